@@ -8,12 +8,11 @@ const layers = {
   base: [],
   pki: ['base'],
   kube: ['base'],
-  telemetry: ['base', 'kube'],
-  sources: ['base', 'kube', 'pki'],
-  targets: ['base', 'kube', 'pki'],
-  controller: ['base', 'kube', 'pki', 'sources', 'targets', 'telemetry'],
-  issuer: ['base', 'kube', 'pki', 'sources', 'telemetry', 'controller'],
-  diagnose: ['base', 'kube', 'pki', 'sources', 'targets', 'controller'],
+  serving: ['base', 'kube'],
+  runtime: ['base', 'kube', 'serving'],
+  injector: ['base', 'kube', 'pki', 'serving', 'runtime'],
+  issuer: ['base', 'kube', 'pki', 'serving', 'runtime', 'injector'],
+  diagnose: ['base', 'kube', 'pki', 'serving', 'runtime', 'injector', 'issuer'],
 };
 
 export default defineConfig(

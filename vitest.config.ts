@@ -9,8 +9,7 @@ export default defineConfig({
       {
         test: {
           name: 'e2e',
-          include: ['test/**/*.test.ts'],
-          exclude: ['test/unit/**'],
+          include: ['test/e2e/**/*.test.ts'],
           globalSetup: 'harness/global-setup.ts',
           testTimeout: 180_000,
           hookTimeout: 300_000,

@@ -12,9 +12,12 @@ export interface WaitOptions {
 /** Thrown inside an `eventually` attempt when more waiting cannot help. */
 export class Hopeless extends Error {}
 
+/** A lookup that finds nothing gives `undefined`, which must not pass for success. */
+export const isMet = (result: unknown) => result !== false && result !== undefined && result !== null;
+
 /**
- * Calls `attempt` until it neither throws nor returns `false`, and returns its result. Any other result counts as
- * success, `undefined` too, so that a body of `expect`s works. At the deadline it throws the last failure.
+ * Calls `attempt` until it gives a value other than `false`, `undefined` or `null`, and returns that. At the deadline it
+ * throws the last failure.
  */
 export async function eventually<T>(attempt: () => T | Promise<T>, options: WaitOptions = {}) {
   const { timeout = 30_000, interval = 50, what } = options;
@@ -23,8 +26,8 @@ export async function eventually<T>(attempt: () => T | Promise<T>, options: Wait
     let failure: Error;
     try {
       const result = await attempt();
-      if (result !== false) return result as Exclude<T, false>;
-      failure = new Error('the condition stayed false');
+      if (isMet(result)) return result as Exclude<NonNullable<T>, false>;
+      failure = new Error(`the condition stayed ${result}`);
     } catch (error) {
       if (error instanceof Hopeless) throw error;
       failure = error as Error;
@@ -35,4 +38,12 @@ export async function eventually<T>(attempt: () => T | Promise<T>, options: Wait
     }
     await sleep(interval);
   }
+}
+
+/** Runs `assertions` until they no longer throw. */
+export async function eventuallyPasses(assertions: () => void | Promise<void>, options?: WaitOptions): Promise<void> {
+  await eventually(async () => {
+    await assertions();
+    return true;
+  }, options);
 }

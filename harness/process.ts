@@ -1,6 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { basename } from 'node:path';
-import { eventually, Hopeless, type WaitOptions } from './eventually.ts';
+import { eventually, Hopeless, isMet, type WaitOptions } from './eventually.ts';
 import { killAtExit, killGroup } from './leftovers.ts';
 
 export interface ProcessOptions {
@@ -73,13 +73,18 @@ export class Process {
     return this.output.split('\n').filter((line) => line !== '' && matches(line));
   }
 
+  /** Like `eventuallyPasses`, but fails at once, showing the output, if the process ends first. */
+  async waitForPass(assertions: () => void | Promise<void>, options?: WaitOptions): Promise<void> {
+    await this.waitFor(async () => (await assertions(), true), options);
+  }
+
   /** Like `eventually`, but fails at once, showing the output, if the process ends first. */
   waitFor<T>(attempt: () => T | Promise<T>, options?: WaitOptions) {
     return eventually(async () => {
       const ended = !this.running;
       try {
         const result = await attempt();
-        if (result !== false || !ended) return result;
+        if (isMet(result) || !ended) return result;
       } catch (error) {
         if (!ended) throw error;
       }

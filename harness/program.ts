@@ -69,7 +69,7 @@ export class Controller extends Program {
       const { status, body } = await this.probe('/readyz');
       if (status !== 200) throw new Error(`/readyz answered ${status}: ${body}`);
     };
-    await this.waitFor(ready, { what: 'the controller to be ready', timeout: 60_000, ...options });
+    await this.waitForPass(ready, { what: 'the controller to be ready', timeout: 60_000, ...options });
   }
 }
 

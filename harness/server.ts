@@ -24,7 +24,7 @@ export class Server {
   }
 
   async waitUntilReady(): Promise<void> {
-    await this.process.waitFor(this.#check, {
+    await this.process.waitForPass(this.#check, {
       what: `${this.executable} to be ready`,
       timeout: 180_000,
       interval: 100,

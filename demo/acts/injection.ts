@@ -1,6 +1,6 @@
 import {
   admissionCall,
-  eventually,
+  eventuallyPasses,
   INJECT_FROM_SECRET,
   fromSecret,
   nameOf,
@@ -25,7 +25,7 @@ export const injection: Act = {
     const event = await waitForEvent(cluster.api, configuration, 'Injected');
     quote(`${event.type}  ${event.reason}  ${event.message}`);
 
-    await eventually(() => admissionCall(cluster.api, configuration), { what: 'the webhook to be called' });
+    await eventuallyPasses(() => admissionCall(cluster.api, configuration), { what: 'the webhook to be called' });
     worked('Creating a ConfigMap works: the API server called the webhook.');
   },
 };

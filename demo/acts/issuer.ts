@@ -1,6 +1,6 @@
 import {
   admissionCall,
-  eventually,
+  eventuallyPasses,
   READ,
   ref,
   rule,
@@ -38,7 +38,7 @@ export const issuer: Act = {
     server.setCertificate({ cert: atob(data['tls.crt']), key: atob(data['tls.key']) });
     command('kubectl annotate validatingwebhookconfiguration issued cainjector/sources=secret:demo/issued-tls');
     await api.annotate(configuration, { 'cainjector/sources': 'secret:demo/issued-tls' });
-    await eventually(() => admissionCall(api, configuration), { what: 'the second webhook to be called' });
+    await eventuallyPasses(() => admissionCall(api, configuration), { what: 'the second webhook to be called' });
     worked('The API server called it. Two annotations were all it took, and cainjector renews both certificates.');
   },
 };

@@ -14,7 +14,7 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 /** setTimeout fires at once when given more than this. */
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
+const MAX_TIMEOUT = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
@@ -23,9 +23,7 @@ export const systemClock: Clock = {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {
       timer =
-        left > LONGEST_TIMEOUT
-          ? setTimeout(arm, LONGEST_TIMEOUT, left - LONGEST_TIMEOUT)
-          : setTimeout(callback, Math.max(0, left));
+        left > MAX_TIMEOUT ? setTimeout(arm, MAX_TIMEOUT, left - MAX_TIMEOUT) : setTimeout(callback, Math.max(0, left));
     };
     arm(delay);
     return () => clearTimeout(timer);

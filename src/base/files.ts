@@ -32,7 +32,7 @@ async function fingerprint(path: string): Promise<string> {
  * Calls back at once, and whenever one of the files changes, until the signal aborts. Polling the path sees what a
  * watch on the inode misses: a rename over it, a kubelet's swap of a symlink above it, a file that appears later.
  */
-export async function followFiles(
+export async function watchFiles(
   paths: string[],
   changed: () => Promise<void>,
   clock: Clock,

@@ -1,8 +1,9 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { distance } from 'fastest-levenshtein';
 
 /** Control characters, line and paragraph separators, and the marks that reorder text. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/gu;
-const LONGEST_QUOTE = 120;
+const MAX_QUOTE = 120;
 
 /** Makes text safe for one line of a log or a terminal. The escapes are valid inside a JSON string too. */
 export function printable(text: string): string {
@@ -12,7 +13,7 @@ export function printable(text: string): string {
 /** Quotes a user's text for a message. PEM, plain or in base64, is withheld: it may be a key pasted by mistake. */
 export function quote(text: string): string {
   if (/-----BEGIN|LS0tLS1CRUdJT/.test(text)) return '(PEM text, not shown)';
-  return printable(JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text));
+  return printable(JSON.stringify(text.length > MAX_QUOTE ? `${text.slice(0, MAX_QUOTE)}...` : text));
 }
 
 /** The candidate that is the fewest edits away, ignoring case. */
@@ -44,6 +45,5 @@ export function messageOf(error: unknown): string {
 
 /** Decodes a file as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
 export function decodeText(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8').decode(bytes);
+  return legacyHookDecode(bytes);
 }

@@ -23,9 +23,24 @@ interface Subcommand {
 }
 
 export const SUBCOMMANDS = new Map<string, Subcommand>([
-  ['status', { summary: 'List the annotated targets, and whether each is ready', load: () => import('./status.ts') }],
-  ['check', { summary: 'Say why a webhook fails or will fail, and how to mend it', load: () => import('./check.ts') }],
-  ['issue', { summary: 'Make and rotate a CA and a serving certificate', load: () => import('./issue.ts') }],
+  [
+    'status',
+    {
+      summary: 'List the annotated targets, and whether each is ready',
+      load: () => import('./commands/status/command.ts'),
+    },
+  ],
+  [
+    'check',
+    {
+      summary: 'Say why a webhook fails or will fail, and how to mend it',
+      load: () => import('./commands/check/command.ts'),
+    },
+  ],
+  [
+    'issue',
+    { summary: 'Make and rotate a CA and a serving certificate', load: () => import('./commands/issue/command.ts') },
+  ],
 ]);
 
 export function describeSubcommands(): string {

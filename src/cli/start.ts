@@ -3,7 +3,7 @@ import { sharedController } from '../base/abort.ts';
 import { systemClock } from '../base/clock.ts';
 import { messageOf, printable } from '../base/text.ts';
 import { type Command, SUBCOMMANDS } from './command.ts';
-import { UsageError } from './flags.ts';
+import { UsageError } from './flags/flags.ts';
 
 /**
  * For a process that stays, and mostly waits for the network. They are set here rather than on node's command line,

@@ -1,21 +1,21 @@
 import { INJECT_FROM_SECRET } from '../base/annotations.ts';
 import { at, isRecord, listAt } from '../base/json.ts';
 import { quote } from '../base/text.ts';
-import type { Settings } from '../controller/settings.ts';
-import type { Follower } from '../kube/follower.ts';
+import type { Settings } from '../injector/settings.ts';
+import type { ListerWatcher } from '../kube/watch/lister-watcher.ts';
 import { keyOf } from '../kube/names.ts';
 import { CONFIG_MAPS, type KubeObject, type Resource, SECRETS, SERVICES } from '../kube/resource.ts';
-import { CERTIFICATE } from '../sources/certificate.ts';
-import type { Source } from '../sources/source.ts';
-import { extraKind, type TargetKind } from '../targets/kinds.ts';
-import { type Appraisal, appraise } from './appraisal.ts';
+import { CERTIFICATE } from '../injector/sources/certificate.ts';
+import type { Source } from '../injector/sources/source.ts';
+import { extraKind, type TargetKind } from '../injector/targets/kinds.ts';
+import { type InjectionResult, assessInjection } from './injection/assess.ts';
 import { type Remark, remark } from './finding.ts';
-import { annotationPointer, injectionRemarks } from './injection.ts';
-import type { Manifest } from './manifests.ts';
+import { annotationPointer, injectionRemarks } from './checks/injection.ts';
+import type { Manifest } from './inputs/manifests/parse.ts';
 import { report, type Report } from './report.ts';
-import { isOfInterest, type Suspect, toSuspect } from './suspect.ts';
-import { matchesHost, someOf } from './verify.ts';
-import type { World } from './world.ts';
+import { isOfInterest, type Subject, toSubject } from './subject.ts';
+import { matchesHost, someOf } from '../pki/verify.ts';
+import type { CheckContext } from './context.ts';
 
 /** With no discovery to ask, a kind's plural is guessed by the rules of English. */
 function isOf({ group, plural }: Resource, manifest: Manifest): boolean {
@@ -24,7 +24,7 @@ function isOf({ group, plural }: Resource, manifest: Manifest): boolean {
 }
 
 /** The manifests, as a place to look objects up. */
-class Shelf implements Follower {
+class Shelf implements ListerWatcher {
   readonly live = false;
 
   constructor(private readonly manifests: readonly Manifest[]) {}
@@ -42,12 +42,12 @@ class Shelf implements Follower {
     );
   }
 
-  follow: Follower['follow'] = (query, subscriber) => {
+  listAndWatch: ListerWatcher['listAndWatch'] = (query, handler) => {
     const object = this.find(query.resource, query);
-    const kept = object && subscriber.cutDown(object);
+    const kept = object && handler.transform(object);
     queueMicrotask(() => {
-      if (!object) subscriber.failed(new Error('it is not among the files'));
-      else subscriber.replaced(new Map(kept === undefined ? [] : [[keyOf({ name: '', ...query }), kept]]));
+      if (!object) handler.failed(new Error('it is not among the files'));
+      else handler.replaced(new Map(kept === undefined ? [] : [[keyOf({ name: '', ...query }), kept]]));
     });
   };
 }
@@ -58,14 +58,14 @@ function kindOf(manifest: Manifest, { kinds, extraTargets }: Settings): TargetKi
   return kinds.find(({ resource }) => isOf(resource, manifest));
 }
 
-function suspectsIn(manifests: readonly Manifest[], settings: Settings): Suspect[] {
+function suspectsIn(manifests: readonly Manifest[], settings: Settings): Subject[] {
   return manifests.flatMap((manifest) => {
     const { object, placeOf = () => 'a Secret' } = manifest;
     const kind = kindOf(manifest, settings);
     if (!kind || (settings.targetName && settings.targetName !== object.metadata.name)) return [];
     // Charts put a namespace on cluster-scoped objects too, and the API server ignores it.
     const metadata = { ...object.metadata, namespace: kind.namespaced ? object.metadata.namespace : undefined };
-    const suspect = toSuspect(kind, { ...object, metadata }, placeOf);
+    const suspect = toSubject(kind, { ...object, metadata }, placeOf);
     return settings.targetName || isOfInterest(suspect) ? [suspect] : [];
   });
 }
@@ -73,7 +73,11 @@ function suspectsIn(manifests: readonly Manifest[], settings: Settings): Suspect
 const isCertificate = ({ id }: Source): boolean => id.startsWith('certificate:');
 
 /** cert-manager rewrites a Certificate's Secret, and a chart may ship an empty holder for something else to fill. */
-function isProvisional(shelf: Shelf, { source, problem }: Appraisal['problems'][number], settings: Settings): boolean {
+function isProvisional(
+  shelf: Shelf,
+  { source, problem }: InjectionResult['problems'][number],
+  settings: Settings,
+): boolean {
   if (isCertificate(source)) return settings.certificates && problem.reason !== 'SourceNotFound';
   const holder = shelf.find(source.id.startsWith('secret:') ? SECRETS : CONFIG_MAPS, source.object);
   const values = [holder?.data, holder?.binaryData].flatMap((map) => (isRecord(map) ? Object.values(map) : []));
@@ -86,7 +90,7 @@ function namesOf(certificate: KubeObject): string[] {
 }
 
 /** What a Certificate's manifest shows before it is issued. */
-function certificateRemarks(shelf: Shelf, suspect: Suspect, source: Source): Remark[] {
+function certificateRemarks(shelf: Shelf, suspect: Subject, source: Source): Remark[] {
   const certificate = shelf.find(CERTIFICATE.resource, source.object);
   const name = source.object && keyOf(source.object);
   if (!certificate) {
@@ -107,7 +111,7 @@ function certificateRemarks(shelf: Shelf, suspect: Suspect, source: Source): Rem
 }
 
 /** A Service that is absent is no error, unless the files hold one that is all but it. */
-function misspeltServices(shelf: Shelf, { callees }: Suspect): Remark[] {
+function misspeltServices(shelf: Shelf, { callees }: Subject): Remark[] {
   const gist = (text: string): string =>
     text
       .normalize('NFKC')
@@ -127,15 +131,15 @@ function misspeltServices(shelf: Shelf, { callees }: Suspect): Remark[] {
 
 export async function checkManifests(
   manifests: readonly Manifest[],
-  context: Pick<World, 'settings' | 'clock' | 'signal'>,
+  context: Pick<CheckContext, 'settings' | 'clock' | 'signal'>,
 ): Promise<Report> {
   const shelf = new Shelf(manifests);
-  const world: World = { ...context, is: 'manifests', follower: shelf };
+  const world: CheckContext = { ...context, is: 'manifests', listerWatcher: shelf };
   const suspects = suspectsIn(manifests, world.settings);
-  return report(suspects, await appraise(suspects, world), world, (suspect, appraisal) => [
+  return report(suspects, await assessInjection(suspects, world), world, (suspect, appraisal) => [
     ...injectionRemarks(suspect, appraisal, world, (problem) => isProvisional(shelf, problem, world.settings)),
     ...misspeltServices(shelf, suspect),
-    ...(appraisal?.standing.unseen ?? []).flatMap(({ source }) =>
+    ...(appraisal?.status.unseen ?? []).flatMap(({ source }) =>
       isCertificate(source) ? certificateRemarks(shelf, suspect, source) : [],
     ),
   ]);

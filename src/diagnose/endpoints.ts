@@ -4,8 +4,8 @@ import type { NamespacedName } from '../kube/names.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
 import { type Remark, remark } from './finding.ts';
 import type { ServicePort } from './service.ts';
-import { notChecked } from './standing.ts';
-import { lookUp, type World } from './world.ts';
+import { notChecked } from './injection/status.ts';
+import { lookUp, type CheckContext } from './context.ts';
 
 /** Addresses that share their ports: an EndpointSlice, or a subset of an Endpoints object. */
 export interface Backends {
@@ -39,7 +39,10 @@ function fromEndpoints(endpoints: KubeObject): Backends[] {
  * EndpointSlices decide, as they do for kube-proxy. Where there are none, or they may not be read, the Endpoints object
  * does: older API servers route by it, and it is mirrored into slices.
  */
-export async function readBackends(world: World, { namespace, name }: NamespacedName): Promise<Backends[] | Error> {
+export async function readBackends(
+  world: CheckContext,
+  { namespace, name }: NamespacedName,
+): Promise<Backends[] | Error> {
   const labelSelector = `kubernetes.io/service-name=${name}`;
   const slices = await lookUp(world, { resource: SLICES, namespace, labelSelector }, fromSlice);
   if (Array.isArray(slices) && slices.length > 0) return slices;

@@ -1,17 +1,17 @@
 import { isNamespaceName, keyOf, type NamespacedName } from '../kube/names.ts';
 import { SECRETS, SERVICES } from '../kube/resource.ts';
-import type { Appraisal } from './appraisal.ts';
-import { type Callee, isBlank } from './callee.ts';
+import type { InjectionResult } from './injection/assess.ts';
+import { type Server, isBlank } from './server.ts';
 import { endpointRemarks, readBackends } from './endpoints.ts';
 import { type Remark, remark } from './finding.ts';
 import type { Handshake } from './handshake.ts';
 import { onceEach } from './once-each.ts';
 import { type Passage, passageThrough, toService } from './service.ts';
 import { servingChainOf, servingRemarks, type Stored, toX509 } from './serving.ts';
-import { notChecked } from './standing.ts';
-import type { Suspect } from './suspect.ts';
-import { type Trust, verify } from './verify.ts';
-import { lookUp, type World } from './world.ts';
+import { notChecked } from './injection/status.ts';
+import type { Subject } from './subject.ts';
+import { type Trust, verify } from '../pki/verify.ts';
+import { lookUp, type CheckContext } from './context.ts';
 
 export interface Examination {
   remarks: Remark[];
@@ -19,7 +19,7 @@ export interface Examination {
   verified: boolean;
 }
 
-function unreachable({ service, host, port }: Callee, address: string, failure: Handshake & { is: 'failed' }): Remark {
+function unreachable({ service, host, port }: Server, address: string, failure: Handshake & { is: 'failed' }): Remark {
   const where = `${host}:${port}${address === host ? '' : ` (${address})`}`;
   const [what, fix] = failure.connected
     ? ['takes a connection from here but completes no TLS handshake', 'See that it serves TLS on that port.']
@@ -46,9 +46,9 @@ export class Examiner {
     lookUp(this.world, { resource: SECRETS, ...object }, servingChainOf),
   );
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly world: CheckContext) {}
 
-  async examine(suspect: Suspect, callee: Callee, appraisal: Appraisal | undefined): Promise<Examination> {
+  async examine(suspect: Subject, callee: Server, appraisal: InjectionResult | undefined): Promise<Examination> {
     const { dial, clock } = this.world;
     const { service, host, port, bundle } = callee;
     const { remarks, address } = service
@@ -62,13 +62,13 @@ export class Examiner {
     const presented = handshake?.is === 'done' ? handshake.chain : undefined;
     const held = await this.#heldTrust(callee, suspect);
     const stored: Stored[] = [];
-    for (const secret of appraisal?.standing.secrets ?? []) {
+    for (const secret of appraisal?.status.secrets ?? []) {
       const chains = await this.#chains(secret);
       if (Array.isArray(chains)) stored.push(...chains.map((chain) => ({ secret: keyOf(secret), chain })));
       else remarks.push(...this.#unread(notChecked(`Secret ${keyOf(secret)} was`, chains, 'get', SECRETS)));
     }
     // A missing bundle has been told already. What is left to know is whether the one to come will do.
-    const coming = appraisal?.complete ? toX509(appraisal.standing.certificates) : undefined;
+    const coming = appraisal?.complete ? toX509(appraisal.status.certificates) : undefined;
     const trust = held ?? (coming && { anchors: coming, what: 'the bundle from its sources' });
     const otherHosts = suspect.callees.map((other) => other.host);
     const now = clock.now();
@@ -79,7 +79,7 @@ export class Examiner {
   }
 
   /** What the API server trusts for this call now. */
-  async #heldTrust({ bundle, service }: Callee, { target }: Suspect): Promise<Trust | undefined> {
+  async #heldTrust({ bundle, service }: Server, { target }: Subject): Promise<Trust | undefined> {
     // The bundle in an annotated manifest is only a placeholder.
     if (!bundle || (target && this.world.is === 'manifests')) return undefined;
     if (bundle.certificates.length > 0) return { anchors: toX509(bundle.certificates), what: 'the caBundle' };

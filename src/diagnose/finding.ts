@@ -1,7 +1,7 @@
-import type { Standing } from './standing.ts';
+import type { ObservedStatus } from './injection/status.ts';
 
 export type Code =
-  | Exclude<Standing['reason'], ''>
+  | Exclude<ObservedStatus['reason'], ''>
   | 'NoBundle'
   | 'Placeholder'
   | 'ServiceMissing'

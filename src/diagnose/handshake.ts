@@ -6,7 +6,7 @@ import type { Clock } from '../base/clock.ts';
 import { formatDuration } from '../base/duration.ts';
 import { messageOf } from '../base/text.ts';
 import { onceEach } from './once-each.ts';
-import type { Chain } from './verify.ts';
+import type { Chain } from '../pki/verify.ts';
 
 export interface Destination {
   address: string;

@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { SOURCE_ANNOTATIONS } from '../base/annotations.ts';
 import { nearest, quote } from '../base/text.ts';
 import type { Metadata } from '../kube/resource.ts';
-import { pointerTo } from '../targets/path.ts';
+import { pointerTo } from '../injector/targets/path.ts';
 
 export interface Misnamed {
   message: string;
@@ -10,14 +10,14 @@ export interface Misnamed {
 }
 
 const OLD_GROUP = 'certmanager.k8s.io/';
-const MOST_EDITS = 3;
+const MAX_EDITS = 3;
 
 /** The source annotation that a key was meant to be, if any. */
 function meantBy(key: string): string | undefined {
   // cert-manager's names give themselves away in any group. "sources" is too common a word for that.
   const regrouped = key.toLowerCase().replace(/^(.*\/)?(?=inject)/, 'cert-manager.io/');
   const meant = nearest(regrouped, SOURCE_ANNOTATIONS) ?? '';
-  return distance(regrouped, meant) <= MOST_EDITS ? meant : undefined;
+  return distance(regrouped, meant) <= MAX_EDITS ? meant : undefined;
 }
 
 /** An attempt at a source annotation that no injector reads, on an object that has no proper one. */

@@ -1,9 +1,9 @@
 import { keyOf } from '../kube/names.ts';
-import type { Appraisal } from './appraisal.ts';
+import type { InjectionResult } from './injection/assess.ts';
 import { Examiner } from './examiner.ts';
 import type { Finding, Remark } from './finding.ts';
-import type { Suspect } from './suspect.ts';
-import type { World } from './world.ts';
+import type { Subject } from './subject.ts';
+import type { CheckContext } from './context.ts';
 
 export interface Report {
   findings: Finding[];
@@ -15,14 +15,14 @@ export interface Report {
 
 /** Adds what each suspect's servers show to the remarks on the suspect itself. */
 export async function report(
-  suspects: readonly Suspect[],
-  appraisals: Map<Suspect, Appraisal>,
-  world: World,
-  remarksOn: (suspect: Suspect, appraisal: Appraisal | undefined) => Remark[],
+  suspects: readonly Subject[],
+  appraisals: Map<Subject, InjectionResult>,
+  world: CheckContext,
+  remarksOn: (suspect: Subject, appraisal: InjectionResult | undefined) => Remark[],
 ): Promise<Report> {
   const examiner = new Examiner(world);
   let verified = 0;
-  async function findingsOf(suspect: Suspect): Promise<Finding[]> {
+  async function findingsOf(suspect: Subject): Promise<Finding[]> {
     const appraisal = appraisals.get(suspect);
     const ofServers = suspect.callees.map(async (callee): Promise<Remark[]> => {
       const examination = await examiner.examine(suspect, callee, appraisal);

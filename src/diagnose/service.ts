@@ -3,7 +3,7 @@ import { at, listAt, stringAt } from '../base/json.ts';
 import { quote } from '../base/text.ts';
 import type { KubeObject } from '../kube/resource.ts';
 import { type Remark, remark } from './finding.ts';
-import { someOf } from './verify.ts';
+import { someOf } from '../pki/verify.ts';
 
 export interface ServicePort {
   port: number;

@@ -7,7 +7,7 @@ import type { KubeObject } from '../kube/resource.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { readSourceData } from '../pki/source-data.ts';
 import { type Remark, remark, type Severity } from './finding.ts';
-import { type Chain, covers, endOf, nameIn, startOf, type Trust, verify } from './verify.ts';
+import { type Chain, covers, endOf, nameIn, startOf, type Trust, verify } from '../pki/verify.ts';
 
 export interface Stored {
   /** `NS/NAME`. */

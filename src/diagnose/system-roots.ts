@@ -4,7 +4,7 @@ import { rootCertificates } from 'node:tls';
 import { messageOf } from '../base/text.ts';
 import { readField } from '../pki/field.ts';
 import { toX509 } from './serving.ts';
-import type { Trust } from './verify.ts';
+import type { Trust } from '../pki/verify.ts';
 
 /** Our stand-in for the roots of the API server's machine: the file in `SSL_CERT_FILE`, as for Go, else Mozilla's. */
 export async function readSystemRoots(file: string | undefined): Promise<Trust> {

@@ -6,15 +6,15 @@ import { ALLOW_INJECTION } from '../base/annotations.ts';
 import { type Clock, DAY, SECOND } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { messageOf } from '../base/text.ts';
-import { KeyQueue, type Outcome } from '../controller/queue.ts';
-import type { Credential } from '../pki/credential.ts';
+import { Workqueue, type Outcome } from '../runtime/workqueue.ts';
+import type { CertificateAndKey } from '../pki/certificate-and-key.ts';
 import { readField } from '../pki/field.ts';
 import { makeCa, makeLeaf } from '../pki/sign.ts';
-import type { KeyPair, KeyPairSource } from '../telemetry/listener.ts';
-import { bundleIn, caIn, credentialFiles, OWNER } from './format.ts';
-import { alive, leafDue, renewalOf, validityFrom } from './lifetime.ts';
-import { type Contents, Refusal, type Store } from './store.ts';
-import { Writer } from './writer.ts';
+import type { KeyPair, KeyPairSource } from '../serving/listener.ts';
+import { bundleIn, caIn, credentialFiles, OWNER } from './stores/format.ts';
+import { alive, leafDue, renewalOf, validityFrom } from './rotation/lifetime.ts';
+import { type Contents, PermanentError, type Store } from './stores/store.ts';
+import { Writer } from './stores/writer.ts';
 
 export interface MetricsTlsSettings {
   store: Store;
@@ -31,7 +31,7 @@ const CA_DURATION = 365 * DAY;
 const PATIENCE = 3 * SECOND;
 
 /** Counted as upstream counts, which does not date its CAs back. */
-function caRenewal(ca: Credential): number {
+function caRenewal(ca: CertificateAndKey): number {
   return renewalOf(ca, ca.notBefore);
 }
 
@@ -39,8 +39,8 @@ function caRenewal(ca: Credential): number {
 export class MetricsTls {
   readonly #writer: Writer;
   #use: (pair: KeyPair) => void = () => {};
-  #ca?: Credential;
-  #served?: { leaf: Credential; ca: Credential };
+  #ca?: CertificateAndKey;
+  #served?: { leaf: CertificateAndKey; ca: CertificateAndKey };
   #complaint?: string;
 
   constructor(private readonly settings: MetricsTlsSettings) {
@@ -60,9 +60,9 @@ export class MetricsTls {
 
   start(signal: AbortSignal): void {
     const { store, clock } = this.settings;
-    const queue = new KeyQueue(() => this.#reconcile(signal), clock, 1);
+    const queue = new Workqueue(() => this.#reconcile(signal), clock, 1);
     const cancel = clock.after(PATIENCE, () => this.#served ?? this.#serve());
-    store.follow(() => queue.add(store.name), signal);
+    store.watch(() => queue.add(store.name), signal);
     queue.add(store.name);
     onAbort(signal, () => {
       cancel();
@@ -92,7 +92,7 @@ export class MetricsTls {
     }
   }
 
-  async #storedCa(signal: AbortSignal): Promise<Credential | undefined> {
+  async #storedCa(signal: AbortSignal): Promise<CertificateAndKey | undefined> {
     const { store, clock, dryRun } = this.settings;
     for (;;) {
       const snapshot = await store.read(signal);
@@ -104,15 +104,16 @@ export class MetricsTls {
       if (contents && fresh && bundleIn(contents).some(({ sha256 }) => sha256 === fresh.sha256)) return fresh;
       const ca = fresh ?? makeCa(validityFrom(clock.now(), CA_DURATION), 'P-384');
       const files = { ...credentialFiles('tls', ca), 'ca.crt': Buffer.from(ca.pem) };
-      if (await this.#writer.replace(snapshot, { files, marks: { [ALLOW_INJECTION]: 'true' } }, signal)) return ca;
+      if (await this.#writer.replace(snapshot, { files, annotations: { [ALLOW_INJECTION]: 'true' } }, signal))
+        return ca;
     }
   }
 
   /** This layout records no owner. But a mistyped name must not cost someone their serving certificate. */
   #checkIsOurs(contents: Contents): void {
     const [certificate] = readField(contents.files['tls.crt'] ?? Buffer.of()).certificates;
-    if (contents.marks[OWNER] === undefined && (!certificate || new X509Certificate(certificate.pem).ca)) return;
-    throw new Refusal(
+    if (contents.annotations[OWNER] === undefined && (!certificate || new X509Certificate(certificate.pem).ca)) return;
+    throw new PermanentError(
       'NotOwned',
       `${this.settings.store.name} holds someone else's certificate, and is left alone. ` +
         'Choose another with --metrics-dynamic-serving-ca-secret-name.',

@@ -1,5 +1,5 @@
 import { at, listAt, stringAt } from '../base/json.ts';
-import type { Client } from './client.ts';
+import type { Client } from './client/client.ts';
 import { hasStatus } from './errors.ts';
 import { pathOfGroup, type Resource } from './resource.ts';
 

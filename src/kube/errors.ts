@@ -1,8 +1,8 @@
 import { SECOND } from '../base/clock.ts';
 import { parseJson, stringAt } from '../base/json.ts';
 
-const LONGEST_MESSAGE = 600;
-const LONGEST_RETRY_AFTER = 300 * SECOND;
+const MAX_MESSAGE = 600;
+const MAX_RETRY_AFTER = 300 * SECOND;
 
 /** The API server answered, and refused. */
 export class ApiError extends Error {
@@ -14,8 +14,8 @@ export class ApiError extends Error {
     message: string,
     retryAfter = 0,
   ) {
-    super(message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}...` : message);
-    this.retryAfter = Math.max(0, Math.min(LONGEST_RETRY_AFTER, retryAfter));
+    super(message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}...` : message);
+    this.retryAfter = Math.max(0, Math.min(MAX_RETRY_AFTER, retryAfter));
   }
 
   /** A body that is no Status came from a gateway, and is not repeated: it may echo the request. */

@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto';
 import { type Clock, SECOND, sleep } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
 import { messageOf } from '../base/text.ts';
-import type { Client } from './client.ts';
+import type { Client } from './client/client.ts';
 import { ApiError, hasStatus, retryAfterOf } from './errors.ts';
 import type { Leadership } from './leadership.ts';
 import type { Resource } from './resource.ts';
 
 /** The object that an Event is about. */
-export interface Subject {
+export interface ObjectReference {
   apiVersion: string;
   kind: string;
   namespace?: string;
@@ -17,7 +17,7 @@ export interface Subject {
 }
 
 export interface Event {
-  subject: Subject;
+  involvedObject: ObjectReference;
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
@@ -40,15 +40,15 @@ interface Waiting extends Event {
 
 export const EVENTS: Resource = { group: '', version: 'v1', plural: 'events' };
 const GATHER = 500;
-const LONGEST_WAIT = 10 * SECOND;
-const MOST_WAITING = 5000;
-const LONGEST_MESSAGE = 1024;
+const MAX_WAIT = 10 * SECOND;
+const MAX_WAITING = 5000;
+const MAX_MESSAGE = 1024;
 const ATTEMPTS = 5;
 
 /** The same for a repeat, also from another replica or after a restart, so that repeats fold with no memory kept. */
-function eventName({ subject, reason, message }: Event): string {
-  const digest = createHash('sha256').update(`${subject.uid} ${reason} ${message}`).digest('hex').slice(0, 16);
-  const stem = subject.name
+function eventName({ involvedObject, reason, message }: Event): string {
+  const digest = createHash('sha256').update(`${involvedObject.uid} ${reason} ${message}`).digest('hex').slice(0, 16);
+  const stem = involvedObject.name
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .slice(0, 200)
@@ -73,7 +73,7 @@ export class EventRecorder {
     const now = this.context.clock.now();
     const repeat = this.#waiting.get(name);
     if (repeat) Object.assign(repeat, { count: repeat.count + 1, lastAt: now });
-    else if (this.#waiting.size < MOST_WAITING)
+    else if (this.#waiting.size < MAX_WAITING)
       this.#waiting.set(name, { ...event, count: 1, firstAt: now, lastAt: now, attempts: 0 });
     this.#draining ??= this.#drain();
   }
@@ -90,7 +90,7 @@ export class EventRecorder {
     await sleep(clock, GATHER, hurry);
     // A Map's iterator also visits what is added meanwhile.
     for (const [name, event] of this.#waiting) {
-      while (this.context.busy() && !hurry.aborted && clock.now() - event.firstAt < LONGEST_WAIT)
+      while (this.context.busy() && !hurry.aborted && clock.now() - event.firstAt < MAX_WAIT)
         await sleep(clock, GATHER, hurry);
       await this.client.reachability.restored(hurry);
       this.#waiting.delete(name);
@@ -110,7 +110,7 @@ export class EventRecorder {
   }
 
   async #write(name: string, event: Waiting, signal: AbortSignal): Promise<void> {
-    const namespace = event.subject.namespace || 'default';
+    const namespace = event.involvedObject.namespace || 'default';
     const lastTimestamp = new Date(event.lastAt).toISOString();
     const options = { signal, metadataOnly: true };
     try {
@@ -118,10 +118,10 @@ export class EventRecorder {
         apiVersion: 'v1',
         kind: 'Event',
         metadata: { namespace, name },
-        involvedObject: event.subject,
+        involvedObject: event.involvedObject,
         type: event.type,
         reason: event.reason,
-        message: event.message.slice(0, LONGEST_MESSAGE),
+        message: event.message.slice(0, MAX_MESSAGE),
         source: { component: 'cainjector' },
         reportingComponent: 'cainjector',
         count: event.count,

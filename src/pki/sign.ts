@@ -9,7 +9,7 @@ import {
   X509Certificate,
 } from 'node:crypto';
 import { encodePem } from './certificate.ts';
-import { type Credential, readCredential } from './credential.ts';
+import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
 import * as der from './der.ts';
 import { addressBytes } from './hosts.ts';
 
@@ -32,7 +32,7 @@ const BASIC_CONSTRAINTS = '2.5.29.19';
 const AUTHORITY_KEY_ID = '2.5.29.35';
 const EXTENDED_KEY_USAGE = '2.5.29.37';
 const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
-const LONGEST_COMMON_NAME = 64;
+const MAX_COMMON_NAME = 64;
 
 const DIGITAL_SIGNATURE = der.bits(Buffer.of(0b1000_0000), 7);
 const DIGITAL_AND_CERTIFICATE_SIGNATURE = der.bits(Buffer.of(0b1000_0100), 2);
@@ -68,7 +68,7 @@ function certify(
   { notBefore, notAfter }: Validity,
   extensions: der.Value[],
   signer?: Signer,
-): Credential {
+): CertificateAndKey {
   // Exporting a generated KeyObject can deadlock with the garbage collector in Node 20, so the keys come encoded.
   const { publicKey, privateKey } = generateKeyPairSync('ec', {
     namedCurve: curve,
@@ -90,13 +90,13 @@ function certify(
     der.tagged(3, der.sequence(...extensions, extension(SUBJECT_KEY_ID, der.octets(keyId)))),
   );
   const certificate = der.encode(der.sequence(body, id, der.bits(sign(hash, der.encode(body), key))));
-  const credential = readCredential(Buffer.from(encodePem('CERTIFICATE', certificate)), Buffer.from(privateKey));
+  const credential = readCertificateAndKey(Buffer.from(encodePem('CERTIFICATE', certificate)), Buffer.from(privateKey));
   if (!credential) throw new Error('a certificate that was just made cannot be read back');
   return credential;
 }
 
 /** A root that signs leaves alone. Each has a name of its own, since OpenSSL picks among trusted roots by name. */
-export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256'): Credential {
+export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256'): CertificateAndKey {
   return certify(nameOf(`cainjector CA ${randomBytes(6).toString('hex')}`), curve, validity, [
     extension(BASIC_CONSTRAINTS, der.sequence(der.TRUE, der.integer(Buffer.of(0))), 'critical'),
     extension(KEY_USAGE, DIGITAL_AND_CERTIFICATE_SIGNATURE, 'critical'),
@@ -104,7 +104,7 @@ export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256'): 
 }
 
 /** A CA's subject and key identifier, byte for byte: its leaves must repeat them. */
-function identify(ca: Credential): { name: der.Value; keyId?: Buffer } {
+function identify(ca: CertificateAndKey): { name: der.Value; keyId?: Buffer } {
   const [body] = der.itemsOf(der.decode(new X509Certificate(ca.pem).raw));
   const [, , , , , name = der.sequence(), ...rest] = der.itemsOf(body);
   const wanted = der.bytesOf(der.oid(SUBJECT_KEY_ID));
@@ -116,14 +116,18 @@ function identify(ca: Credential): { name: der.Value; keyId?: Buffer } {
 }
 
 /** A serving certificate for hosts as `parseHost` spells them. It never outlives its CA. */
-export function makeLeaf(ca: Credential, hosts: readonly string[], { notBefore, notAfter }: Validity): Credential {
+export function makeLeaf(
+  ca: CertificateAndKey,
+  hosts: readonly string[],
+  { notBefore, notAfter }: Validity,
+): CertificateAndKey {
   const { name, keyId } = identify(ca);
   const names = hosts.map((host) => {
     const address = addressBytes(host);
     return address ? der.tagged(7, address) : der.tagged(2, Buffer.from(host));
   });
   return certify(
-    nameOf(hosts.find((host) => host.length <= LONGEST_COMMON_NAME) ?? 'cainjector serving certificate'),
+    nameOf(hosts.find((host) => host.length <= MAX_COMMON_NAME) ?? 'cainjector serving certificate'),
     'P-256',
     { notBefore, notAfter: Math.min(notAfter, ca.notAfter) },
     [

@@ -3,10 +3,10 @@ import { type Certificate, decodeBase64, parseCertificate } from './certificate.
 
 /** What a source's bytes hold. Nothing else of them is kept, and no message quotes them. */
 export interface SourceData {
-  /** Distinct, in order. None, with no defect, means that the source is empty. */
+  /** Distinct, in order. None, with no error, means that the source is empty. */
   certificates: Certificate[];
   /** What is wrong and how to mend it. It completes a sentence whose subject is the source. */
-  defect?: string;
+  error?: string;
   /** A block could not be read, so a certificate may be missing here. */
   damaged: boolean;
 }
@@ -18,8 +18,8 @@ interface Block {
   body: string | undefined;
 }
 
-export const MOST_BYTES = 1024 * 1024;
-export const MOST_CERTIFICATES = 1000;
+export const MAX_BYTES = 1024 * 1024;
+export const MAX_CERTIFICATES = 1000;
 export const TOO_LARGE: SourceData = unusable('is larger than 1 MiB. Keep only the CAs that the target needs');
 
 const MARKER = /-----(BEGIN|END)(?: ([A-Z0-9 ]{1,40})-----)?|-----B(?:EG?I?)?\s*$/g;
@@ -36,8 +36,8 @@ const OTHER_BLOCKS = new Map([
 ]);
 const FIX = 'Put the CA certificate there, as PEM';
 
-function unusable(defect: string): SourceData {
-  return { certificates: [], defect, damaged: false };
+function unusable(error: string): SourceData {
+  return { certificates: [], error, damaged: false };
 }
 
 /** Markers count wherever they stand, so indentation, comments and files joined without a line end do no harm. */
@@ -78,16 +78,16 @@ function readBlocks(blocks: Block[]): SourceData {
     else if (isCertificate || body === undefined || CONVERSIONS.has(label)) {
       damage ??= `has an unreadable PEM block: block ${index + 1} ${damageOf(block)}`;
     }
-    if (found.size > MOST_CERTIFICATES) {
-      return unusable(`holds more than ${MOST_CERTIFICATES} certificates. Keep only the CAs that the target needs`);
+    if (found.size > MAX_CERTIFICATES) {
+      return unusable(`holds more than ${MAX_CERTIFICATES} certificates. Keep only the CAs that the target needs`);
     }
   }
   const certificates = [...found.values()];
   if (certificates.length === 0 && key) return unusable(`holds a private key and no certificate. ${FIX}`);
-  if (damage) return { certificates, defect: damage, damaged: true };
+  if (damage) return { certificates, error: damage, damaged: true };
   if (key) {
-    const defect = 'holds a private key beside its certificates. Only the certificates are injected; take the key out';
-    return { certificates, defect, damaged: false };
+    const error = 'holds a private key beside its certificates. Only the certificates are injected; take the key out';
+    return { certificates, error, damaged: false };
   }
   if (certificates.length > 0) return { certificates, damaged: false };
   return unusable(`holds ${OTHER_BLOCKS.get(blocks[0]?.label ?? '') ?? 'PEM blocks'} and no certificate. ${FIX}`);
@@ -118,5 +118,5 @@ function read(bytes: Buffer, mayUnwrap: boolean): SourceData {
 
 /** Reads CA data as people store it: PEM in any layout, DER, or either of them in base64. Linear, and never throws. */
 export function readSourceData(bytes: Buffer): SourceData {
-  return bytes.length > MOST_BYTES ? TOO_LARGE : read(bytes, true);
+  return bytes.length > MAX_BYTES ? TOO_LARGE : read(bytes, true);
 }

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { CONTROLLER_FLAGS, controllerValues } from '../../../src/cli/controller-flags.ts';
-import { parseFlags, UsageError } from '../../../src/cli/flags.ts';
-import { settingsFrom } from '../../../src/cli/injection-flags.ts';
-import { EACH } from '../../../src/targets/path.ts';
+import { CONTROLLER_FLAGS, controllerValues } from '../../../src/cli/flags/controller-flags.ts';
+import { parseFlags, UsageError } from '../../../src/cli/flags/flags.ts';
+import { settingsFrom } from '../../../src/cli/flags/injection-flags.ts';
+import { EACH } from '../../../src/injector/targets/path.ts';
 
 const parse = (...args) => controllerValues(parseFlags(CONTROLLER_FLAGS, args).given);
 

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { makeCa } from '../../../harness/certificates.ts';
-import { painter, renderData, renderTable } from '../../../src/cli/terminal.ts';
-import { parseManifests } from '../../../src/diagnose/manifests.ts';
+import { painter, renderData, renderTable } from '../../../src/cli/output/terminal.ts';
+import { parseManifests } from '../../../src/diagnose/inputs/manifests/parse.ts';
 import { misnamedAnnotation } from '../../../src/diagnose/misnamed.ts';
 import { isPlaintext, passageThrough } from '../../../src/diagnose/service.ts';
-import { matchesHost, verify } from '../../../src/diagnose/verify.ts';
-import { amended } from '../../diagnose/extensions.ts';
+import { matchesHost, verify } from '../../../src/pki/verify.ts';
+import { amended } from '../../e2e/check/extensions.ts';
 
 test.for([
   [{ name: 'http' }, true],

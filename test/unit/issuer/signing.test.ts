@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { makeCa as makeOthersCa } from '../../../harness/certificates.ts';
-import { readCredential, signerAmong } from '../../../src/pki/credential.ts';
+import { readCertificateAndKey, signerAmong } from '../../../src/pki/certificate-and-key.ts';
 import { addressBytes, parseHost } from '../../../src/pki/hosts.ts';
 import { makeCa, makeLeaf, serialNumber } from '../../../src/pki/sign.ts';
 
@@ -41,14 +41,14 @@ describe('signing', () => {
 
   test.each(['ecdsa-p384', 'rsa', 'ed25519'] as const)("someone else's %s CA signs a leaf", async (algorithm) => {
     const { cert, key } = await makeOthersCa({ algorithm, name: 'Zürich', groups: ['Acme'] });
-    const ca = readCredential(Buffer.from(cert), Buffer.from(key))!;
+    const ca = readCertificateAndKey(Buffer.from(cert), Buffer.from(key))!;
     const leaf = makeLeaf(ca, ['a.example'], until('2100-01-01'));
     expect(signerAmong([makeCa(until('2040-01-01')), ca], leaf)).toBe(ca);
   });
 
   test('a certificate with another key is no credential', () => {
     const [one, other] = [makeCa(until('2040-01-01')), makeCa(until('2040-01-01'))];
-    expect(readCredential(Buffer.from(one.pem), Buffer.from(other.key))).toBeUndefined();
+    expect(readCertificateAndKey(Buffer.from(one.pem), Buffer.from(other.key))).toBeUndefined();
   });
 });
 

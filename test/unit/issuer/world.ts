@@ -1,6 +1,6 @@
-import { changeFor } from '../../../src/issuer/change.ts';
-import { nextStep, type Step } from '../../../src/issuer/schedule.ts';
-import type { Policy, State } from '../../../src/issuer/state.ts';
+import { changeFor } from '../../../src/issuer/rotation/change.ts';
+import { nextStep, type Step } from '../../../src/issuer/rotation/schedule.ts';
+import type { IssuePolicy, State } from '../../../src/issuer/rotation/state.ts';
 
 export const START = Date.parse('2030-01-01T00:00:00Z');
 
@@ -8,7 +8,7 @@ export const START = Date.parse('2030-01-01T00:00:00Z');
 export class World {
   state: State = { authority: { trusted: [] }, serving: { published: [], intact: false } };
 
-  constructor(readonly policy: Policy) {}
+  constructor(readonly policy: IssuePolicy) {}
 
   loseCa() {
     this.state = { ...this.state, authority: { trusted: [] } };
@@ -19,7 +19,7 @@ export class World {
   }
 
   /** Reads now. The write comes later, and is conditional on the half that it replaces. */
-  plan(time: number, policy: Partial<Policy> = {}): { step: Step; write(): void } {
+  plan(time: number, policy: Partial<IssuePolicy> = {}): { step: Step; write(): void } {
     const { state } = this;
     const asked = { ...this.policy, ...policy };
     const step = nextStep(state, asked, START + time);
@@ -33,7 +33,7 @@ export class World {
   }
 
   /** Takes steps until there is nothing to do. */
-  settle(time: number, policy?: Partial<Policy>): { steps: string[]; until: number; renewal: number } {
+  settle(time: number, policy?: Partial<IssuePolicy>): { steps: string[]; until: number; renewal: number } {
     for (const steps: string[] = []; steps.length < 12;) {
       const { step, write } = this.plan(time, policy);
       if (step.is === 'rest') return { steps, until: step.until - START, renewal: step.renewal - START };

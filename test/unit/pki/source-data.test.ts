@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { makeCa } from '../../../harness/certificates.ts';
 import { encodePem, toBundle } from '../../../src/pki/certificate.ts';
 import { readField } from '../../../src/pki/field.ts';
-import { MOST_BYTES, readSourceData } from '../../../src/pki/source-data.ts';
+import { MAX_BYTES, readSourceData } from '../../../src/pki/source-data.ts';
 
 const SEEDED = { seed: 20_250_101, numRuns: 1000 };
 const cas = await Promise.all((['ecdsa', 'ed25519', 'rsa'] as const).map((algorithm) => makeCa({ algorithm })));
@@ -61,8 +61,8 @@ describe.each([
       const { user, system } = process.cpuUsage(before);
       return (user + system) / 1000;
     };
-    const small = cost(MOST_BYTES / 16);
-    expect(cost(MOST_BYTES)).toBeLessThan(Math.max(small, 15) * 16 * 4);
+    const small = cost(MAX_BYTES / 16);
+    expect(cost(MAX_BYTES)).toBeLessThan(Math.max(small, 15) * 16 * 4);
   });
 });
 
@@ -85,7 +85,7 @@ test('any layout of the same certificates reads as the clean file', () => {
       const text = chosen.map(({ cert }) => indent + cert.trim().replaceAll('\n', lineEnd + indent)).join(between);
       const data = readSourceData(encode(text));
       expect(toBundle(data.certificates)).toBe(chosen.map(({ cert }) => cert).join(''));
-      expect(data.defect).toBeUndefined();
+      expect(data.error).toBeUndefined();
     }),
     SEEDED,
   );
@@ -95,7 +95,7 @@ test('a file cut off anywhere in its second block is known to be damaged', () =>
   for (let length = '-----B'.length; length < b.cert.trimEnd().length; length++) {
     const data = read(a.cert + b.cert.slice(0, length));
     expect(toBundle(data.certificates)).toBe(a.cert);
-    expect(data).toMatchObject({ damaged: true, defect: expect.stringContaining('block 2 is cut off') });
+    expect(data).toMatchObject({ damaged: true, error: expect.stringContaining('block 2 is cut off') });
   }
 });
 
@@ -122,10 +122,10 @@ test('a source may hold 1,000 certificates and 1 MiB, and no more', () => {
     return encodePem('CERTIFICATE', der);
   });
   expect(read(many.slice(1).join('')).certificates).toHaveLength(1000);
-  expect(read(many.join(''))).toMatchObject({ certificates: [], defect: expect.stringContaining('more than 1000') });
-  expect(read(a.cert.padEnd(MOST_BYTES)).certificates).toHaveLength(1);
-  expect(read(a.cert.padEnd(MOST_BYTES + 1))).toMatchObject({
+  expect(read(many.join(''))).toMatchObject({ certificates: [], error: expect.stringContaining('more than 1000') });
+  expect(read(a.cert.padEnd(MAX_BYTES)).certificates).toHaveLength(1);
+  expect(read(a.cert.padEnd(MAX_BYTES + 1))).toMatchObject({
     certificates: [],
-    defect: expect.stringContaining('1 MiB'),
+    error: expect.stringContaining('1 MiB'),
   });
 });

@@ -1,0 +1,37 @@
+import { count } from '../../../base/text.ts';
+import type { Finding, Severity } from '../../../diagnose/finding.ts';
+import type { Report } from '../../../diagnose/report.ts';
+import { wrap } from '../../output/help.ts';
+import type { Paint, Style } from '../../output/terminal.ts';
+
+export type Mode = 'dialled' | 'undialled' | 'manifests';
+
+const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', info: 'dim' };
+
+/** The gravest first, and within a severity in the order in which they were found: a cause before its effects. */
+export function bySeverity(findings: readonly Finding[]): Finding[] {
+  return Object.keys(STYLES).flatMap((severity) => findings.filter((finding) => finding.severity === severity));
+}
+
+export function findingItem({ severity, code, kind, name, message, place }: Finding): object {
+  return { severity, code, kind, name, message: place ? `${place}: ${message}` : message };
+}
+
+function summaryOf({ findings, objects, servers, verified }: Report, mode: Mode): string {
+  const amount = (severity: Severity): number => findings.filter((finding) => finding.severity === severity).length;
+  const unchecked = amount('info') > 0 ? `, ${amount('info')} not checked` : '';
+  const reach = {
+    dialled: `A handshake verified ${verified} of ${count(servers, 'server')}.`,
+    undialled: 'No server was dialled.',
+    manifests: 'What is not among the files was not checked.',
+  }[mode];
+  return `${count(objects, 'object')}: ${count(amount('error'), 'error')}, ${count(amount('warning'), 'warning')}${unchecked}. ${reach}`;
+}
+
+export function renderReport(report: Report, mode: Mode, paint: Paint): string {
+  const blocks = bySeverity(report.findings).map(({ severity, code, kind, name, message, place }) => {
+    const heading = [paint(severity, STYLES[severity]), paint(code, 'bold'), paint(`${kind}/${name || '*'}`)];
+    return `${place ? paint(`${place}: `) : ''}${heading.join('  ')}\n${wrap(paint(message))}`;
+  });
+  return [...blocks, `${summaryOf(report, mode)}\n`].join('\n');
+}

@@ -1,0 +1,89 @@
+// What `status` and `check` share: their flags, and a connection with the caller's own credentials.
+import { onAbort, sharedController } from '../base/abort.ts';
+import { formatDuration } from '../base/duration.ts';
+import { silentLog } from '../base/log.ts';
+import type { Unlisted } from '../injector/injector.ts';
+import type { Settings } from '../injector/settings.ts';
+import { Client } from '../kube/client/client.ts';
+import { ConnectionError, hasStatus } from '../kube/errors.ts';
+import { type RestConfig, loadRestConfig } from '../kube/client/kubeconfig.ts';
+import type { Invocation } from './command.ts';
+import { CONNECTION_FLAGS, HELP_FLAG } from './flags/common-flags.ts';
+import { withConfigFile } from './flags/controller-flags.ts';
+import type { Flags, Given, Values } from './flags/flags.ts';
+import { INJECTION_FLAGS, settingsFrom } from './flags/injection-flags.ts';
+import { select } from './flags/selection.ts';
+import { anyText, boolean, labelSelector } from './flags/values.ts';
+
+export const CONNECTION_AND_SCOPE_FLAGS = {
+  selector: { type: labelSelector, short: 'l', group: 'General', help: 'Only the targets with these labels.' },
+  config: {
+    type: anyText('FILE'),
+    group: 'General',
+    help: "The controller's config file, for its scope, targets, sources and bundles. A flag beats the file.",
+  },
+  ...HELP_FLAG,
+  ...CONNECTION_FLAGS,
+  ...INJECTION_FLAGS,
+  namespace: { ...INJECTION_FLAGS.namespace, short: 'n' },
+  // kubectl's habit, and the default here.
+  'all-namespaces': { type: boolean, short: 'A' },
+} satisfies Flags;
+
+type InquiryValues = Values<typeof CONNECTION_AND_SCOPE_FLAGS>;
+
+export interface Connection {
+  client: Client;
+  settings: Settings;
+  /** Aborts at the timeout or on Ctrl-C, with an error that says which. */
+  signal: AbortSignal;
+}
+
+/** Adds what the controller's file says of injection. Its kubeconfig and timeout are the controller's, not the caller's. */
+export async function withInjectionConfig<G extends Given<typeof CONNECTION_AND_SCOPE_FLAGS>>(given: G): Promise<G> {
+  const merged = Object.entries(await withConfigFile(given));
+  return { ...given, ...Object.fromEntries(merged.filter(([name]) => name in INJECTION_FLAGS)) };
+}
+
+export function selectedSettings(values: InquiryValues, operands: readonly string[], access?: RestConfig): Settings {
+  const targetSelector = [values['target-selector'], values.selector].filter(Boolean).join(',');
+  return select({ ...settingsFrom(values, access), targetSelector }, operands);
+}
+
+/** Connects, runs `ask`, and closes the connection. */
+export async function withConnection<T>(
+  values: InquiryValues & { timeout: number },
+  operands: readonly string[],
+  invocation: Invocation,
+  ask: (inquiry: Connection) => Promise<T>,
+): Promise<T> {
+  const { env, clock } = invocation;
+  // A mistake on the command line is told before a missing kubeconfig.
+  selectedSettings(values, operands);
+  const access = await loadRestConfig(values, env);
+  const run = sharedController();
+  const late = new Error(
+    `no full answer from ${access.server.origin} within --timeout=${formatDuration(values.timeout)}.`,
+  );
+  const cancelTimeout = clock.after(values.timeout, () => run.abort(late));
+  onAbort(invocation.signal, () => run.abort(new Error('interrupted.')));
+  try {
+    const client = await Client.open(access, { clock, log: silentLog, stop: run.signal });
+    return await ask({ client, settings: selectedSettings(values, operands, access), signal: run.signal });
+  } finally {
+    cancelTimeout();
+    run.abort();
+  }
+}
+
+/** Throws when no kind at all could be listed: an empty answer would pass for a healthy one. */
+export function requireAnAnswer({ client, settings }: Connection, unlisted: readonly Unlisted[]): void {
+  const error = unlisted[0]?.error;
+  if (!error || unlisted.length < settings.kinds.length + settings.extraTargets.length) return;
+  const { origin } = client.config.server;
+  if (hasStatus(error, 403)) throw new Error(`nothing was checked: ${error.message}. Ask for that permission.`);
+  if (hasStatus(error, 401)) throw new Error(`${origin} does not accept your credentials. Log in again.`);
+  const unnamed = error instanceof ConnectionError && !error.message.includes(origin);
+  const cause = unnamed ? `cannot reach the API server at ${origin}: ${error.message}` : error.message;
+  throw new Error(`${cause}. Is this the right --kubeconfig and --context?`);
+}

@@ -1,0 +1,65 @@
+import type { Problem } from '../base/problem.ts';
+import { apiServerSource } from './sources/apiserver.ts';
+import { excludedBy, type Scope } from './sources/scope.ts';
+import type { Get, Source } from './sources/source.ts';
+import type { Target } from './targets/target.ts';
+import { intentOf } from './intent.ts';
+import { leave, type Plan, plan } from './plan.ts';
+import type { Settings } from './settings.ts';
+import { resolveSources, type ResolvedSources } from './sources/resolve.ts';
+
+/** What only the other targets can tell about this one. */
+export interface Surroundings {
+  /** Its namespace names too many sources. */
+  overQuota?: Problem;
+  /** Its own bundle comes back to it as a source. */
+  feedsItself?: boolean;
+}
+
+export interface Planned {
+  is: 'planned';
+  sources: Source[];
+  /** Absent when the sources were not read. */
+  supply?: ResolvedSources;
+  plan: Plan;
+}
+
+export type Assessment =
+  /** Its sources all lie outside the scope, so it belongs to another injector. */
+  | { is: 'foreign' }
+  | { is: 'needs body' }
+  /** A source has not answered yet. */
+  | { is: 'waiting'; sources: Source[] }
+  | Planned;
+
+function isOutside(scope: Scope, source: Source): boolean {
+  if (source.object) return excludedBy(scope, source.object) !== undefined;
+  // A copy for a few named sources leaves `inject-apiserver-ca` to the cluster's own injector.
+  return source === apiServerSource && scope.onlySources.length > 0;
+}
+
+/** From a target to its plan: the one path that the controller, `--dry-run`, `status` and `check` all take. Pure. */
+export function assess(
+  target: Target,
+  look: Get,
+  settings: Settings,
+  now: number,
+  around: Surroundings = {},
+): Assessment {
+  const { sources, policy, problem = around.overQuota } = intentOf(target, settings.policy);
+  if (sources.length > 0 && sources.every((source) => isOutside(settings.scope, source))) return { is: 'foreign' };
+  const { body } = target;
+  if (!body) return { is: 'needs body' };
+  // Charts annotate all their CRDs, those with no conversion webhook too.
+  if (body.slots.length === 0 && !body.refusal) return { is: 'planned', sources, plan: leave(target) };
+  if (problem) return { is: 'planned', sources, plan: leave(target, problem) };
+  const supply = resolveSources(sources, target.namespace, look, settings, now);
+  if (!supply) return { is: 'waiting', sources };
+  // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
+  return {
+    is: 'planned',
+    sources,
+    supply,
+    plan: plan(target, body, supply, around.feedsItself ? { rotation: 'merge' } : policy, now),
+  };
+}

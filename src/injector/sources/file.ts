@@ -1,0 +1,39 @@
+import { watchFiles, readLimited } from '../../base/files.ts';
+import { quote } from '../../base/text.ts';
+import { MAX_BYTES, readSourceData, type SourceData, TOO_LARGE } from '../../pki/source-data.ts';
+import { type Watch, type Get, type Reading, type Source, unusable } from './source.ts';
+
+function feedOf(path: string): Watch<SourceData> {
+  return {
+    id: `file ${path}`,
+    start(emit, { listerWatcher, clock }, signal) {
+      const read = async (): Promise<void> => {
+        const content = await readLimited(path, MAX_BYTES);
+        if (content.state === 'unreadable') emit({ is: 'missing', cause: content.cause });
+        else emit({ is: 'found', value: content.state === 'read' ? readSourceData(content.bytes) : TOO_LARGE });
+      };
+      void (listerWatcher.live ? watchFiles([path], read, clock, signal) : read());
+    },
+  };
+}
+
+/** The path always comes from the operator's flags or kubeconfig, never from an annotation. */
+export function readCaFile(what: string, path: string, look: Get): Reading {
+  const observed = look(feedOf(path));
+  if (observed.is === 'pending') return observed;
+  if (observed.is === 'found') return { is: 'read', what, data: observed.value };
+  const cause = 'cause' in observed ? observed.cause : observed.is;
+  return unusable('SourceNotFound', `${what} cannot be read (${cause}). Create or mount it for the controller.`);
+}
+
+export function fileSource(alias: string): Source {
+  const what = `File ${quote(alias)}`;
+  return {
+    id: `file:${alias}`,
+    read(look, { files }) {
+      const path = files.get(alias);
+      if (path !== undefined) return readCaFile(what, path, look);
+      return unusable('SourceNotFound', `${what} is not known. Start the controller with --file-source=${alias}=PATH.`);
+    },
+  };
+}

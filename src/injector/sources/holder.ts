@@ -1,0 +1,99 @@
+// Secrets and ConfigMaps: the objects that hold CA data under a key.
+import { ALLOW_INJECTION, CERTIFICATE_NAME } from '../../base/annotations.ts';
+import { isRecord, stringAt } from '../../base/json.ts';
+import { quote } from '../../base/text.ts';
+import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import { CONFIG_MAPS, type KubeObject, SECRETS } from '../../kube/resource.ts';
+import { readSourceData, type SourceData } from '../../pki/source-data.ts';
+import { type ObjectKind, readObject } from './object.ts';
+import type { Scope } from './scope.ts';
+import { type Get, type Reading, unusable } from './source.ts';
+
+interface HolderKind extends ObjectKind {
+  /** The maps that hold its keys, and how each encodes them. */
+  maps: Record<string, BufferEncoding>;
+}
+
+/** All that is kept of the object: its certificates, never its other data. */
+export interface Holder {
+  optIn?: string;
+  optInIsLabel: boolean;
+  certificateName?: string;
+  keys: string[];
+  data?: SourceData;
+}
+
+export interface HolderRequest {
+  kind: HolderKind;
+  object: NamespacedName;
+  key: string;
+  /** What to do when there is no such object. */
+  advice: string;
+  /** Why this source may not use the object, if it may not. It completes a sentence whose subject is the object. */
+  refusal?(holder: Holder): string | undefined;
+}
+
+export const SECRET: HolderKind = { kind: 'Secret', resource: SECRETS, maps: { data: 'base64' } };
+export const CONFIG_MAP: HolderKind = {
+  kind: 'ConfigMap',
+  resource: CONFIG_MAPS,
+  maps: { data: 'utf8', binaryData: 'base64' },
+};
+
+const MAX_KEYS_SHOWN = 20;
+
+function transform({ maps }: HolderKind, key: string, object: KubeObject): Holder {
+  const { annotations, labels } = object.metadata;
+  const keys: string[] = [];
+  let data: SourceData | undefined;
+  for (const [map, encoding] of Object.entries(maps)) {
+    const entries = object[map];
+    if (isRecord(entries)) keys.push(...Object.keys(entries).slice(0, MAX_KEYS_SHOWN + 1));
+    const value = stringAt(entries, key);
+    if (value !== undefined) data = readSourceData(Buffer.from(value, encoding));
+  }
+  const optInIsLabel = labels?.[ALLOW_INJECTION] !== undefined;
+  return {
+    optIn: annotations?.[ALLOW_INJECTION],
+    optInIsLabel,
+    certificateName: annotations?.[CERTIFICATE_NAME],
+    keys,
+    data,
+  };
+}
+
+function describeKeys(keys: string[]): string {
+  if (keys.length === 0) return 'it has no keys';
+  return `it has ${keys.slice(0, MAX_KEYS_SHOWN).join(', ')}${keys.length > MAX_KEYS_SHOWN ? ' and more' : ''}`;
+}
+
+function readKey(request: HolderRequest, holder: Holder): Reading & { is: 'read' | 'unusable' } {
+  const { kind, object, key } = request;
+  const what = `${kind.kind} ${keyOf(object)}`;
+  const refusal = request.refusal?.(holder);
+  if (refusal) return unusable('SourceNotAllowed', `${what} ${refusal}`);
+  const { data, keys } = holder;
+  if (data && (data.certificates.length > 0 || data.error))
+    return { is: 'read', what: `Key ${quote(key)} of ${what}`, data };
+  const fix = keys.includes('tls.crt')
+    ? 'If its issuer gives no CA, as ACME issuers do not, name another source.'
+    : 'Put the CA there, or name another key in cainjector/sources.';
+  return unusable(
+    'SourceEmpty',
+    `${what} has ${data ? 'an empty' : 'no'} key ${quote(key)} (${describeKeys(keys)}). ${fix}`,
+  );
+}
+
+export function readHolder(request: HolderRequest, look: Get, scope: Scope): Reading {
+  const { kind, object, key, advice } = request;
+  return readObject(
+    { ...kind, object, part: key, transform: (whole) => transform(kind, key, whole), advice },
+    look,
+    scope,
+    (holder) => ({
+      ...readKey(request, holder),
+      shared: holder.optIn === 'true',
+      secret: kind === SECRET ? object : undefined,
+    }),
+  );
+}

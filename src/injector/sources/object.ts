@@ -1,0 +1,82 @@
+// What the sources that are API objects share: reading one by name, and saying why it cannot be read.
+import { DEFAULT_KEY } from '../../base/annotations.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import { type KubeObject, nameOf, type Resource } from '../../kube/resource.ts';
+import { excludedBy, type Scope } from './scope.ts';
+import { type Watch, type Get, type Reading, unusable } from './source.ts';
+
+export interface ObjectKind {
+  kind: string;
+  resource: Resource;
+}
+
+export interface ObjectRequest<T> extends ObjectKind {
+  object: NamespacedName;
+  /** Tells apart requests that keep different parts of one object. */
+  part?: string;
+  transform: (object: KubeObject) => T;
+  /** What to do when there is no such object. */
+  advice: string;
+}
+
+export function sourceId(prefix: string, object: NamespacedName, key: string): string {
+  return `${prefix}:${keyOf(object)}${key === DEFAULT_KEY ? '' : `/${key}`}`;
+}
+
+function feedOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>): Watch<T> {
+  return {
+    id: `${nameOf(resource)} ${keyOf(object)} ${part}`,
+    start(emit, { listerWatcher }, signal) {
+      let answered = false;
+      const saw = (value: T | undefined): void => {
+        answered = true;
+        emit(value === undefined ? { is: 'missing' } : { is: 'found', value });
+      };
+      const failed = (error: Error): void => {
+        if (hasStatus(error, 403, 404)) emit({ is: error.status === 403 ? 'forbidden' : 'unserved' });
+        // Through a fault of the cluster, what was last read stays the best that we know.
+        else if (!answered) emit({ is: 'failed', cause: error.message });
+      };
+      listerWatcher.listAndWatch(
+        { resource, ...object },
+        { transform, replaced: (items) => saw(items.get(keyOf(object))), changed: (_, item) => saw(item), failed },
+        signal,
+      );
+    },
+  };
+}
+
+/** Passes the object to `use`, or explains why it is not to be had. Nothing outside the scope is ever requested. */
+export function readObject<T>(request: ObjectRequest<T>, look: Get, scope: Scope, use: (value: T) => Reading): Reading {
+  const { kind, resource, object, advice } = request;
+  const what = `${kind} ${keyOf(object)}`;
+  const flag = excludedBy(scope, object);
+  if (flag)
+    return unusable(
+      'SourceNotAllowed',
+      `${what} is outside this controller's ${flag}. Widen that, or name another source.`,
+    );
+  const observed = look(feedOf(request));
+  switch (observed.is) {
+    case 'pending':
+      return observed;
+    case 'found':
+      return use(observed.value);
+    case 'missing':
+      return unusable('SourceNotFound', `${what} does not exist. ${advice}`);
+    case 'unserved':
+      return unusable(
+        'SourceNotFound',
+        `${what} does not exist: the CRD ${nameOf(resource)} is not installed. ${advice}`,
+      );
+    case 'forbidden':
+      return unusable(
+        'SourceForbidden',
+        `RBAC denies reading ${what}. Grant get, list and watch on ${nameOf(resource)} in the namespace ` +
+          `${object.namespace} (resourceNames: [${object.name}] is enough).`,
+      );
+    case 'failed':
+      return unusable('WriteFailed', `${what} cannot be read: ${observed.cause}. It will be tried again.`);
+  }
+}

@@ -1,0 +1,90 @@
+import { DEFAULT_KEY, KEY } from '../../base/annotations.ts';
+import { at } from '../../base/json.ts';
+import type { Served } from '../../kube/discovery.ts';
+import { CONFIG_MAPS, type KubeObject, type Resource } from '../../kube/resource.ts';
+import { EACH, type FieldPath } from './path.ts';
+
+export interface TargetKind extends Served {
+  resource: Resource;
+  /** Where an object's bundles are. None means that it has no use for one. */
+  paths(object: KubeObject): readonly FieldPath[];
+  /** Why the API server would reject a bundle on this object, and the fix. It completes "It". */
+  refusal?(object: KubeObject): string | undefined;
+  /** Objects may be many or large, so only metadata is watched, and annotated objects are fetched. */
+  watchMetadata?: boolean;
+  /** The answer to a patch would be large, so only its metadata is asked for. */
+  answerMetadata?: boolean;
+  /** Owning even the bundle would stop a chart from dropping the webhook around it. */
+  disown?: boolean;
+}
+
+/** A resource named with `--extra-target`. Its kind and scope come from discovery. */
+export interface ExtraTarget {
+  resource: Resource;
+  paths: readonly FieldPath[];
+}
+
+function base64At(...steps: FieldPath['steps']): FieldPath[] {
+  return [{ steps, encoding: 'base64' }];
+}
+
+function webhookConfiguration(kind: string): TargetKind {
+  return {
+    kind,
+    resource: { group: 'admissionregistration.k8s.io', version: 'v1', plural: `${kind.toLowerCase()}s` },
+    namespaced: false,
+    paths: () => base64At('webhooks', EACH, 'clientConfig', 'caBundle'),
+    // No admission webhook sees these kinds, so nothing can drop the field from a patch that was accepted.
+    answerMetadata: true,
+  };
+}
+
+export const VALIDATING_WEBHOOKS = webhookConfiguration('ValidatingWebhookConfiguration');
+export const MUTATING_WEBHOOKS = webhookConfiguration('MutatingWebhookConfiguration');
+
+export const API_SERVICES: TargetKind = {
+  kind: 'APIService',
+  resource: { group: 'apiregistration.k8s.io', version: 'v1', plural: 'apiservices' },
+  namespaced: false,
+  paths: () => base64At('spec', 'caBundle'),
+  refusal(object) {
+    if (!at(object, 'spec', 'service'))
+      return 'is local (it has no spec.service), so it takes no caBundle. Remove the annotation.';
+    if (at(object, 'spec', 'insecureSkipTLSVerify'))
+      return 'has insecureSkipTLSVerify, which rules out a caBundle. Remove that field.';
+    return undefined;
+  },
+};
+
+export const CRDS: TargetKind = {
+  kind: 'CustomResourceDefinition',
+  resource: { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' },
+  namespaced: false,
+  paths: (object) =>
+    at(object, 'spec', 'conversion', 'strategy') === 'Webhook'
+      ? base64At('spec', 'conversion', 'webhook', 'clientConfig', 'caBundle')
+      : [],
+  watchMetadata: true,
+  answerMetadata: true,
+  disown: true,
+};
+
+export const CONFIG_MAP_TARGETS: TargetKind = {
+  kind: 'ConfigMap',
+  resource: CONFIG_MAPS,
+  namespaced: true,
+  paths: ({ metadata }) => [{ steps: ['data', targetKey(metadata.annotations)], encoding: 'pem' }],
+  refusal: (object) => (object.immutable ? 'is immutable. Create it again without "immutable: true".' : undefined),
+  watchMetadata: true,
+};
+
+export const BUILT_IN_KINDS = [VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS, API_SERVICES, CRDS, CONFIG_MAP_TARGETS];
+
+/** The key of a ConfigMap target that takes the bundle. */
+export function targetKey(annotations: Record<string, string | undefined> = {}): string {
+  return annotations[KEY]?.trim() ?? DEFAULT_KEY;
+}
+
+export function extraKind({ resource, paths }: ExtraTarget, served: Served): TargetKind {
+  return { ...served, resource, paths: () => paths, watchMetadata: true };
+}

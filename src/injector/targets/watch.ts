@@ -1,0 +1,77 @@
+import { onAbort } from '../../base/abort.ts';
+import { type Clock, SECOND, sleep } from '../../base/clock.ts';
+import type { Client } from '../../kube/client/client.ts';
+import { discover } from '../../kube/discovery.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import type { ListerWatcher, EventHandler } from '../../kube/watch/lister-watcher.ts';
+import type { Query } from '../../kube/watch/list.ts';
+import { extraKind, type ExtraTarget, type TargetKind } from './kinds.ts';
+import { type Target, toTarget } from './target.ts';
+import type { Settings } from '../settings.ts';
+
+export type TargetListener = Omit<EventHandler<Target>, 'transform'>;
+
+export interface KindContext {
+  client: Client;
+  listerWatcher: ListerWatcher;
+  clock: Clock;
+  settings: Settings;
+}
+
+const DISCOVERY_POLL = 2 * SECOND;
+
+/** The objects of a kind that this copy looks at. */
+export function queryFor(kind: TargetKind, { scope, targetSelector, targetName, cachedLists }: Settings): Query {
+  return {
+    resource: kind.resource,
+    name: targetName,
+    labelSelector: targetSelector,
+    metadataOnly: kind.watchMetadata,
+    cached: kind.watchMetadata && cachedLists,
+    ...(kind.namespaced ? { namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces } : {}),
+  };
+}
+
+export function followKind(
+  kind: TargetKind,
+  listener: TargetListener,
+  context: KindContext,
+  signal: AbortSignal,
+): void {
+  const form = kind.watchMetadata ? 'metadata' : 'whole';
+  const handler: EventHandler<Target> = { ...listener, transform: (object) => toTarget(kind, object, form) };
+  context.listerWatcher.listAndWatch(queryFor(kind, context.settings), handler, signal);
+}
+
+/** An extra target's CRD may come and go, and come back with another kind or scope. While it is absent there are no targets. */
+export async function followExtra(
+  extra: ExtraTarget,
+  listener: TargetListener,
+  context: KindContext,
+  signal: AbortSignal,
+): Promise<void> {
+  const { client, listerWatcher, clock } = context;
+  const followWhileServed = (kind: TargetKind): Promise<void> =>
+    new Promise((resolve) => {
+      const served = new AbortController();
+      const stopListening = onAbort(signal, () => served.abort());
+      onAbort(served.signal, resolve);
+      const failed = (error: Error): void => {
+        if (!hasStatus(error, 404)) return listener.failed(error);
+        listener.replaced(new Map());
+        stopListening();
+        served.abort();
+      };
+      followKind(kind, { ...listener, failed }, context, served.signal);
+    });
+  do {
+    try {
+      const served = await discover(client, extra.resource, signal);
+      if (served) await followWhileServed(extraKind(extra, served));
+      else listener.replaced(new Map());
+    } catch (error) {
+      listener.failed(error as Error);
+    }
+    if (listerWatcher.live) await sleep(clock, DISCOVERY_POLL, signal);
+  } while (listerWatcher.live && !signal.aborted);
+}

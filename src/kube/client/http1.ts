@@ -1,0 +1,54 @@
+import { Agent, request } from 'node:http';
+import type { Socket } from 'node:net';
+import { SECOND } from '../../base/clock.ts';
+import { messageOf } from '../../base/text.ts';
+import { ConnectionError, RefusedError } from '../errors.ts';
+import type { HttpResponse, HttpRequest } from './message.ts';
+
+/** HTTP/1.1, for servers that offer no h2. Each watch takes a connection of its own. */
+export class Http1Pool {
+  readonly #agent = new Agent({ keepAlive: true, maxFreeSockets: 16, timeout: 15 * SECOND });
+
+  constructor(
+    private readonly host: string,
+    dial: () => Promise<Socket>,
+  ) {
+    Object.assign(this.#agent, {
+      createConnection(_: unknown, done: (error: unknown, socket?: Socket) => void): void {
+        dial().then((socket) => done(null, socket), done);
+      },
+    });
+  }
+
+  send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
+    return new Promise((resolve, reject) => {
+      const sending = request({ agent: this.#agent, method, path, headers: { ...headers, host: this.host }, signal });
+      sending.on('response', (answer) => {
+        // Heard again by whoever reads the body.
+        answer.on('error', () => {});
+        resolve({
+          status: answer.statusCode ?? 0,
+          headers: answer.headers,
+          body: answer,
+          complete: () => answer.complete,
+        });
+      });
+      sending.on('error', (error) => {
+        // The server may close an idle connection just as we use it again.
+        reject(new (sending.reusedSocket ? RefusedError : ConnectionError)(messageOf(error)));
+      });
+      sending.end(body);
+    });
+  }
+
+  /** Closes the idle connections, and each of the others when its request ends. */
+  retire(): void {
+    for (const sockets of Object.values(this.#agent.sockets))
+      sockets?.forEach((socket) => socket.prependOnceListener('free', () => socket.destroy()));
+    for (const sockets of Object.values(this.#agent.freeSockets)) sockets?.forEach((socket) => socket.destroy());
+  }
+
+  destroy(): void {
+    this.#agent.destroy();
+  }
+}

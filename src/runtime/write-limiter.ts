@@ -1,0 +1,43 @@
+import { MINUTE, SECOND } from '../base/clock.ts';
+
+const BURST = 10;
+const INTERVAL = SECOND;
+/** This many undone writes within the window make a fight. A deploy tool that runs now and then does not. */
+const UNDOS = 5;
+const WINDOW = 5 * MINUTE;
+/** A fight is over when our bundle has stood for this long. */
+const PEACE = 30 * SECOND;
+
+/** Limits the writes to one target, and notices a fight over it. Times are monotonic. */
+export class WriteLimiter {
+  /** When the bucket of writes is full again. */
+  #fullAt = -Infinity;
+  #heldUntil = -Infinity;
+  #undos: number[] = [];
+  #rival: string | undefined;
+
+  /** Takes a turn to write and returns 0, or returns how long to wait for one. */
+  take(now: number): number {
+    const wait = Math.max(this.#fullAt - (BURST - 1) * INTERVAL, this.#heldUntil) - now;
+    if (wait > 0) return wait;
+    this.#fullAt = Math.max(this.#fullAt, now) + INTERVAL;
+    return 0;
+  }
+
+  /** Obeys a `Retry-After`, whatever wakes the target meanwhile. */
+  hold(until: number): void {
+    this.#heldUntil = until;
+  }
+
+  /** Notes that someone undid our write, and that we have redone it. */
+  undone(now: number, rival: string | undefined): void {
+    this.#undos = [...this.#undos.filter((time) => now - time < WINDOW), now].slice(-UNDOS);
+    this.#rival = rival ?? this.#rival;
+  }
+
+  /** The fight that is going on, if any, and in how long it ends unless there is another blow. */
+  fight(now: number): { rival: string | undefined; endsIn: number } | undefined {
+    const endsIn = (this.#undos.at(-1) ?? -Infinity) + PEACE - now;
+    return this.#undos.length === UNDOS && endsIn > 0 ? { rival: this.#rival, endsIn } : undefined;
+  }
+}
