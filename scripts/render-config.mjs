@@ -40,6 +40,7 @@ export async function renderConfig(helm) {
     'config/default/rbac.yaml': render(helm, 'rbac.yaml'),
     'config/default/service.yaml': render(helm, 'service.yaml'),
     'config/default/deployment.yaml': render(helm, 'deployment.yaml').map(followPodNamespace),
+    'config/certificates/crds.yaml': render(helm, 'crds.yaml', '--set=certificateIssuer.enabled=true'),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
   return Promise.all(Object.entries(files).map(async ([path, objects]) => [path, await toYaml(path, objects)]));

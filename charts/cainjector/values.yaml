@@ -47,6 +47,14 @@ issuer:
   enabled: false
   secrets: []
 
+# Fulfils cert-manager.io Certificates whose issuer is selfSigned or ca.
+certificateIssuer:
+  enabled: false
+  installCRDs: true
+  aggregateClusterRoles: true
+  clusterResourceNamespace: ''
+  certManagerLeaseNamespace: ''
+
 leaderElection:
   enabled: true
   useCertManagerLease: false

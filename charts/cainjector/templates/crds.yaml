@@ -1,0 +1,18 @@
+{{- /*
+Templates, not crds/, so that an upgrade can add and update them. A CRD that exists and is not this release's is left out.
+Deleting a CRD deletes its objects, so Helm and Argo CD are told to keep these.
+*/}}
+{{- if and .Values.certificateIssuer.enabled .Values.certificateIssuer.installCRDs }}
+{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+{{- $crd := $.Files.Get $path | fromYaml }}
+{{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
+{{- $annotations := dig "metadata" "annotations" dict $live }}
+{{- $owner := list (get $annotations "meta.helm.sh/release-namespace") (get $annotations "meta.helm.sh/release-name") }}
+{{- if or (not $live) (deepEqual $owner (list $.Release.Namespace $.Release.Name)) }}
+{{- $_ := set $crd.metadata "labels" (include "cainjector.labels" $ | fromYaml) }}
+{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false") }}
+---
+{{ toYaml $crd }}
+{{- end }}
+{{- end }}
+{{- end }}
