@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { onAbort, unlessAborted } from '../../base/abort.ts';
 import { type Clock, SECOND, sleep } from '../../base/clock.ts';
 import { formatDuration } from '../../base/duration.ts';
@@ -5,8 +6,8 @@ import { parseJson } from '../../base/json.ts';
 import type { Log } from '../../base/log.ts';
 import { VERSION } from '../../base/version.ts';
 import { CredentialProvider, type Credentials } from './credentials.ts';
-import { ApiError, ConnectionError, DeadlineError, hasStatus, MalformedError, RefusedError } from '../errors.ts';
-import { type HttpResponse, type HttpRequest, readResponse } from './message.ts';
+import { ConnectionError, DeadlineError, hasStatus, MalformedError, RefusedError } from '../errors.ts';
+import { type HttpResponse, type HttpRequest, readApiError, readResponse } from './message.ts';
 import type { RestConfig } from './kubeconfig.ts';
 import { Reachability } from './reachability.ts';
 import { type Address, asObject, type KubeObject, pathOf, type Resource } from '../resource.ts';
@@ -45,8 +46,6 @@ export interface ClientContext {
 const DEADLINE = 30 * SECOND;
 const GATEWAY_FAULTS = [502, 503, 504];
 const RESENDS = 3;
-/** Far more than any Status. A gateway's error page may have no end. */
-const MAX_REFUSAL = 1024 * 1024;
 
 /** The `Accept` header for metadata. An aggregated API that cannot give it sends whole objects. */
 export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): Record<string, string> {
@@ -58,6 +57,7 @@ export class Client {
   readonly reachability: Reachability;
   /** Aborts when the client is closed. */
   readonly stop: AbortSignal;
+  #serverDate?: { text: string; at: number };
 
   private constructor(
     readonly config: RestConfig,
@@ -75,6 +75,15 @@ export class Client {
     const credentials = new CredentialProvider(access, context.clock);
     const transport = new Transport(access, await credentials.get(), context.clock, context.stop);
     return new Client(access, credentials, transport, context);
+  }
+
+  /**
+   * The API server's time now: the last `Date` header, plus the time since. It may be a second or two behind.
+   * Undefined until a response has had one.
+   */
+  serverTime(): number | undefined {
+    const date = this.#serverDate;
+    return (date && Date.parse(date.text) + this.context.clock.monotonic() - date.at) || undefined;
   }
 
   /** Undefined when there is no such object. */
@@ -129,6 +138,21 @@ export class Client {
     }
   }
 
+  /** Gives `handshake` a connection of its own on which to send the request. It is closed if the handshake fails. */
+  upgrade<T>(request: Request, handshake: (socket: Socket, request: HttpRequest) => Promise<T>): Promise<T> {
+    return this.#within(request, (signal) =>
+      this.#withResends(request, signal, async (exchange, credentials) => {
+        const socket = await this.transport.connect(credentials, signal);
+        try {
+          return await handshake(socket, exchange);
+        } catch (error) {
+          socket.destroy();
+          throw error;
+        }
+      }),
+    );
+  }
+
   async #object(request: Request, { metadataOnly, ...options }: CallOptions): Promise<KubeObject> {
     const query = request.method === 'GET' ? undefined : { fieldManager: this.context.fieldManager };
     const headers = { ...request.headers, ...(metadataOnly ? acceptMetadata('PartialObjectMetadata') : {}) };
@@ -141,10 +165,10 @@ export class Client {
   }
 
   /** Runs a call under its deadline and its caller's signal. */
-  async #within(
+  async #within<T>(
     request: Request,
-    call: (signal: AbortSignal, setDeadline: (deadline: number) => void) => Promise<void>,
-  ): Promise<void> {
+    call: (signal: AbortSignal, setDeadline: (deadline: number) => void) => Promise<T>,
+  ): Promise<T> {
     const attempt = new AbortController();
     let cancelDeadline = (): void => {};
     const setDeadline = (deadline: number): void => {
@@ -156,19 +180,28 @@ export class Client {
     setDeadline(request.deadline ?? DEADLINE);
     const stopListening = onAbort(request.signal, () => attempt.abort(request.signal?.reason));
     try {
-      await unlessAborted(call(attempt.signal, setDeadline), attempt.signal);
+      return await unlessAborted(call(attempt.signal, setDeadline), attempt.signal);
     } finally {
       cancelDeadline();
       stopListening();
     }
   }
 
-  /** Resolves with a successful answer. Sends again only what the server is known not to have acted on. */
-  async #ask(request: Request, signal: AbortSignal): Promise<HttpResponse> {
+  /** Resolves with a successful response. */
+  #ask(request: Request, signal: AbortSignal): Promise<HttpResponse> {
+    return this.#withResends(request, signal, (exchange, credentials) => this.#send(exchange, credentials));
+  }
+
+  /** Sends again only what the server is known not to have acted on. */
+  async #withResends<T>(
+    request: Request,
+    signal: AbortSignal,
+    send: (request: HttpRequest, credentials: Credentials) => Promise<T>,
+  ): Promise<T> {
     let identity = await this.credentials.get();
     for (let resends = 0; ; resends++) {
       try {
-        return await this.#send(this.#exchange(request, identity, signal), identity);
+        return await send(this.#exchange(request, identity, signal), identity);
       } catch (error) {
         if (resends === RESENDS) throw error;
         const fresh = hasStatus(error, 401) && resends === 0 ? await this.credentials.replace(identity) : undefined;
@@ -213,9 +246,10 @@ export class Client {
       if (answer || !exchange.signal.aborted) this.context.answered?.(exchange.method, answer?.status);
     }
     this.context.log.detail(6, 'request', { method: exchange.method, path: exchange.path, status: answer.status });
+    this.#serverDate = answer.headers.date
+      ? { text: answer.headers.date, at: this.context.clock.monotonic() }
+      : this.#serverDate;
     if (answer.status >= 200 && answer.status < 300) return answer;
-    let text = '';
-    await readResponse(answer, (chunk) => text.length < MAX_REFUSAL && (text += chunk));
-    throw ApiError.fromAnswer(answer.status, text, answer.headers['retry-after']);
+    throw await readApiError(answer);
   }
 }

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/text.ts';
 import { ConnectionError, RefusedError } from '../errors.ts';
-import type { HttpResponse, HttpRequest } from './message.ts';
+import { fromIncomingMessage, type HttpRequest, type HttpResponse } from './message.ts';
 
 /** HTTP/1.1, for servers that offer no h2. Each watch takes a connection of its own. */
 export class Http1Pool {
@@ -23,16 +23,7 @@ export class Http1Pool {
   send({ method, path, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       const sending = request({ agent: this.#agent, method, path, headers: { ...headers, host: this.host }, signal });
-      sending.on('response', (answer) => {
-        // Heard again by whoever reads the body.
-        answer.on('error', () => {});
-        resolve({
-          status: answer.statusCode ?? 0,
-          headers: answer.headers,
-          body: answer,
-          complete: () => answer.complete,
-        });
-      });
+      sending.on('response', (message) => resolve(fromIncomingMessage(message)));
       sending.on('error', (error) => {
         // The server may close an idle connection just as we use it again.
         reject(new (sending.reusedSocket ? RefusedError : ConnectionError)(messageOf(error)));

@@ -1,8 +1,8 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf } from '../../base/text.ts';
-import { ConnectionError, MalformedError } from '../errors.ts';
+import { ApiError, ConnectionError, MalformedError } from '../errors.ts';
 
 /** One request, whichever version of HTTP carries it. */
 export interface HttpRequest {
@@ -19,6 +19,22 @@ export interface HttpResponse {
   body: Readable;
   /** Whether a body that has ended was sent whole. */
   complete(): boolean;
+}
+
+/** Far more than any Status. A gateway's error page may have no end. */
+const MAX_ERROR_BODY = 1024 * 1024;
+
+export function fromIncomingMessage(message: IncomingMessage): HttpResponse {
+  // Heard again by whoever reads the body.
+  message.on('error', () => {});
+  return { status: message.statusCode ?? 0, headers: message.headers, body: message, complete: () => message.complete };
+}
+
+/** The error that a response other than a success stands for. */
+export async function readApiError(response: HttpResponse): Promise<ApiError> {
+  let text = '';
+  await readResponse(response, (chunk) => text.length < MAX_ERROR_BODY && (text += chunk));
+  return ApiError.fromAnswer(response.status, text, response.headers['retry-after']);
 }
 
 /** Hands over the body's text as it arrives. Rejects if the body is cut off, or if `take` throws. */

@@ -43,6 +43,11 @@ export class Transport {
     }
   }
 
+  /** An HTTP/1.1 connection outside the pool. The caller closes it. */
+  connect(credentials: Credentials, signal: AbortSignal): Promise<Socket> {
+    return dial(this.access, credentials.tls, ['http/1.1'], this.clock, signal);
+  }
+
   #dial(protocols: string[]): Promise<Socket> {
     return dial(this.access, this.identity.tls, protocols, this.clock, this.stop);
   }

@@ -1,0 +1,13 @@
+// The part of `ws` that port-forward uses.
+declare module 'ws' {
+  import type { EventEmitter } from 'node:events';
+  import type { ClientRequestArgs } from 'node:http';
+
+  export default class WebSocket extends EventEmitter {
+    constructor(url: string, protocol: string, options: ClientRequestArgs & { maxPayload: number });
+    send(data: Buffer, done: (error?: Error) => void): void;
+    pause(): void;
+    resume(): void;
+    terminate(): void;
+  }
+}
