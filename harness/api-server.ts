@@ -65,6 +65,7 @@ export async function prepareApiServer(dir: string, etcdUrl: string, extraArgs: 
     await api.request('GET', '/readyz');
     // The server makes these a moment after it says that it is ready.
     for (const name of ['default', 'kube-system']) await api.get(ref('Namespace', name));
+    return true;
   };
   return { server: new Server(await tool('kube-apiserver'), args, ready), url, port, ca, caFile, tokens, audit, api };
 }

@@ -7,9 +7,9 @@ export class Server {
   process!: Process;
   readonly executable: string;
   readonly #args: string[];
-  readonly #check: () => Promise<unknown>;
+  readonly #check: () => Promise<boolean>;
 
-  constructor(executable: string, args: string[], check: () => Promise<unknown>) {
+  constructor(executable: string, args: string[], check: () => Promise<boolean>) {
     this.executable = executable;
     this.#args = args;
     this.#check = check;
@@ -24,7 +24,7 @@ export class Server {
   }
 
   async waitUntilReady(): Promise<void> {
-    await this.process.waitForPass(this.#check, {
+    await this.process.waitFor(this.#check, {
       what: `${this.executable} to be ready`,
       timeout: 180_000,
       interval: 100,
