@@ -1,4 +1,5 @@
-import { X509Certificate } from 'node:crypto';
+import { NEW_KEY } from './parse/public-key.ts';
+import { parseX509 } from './parse/x509.ts';
 import { SharedResults } from './shared.ts';
 
 export interface Certificate {
@@ -8,7 +9,14 @@ export interface Certificate {
   readonly pem: string;
   /** Such as `O=Acme, CN=root`. It may be empty, and may hold any character. */
   readonly subject: string;
+  readonly notBefore: number;
   readonly notAfter: number;
+  /** Why Go refuses to parse it, and how to make one that works. It completes a sentence about the certificate. */
+  readonly unparsable?: string;
+  /** Go parses it, but can verify nothing with its key, such as an Ed448 one. Worded like `unparsable`. */
+  readonly unusableKey?: string;
+  /** API servers built for Go 1.23 or later refuse to parse it, and older ones accept it. */
+  readonly negativeSerial?: true;
 }
 
 const parsed = new SharedResults<Certificate>();
@@ -19,25 +27,32 @@ export function decodeBase64(text: string): Buffer | undefined {
 }
 
 export function encodePem(label: string, der: Buffer): string {
-  const lines = der.toString('base64').match(/.{1,64}/g) ?? [];
-  return [`-----BEGIN ${label}-----`, ...lines, `-----END ${label}-----`, ''].join('\n');
+  const base64 = der.toString('base64');
+  const lines = [`-----BEGIN ${label}-----`];
+  for (let start = 0; start < base64.length; start += 64) lines.push(base64.slice(start, start + 64));
+  lines.push(`-----END ${label}-----`, '');
+  return lines.join('\n');
 }
 
 /** Undefined unless the bytes are exactly one certificate. */
 export function parseCertificate(der: Buffer): Certificate | undefined {
-  // Every certificate is a SEQUENCE with a long-form length. This spares OpenSSL most garbage.
+  // Every certificate is a SEQUENCE with a long-form length. This spares most garbage the hash.
   if (der[0] !== 0x30 || (der[1] ?? 0) <= 0x80) return undefined;
   return parsed.get(der, (sha256) => {
-    const pem = encodePem('CERTIFICATE', der);
-    try {
-      const x509 = new X509Certificate(pem);
-      const notAfter = Date.parse(x509.validTo);
-      // OpenSSL ignores bytes after the certificate. Go refuses them, and they could be anything.
-      if (!x509.raw.equals(der) || Number.isNaN(notAfter)) return undefined;
-      return { sha256, pem, subject: ((x509.subject as string | undefined) ?? '').replaceAll('\n', ', '), notAfter };
-    } catch {
-      return undefined;
-    }
+    const x509 = parseX509(der);
+    if (!x509) return undefined;
+    const { subject, notBefore, notAfter, unparsable, publicKey, negativeSerial } = x509;
+    let certificate: Certificate = {
+      sha256,
+      pem: encodePem('CERTIFICATE', der),
+      subject: subject.text,
+      notBefore,
+      notAfter,
+    };
+    if (negativeSerial) certificate = { ...certificate, negativeSerial };
+    if (unparsable) return { ...certificate, unparsable };
+    if (publicKey.type !== 'other') return certificate;
+    return { ...certificate, unusableKey: `has ${publicKey.name}, which Go cannot use. Make it again with ${NEW_KEY}` };
   });
 }
 

@@ -1,9 +1,9 @@
-import { type Certificate, decodeBase64, parseCertificate, toBundle } from './certificate.ts';
+import { type Certificate, decodeBase64, parseCertificate } from './certificate.ts';
 import { SharedResults } from './shared.ts';
 
 /** A target's field as the API server reads it. */
 export interface Field {
-  /** What Go finds there, repeats included. */
+  /** What Go finds there, with repeats, and with the `unparsable` ones that it then skips. */
   readonly certificates: readonly Certificate[];
   /** Whether Go finds any other block. */
   readonly otherBlocks: boolean;
@@ -11,37 +11,53 @@ export interface Field {
   readonly canonical: boolean;
 }
 
-const BOUNDARY = /^-----(BEGIN|END) ([^]*)-----[ \t]*$/;
-const fields = new SharedResults<Field>();
+const BEGIN = '-----BEGIN ';
+const END = '\n-----END ';
+const BEGIN_LINE = /^-----BEGIN ([^\n]*)-----[ \t]*\r?\n/;
+const fields = { utf8: new SharedResults<Field>(), base64: new SharedResults<Field>() };
 
 /** The blocks that Go's `pem.Decode` finds: boundaries stand alone on their lines, with nothing before them. */
 function* blocksOf(text: string): Generator<{ label: string; hasHeaders: boolean; der: Buffer }> {
-  let open: { label: string; hasHeaders: boolean; body: string[] } | undefined;
-  for (const line of text.split(/\r?\n/)) {
-    const [, edge, label = ''] = BOUNDARY.exec(line) ?? [];
-    if (edge === 'BEGIN') open = { label, hasHeaders: false, body: [] };
-    else if (!open) continue;
-    else if (line.startsWith('-----END ')) {
-      const der = edge && label === open.label ? decodeBase64(open.body.join('').replace(/[ \t\r]/g, '')) : undefined;
-      if (der) yield { label, hasHeaders: open.hasHeaders, der };
-      open = undefined;
-    } else if (open.body.length === 0 && line.includes(':')) open.hasHeaders = true;
-    else open.body.push(line);
+  for (let from = 0, end; (end = text.indexOf(END, from)) >= 0; from = end + END.length) {
+    // An END line belongs to the last BEGIN before it.
+    const begin = from + text.slice(from, end).lastIndexOf(BEGIN);
+    if (begin < from || (begin > 0 && text[begin - 1] !== '\n')) continue;
+    const [beginLine, label] = BEGIN_LINE.exec(text.slice(begin, end + 1)) ?? [];
+    if (beginLine === undefined || label === undefined) continue;
+    const endLine = `${END}${label}-----`;
+    if (!text.startsWith(endLine, end) || !/^[ \t]*(\r?\n|$)/.test(text.slice(end + endLine.length))) continue;
+    const content = text.slice(begin + beginLine.length, end + 1);
+    // Headers are the first lines, as long as each has a colon.
+    const bodyStart = content.search(/(?<=^|\n)[^:\n]*\n/);
+    const der = decodeBase64(content.slice(Math.max(bodyStart, 0)).replace(/[ \t\r\n]/g, ''));
+    if (der) yield { label, hasHeaders: bodyStart > 0, der };
   }
 }
 
+function parseField(bytes: Buffer): Field {
+  const text = bytes.toString('latin1');
+  const certificates: Certificate[] = [];
+  let otherBlocks = false;
+  let canonical = true;
+  let length = 0;
+  for (const { label, hasHeaders, der } of blocksOf(text)) {
+    const certificate = label === 'CERTIFICATE' && !hasHeaders ? parseCertificate(der) : undefined;
+    if (certificate) {
+      certificates.push(certificate);
+      canonical &&= text.slice(length, (length += certificate.pem.length)) === certificate.pem;
+    } else otherBlocks = true;
+  }
+  return { certificates, otherBlocks, canonical: canonical && length === text.length };
+}
+
+/** Equal bytes give the same object. */
 export function readField(bytes: Buffer): Field {
-  return fields.get(bytes, () => {
-    const text = bytes.toString('latin1');
-    const certificates: Certificate[] = [];
-    let otherBlocks = false;
-    for (const { label, hasHeaders, der } of blocksOf(text)) {
-      const certificate = label === 'CERTIFICATE' && !hasHeaders ? parseCertificate(der) : undefined;
-      if (certificate) certificates.push(certificate);
-      else otherBlocks = true;
-    }
-    return { certificates, otherBlocks, canonical: text === toBundle(certificates) };
-  });
+  return fields.utf8.get(bytes, () => parseField(bytes));
+}
+
+/** Reads a field as it stands in an object's JSON. A value that is known already is not even decoded. */
+export function readFieldValue(value: string, encoding: 'utf8' | 'base64'): Field {
+  return fields[encoding].get(value, () => parseField(Buffer.from(value, encoding)));
 }
 
 /** Whether Go finds just these certificates in the field, in this order, and no other block. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /**
  * Results by the SHA-256 of their input, for as long as anyone holds them. Many targets carry the same bundle, so each
@@ -10,8 +10,8 @@ export class SharedResults<T extends object> {
     if (!this.#results.get(digest)?.deref()) this.#results.delete(digest);
   });
 
-  get<Result extends T | undefined>(input: Buffer, compute: (digest: string) => Result): T | Result {
-    const digest = createHash('sha256').update(input).digest('hex');
+  get<Result extends T | undefined>(input: Buffer | string, compute: (digest: string) => Result): T | Result {
+    const digest = hash('sha256', input);
     const known = this.#results.get(digest)?.deref();
     if (known) return known;
     const result = compute(digest);

@@ -1,11 +1,12 @@
 import { decodeText } from '../base/text.ts';
 import { type Certificate, decodeBase64, parseCertificate } from './certificate.ts';
+import { SharedResults } from './shared.ts';
 
 /** What a source's bytes hold. Nothing else of them is kept, and no message quotes them. */
 export interface SourceData {
   /** Distinct, in order. None, with no error, means that the source is empty. */
   certificates: Certificate[];
-  /** What is wrong and how to mend it. It completes a sentence whose subject is the source. */
+  /** What is wrong and how to fix it. It completes a sentence whose subject is the source. */
   error?: string;
   /** A block could not be read, so a certificate may be missing here. */
   damaged: boolean;
@@ -34,6 +35,7 @@ const OTHER_BLOCKS = new Map([
   ['PUBLIC KEY', 'a public key'],
   ['X509 CRL', 'a revocation list'],
 ]);
+const sources = new SharedResults<SourceData>();
 const FIX = 'Put the CA certificate there, as PEM';
 
 function unusable(error: string): SourceData {
@@ -116,7 +118,10 @@ function read(bytes: Buffer, mayUnwrap: boolean): SourceData {
     : unusable(describeOther(bytes, text));
 }
 
-/** Reads CA data as people store it: PEM in any layout, DER, or either of them in base64. Linear, and never throws. */
+/**
+ * Reads CA data as people store it: PEM in any layout, DER, or either of them in base64. Linear, and never throws.
+ * Equal bytes give the same object, so do not change it.
+ */
 export function readSourceData(bytes: Buffer): SourceData {
-  return bytes.length > MAX_BYTES ? TOO_LARGE : read(bytes, true);
+  return bytes.length > MAX_BYTES ? TOO_LARGE : sources.get(bytes, () => read(bytes, true));
 }

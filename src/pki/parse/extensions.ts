@@ -1,0 +1,180 @@
+// The extensions that Go knows. It refuses a whole certificate if it cannot read one of them, even one it never uses.
+import {
+  CONSTRUCTED,
+  type DerReader,
+  INTEGER,
+  MalformedError,
+  OCTET_STRING,
+  OID,
+  PRIMITIVE,
+  refuseIfMalformed,
+  SEQUENCE,
+} from './der-reader.ts';
+import {
+  type GeneralNames,
+  type NameConstraints,
+  noNames,
+  readAltNames,
+  readNameConstraints,
+} from './general-names.ts';
+
+export interface Extensions {
+  basicConstraints?: { isCa: boolean; pathLength: number };
+  /** The first nine bits, with digitalSignature as the highest of 16. Zero means any usage. */
+  keyUsage: number;
+  extendedKeyUsage: string[];
+  altNames?: GeneralNames & { der: Buffer };
+  nameConstraints?: NameConstraints;
+  subjectKeyId?: Buffer;
+  authorityKeyId?: Buffer;
+  requiresPolicy?: boolean;
+  policyMappings?: boolean;
+  /** A critical extension that Go parses past, and then refuses to verify. */
+  unhandledCritical?: string;
+}
+
+interface Known {
+  name: string;
+  read(value: DerReader): Partial<Extensions> | void;
+  neverCritical?: true;
+  /** Whether Go understood it. Default: yes. */
+  handled?(extensions: Extensions): boolean;
+}
+
+const URI = PRIMITIVE + 6;
+
+function readBasicConstraints(value: DerReader): Partial<Extensions> {
+  const fields = value.read(SEQUENCE);
+  const isCa = fields.flag();
+  const pathLength = fields.next === INTEGER ? fields.integer() : Infinity;
+  if (pathLength < 0) throw new MalformedError();
+  return { basicConstraints: { isCa, pathLength } };
+}
+
+function readKeyUsage(value: DerReader): Partial<Extensions> {
+  const [first = 0, second = 0] = value.bits().bytes;
+  return { keyUsage: (first << 8) | (second & 0x80) };
+}
+
+function readDistributionPoint(points: DerReader): void {
+  const names = points.read(SEQUENCE).optional(CONSTRUCTED)?.read(CONSTRUCTED);
+  while (names?.next === URI) names.read();
+}
+
+function readPolicies(value: DerReader): void {
+  const policies = value.read(SEQUENCE).each((list) => {
+    const policy = list.read(SEQUENCE);
+    const { rest } = policy;
+    policy.oid(Infinity);
+    return rest.toString('latin1', 0, rest.length - policy.rest.length);
+  });
+  if (new Set(policies).size < policies.length) throw new MalformedError();
+}
+
+function readPolicyMappings(value: DerReader): Partial<Extensions> {
+  const mappings = value.read(SEQUENCE).each((list) => {
+    const mapping = list.read(SEQUENCE);
+    return [mapping.read(OID), mapping.read(OID)];
+  });
+  return { policyMappings: mappings.length > 0 };
+}
+
+function readPolicyConstraints(value: DerReader): Partial<Extensions> {
+  const fields = value.read(SEQUENCE);
+  const [required] = [PRIMITIVE, PRIMITIVE + 1].map((tag) => (fields.next === tag ? fields.integer(tag) : undefined));
+  return { requiresPolicy: required !== undefined };
+}
+
+function readAccessDescription(list: DerReader): void {
+  const description = list.read(SEQUENCE);
+  description.oid();
+  description.optional(URI);
+}
+
+const KNOWN = new Map<string, Known>([
+  [
+    '2.5.29.14',
+    {
+      name: 'subjectKeyIdentifier',
+      neverCritical: true,
+      read: (value) => ({ subjectKeyId: value.read(OCTET_STRING).rest }),
+    },
+  ],
+  ['2.5.29.15', { name: 'keyUsage', read: readKeyUsage }],
+  [
+    '2.5.29.17',
+    {
+      name: 'subjectAltName',
+      read: (value) => ({ altNames: { der: value.rest, ...readAltNames(value) } }),
+      handled: ({ altNames: { dns, emails, uris, ips } = noNames() }) =>
+        dns.length + emails.length + uris.length + ips.length > 0,
+    },
+  ],
+  ['2.5.29.19', { name: 'basicConstraints', read: readBasicConstraints }],
+  [
+    '2.5.29.30',
+    {
+      name: 'nameConstraints',
+      read: (value) => ({ nameConstraints: readNameConstraints(value) }),
+      handled: ({ nameConstraints }) => !nameConstraints?.permitted.others && !nameConstraints?.excluded.others,
+    },
+  ],
+  [
+    '2.5.29.31',
+    { name: 'crlDistributionPoints', read: (value) => void value.read(SEQUENCE).each(readDistributionPoint) },
+  ],
+  ['2.5.29.32', { name: 'certificatePolicies', read: readPolicies }],
+  ['2.5.29.33', { name: 'policyMappings', read: readPolicyMappings }],
+  [
+    '2.5.29.35',
+    {
+      name: 'authorityKeyIdentifier',
+      neverCritical: true,
+      read: (value) => ({ authorityKeyId: value.read(SEQUENCE).optional(PRIMITIVE)?.rest }),
+    },
+  ],
+  ['2.5.29.36', { name: 'policyConstraints', read: readPolicyConstraints }],
+  [
+    '2.5.29.37',
+    {
+      name: 'extendedKeyUsage',
+      read: (value) => ({ extendedKeyUsage: value.read(SEQUENCE).each((list) => list.oid()) }),
+    },
+  ],
+  ['2.5.29.54', { name: 'inhibitAnyPolicy', read: (value) => void value.integer() }],
+  [
+    '1.3.6.1.5.5.7.1.1',
+    {
+      name: 'authorityInfoAccess',
+      neverCritical: true,
+      read: (value) => void value.read(SEQUENCE).each(readAccessDescription),
+    },
+  ],
+]);
+
+/** From the content of a certificate's `[3]`, if it has one. */
+export function readExtensions(wrapper: DerReader | undefined): Extensions {
+  const extensions: Extensions = { keyUsage: 0, extendedKeyUsage: [] };
+  const seen = new Set<string>();
+  wrapper?.read(SEQUENCE).each((list) => {
+    const extension = list.read(SEQUENCE);
+    const [oid, critical, value] = [extension.oid(), extension.flag(), extension.read(OCTET_STRING)];
+    extension.end();
+    const known = KNOWN.get(oid);
+    const name = known?.name ?? oid.slice(0, 60);
+    if (seen.has(oid)) list.refuse(`has the extension ${name} twice, which Go refuses. Make it again with one`);
+    seen.add(oid);
+    if (critical && known?.neverCritical) {
+      list.refuse(`marks its ${name} critical, which Go refuses. Make it again without "critical" there`);
+    }
+    if (known) {
+      Object.assign(
+        extensions,
+        refuseIfMalformed(value, `${name} extension`, () => known.read(value)),
+      );
+    }
+    if (critical && (!known || known.handled?.(extensions) === false)) extensions.unhandledCritical ??= name;
+  });
+  wrapper?.end();
+  return extensions;
+}
