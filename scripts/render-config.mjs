@@ -34,13 +34,18 @@ async function toYaml(path, objects) {
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
-  const [rule] = render(helm, 'prometheusrule.yaml', '--set=prometheusRule.enabled=true,issuer.enabled=true');
+  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'monitor'];
+  const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
+  const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true');
   const files = {
     'config/default/serviceaccount.yaml': render(helm, 'serviceaccount.yaml'),
     'config/default/rbac.yaml': render(helm, 'rbac.yaml'),
     'config/default/service.yaml': render(helm, 'service.yaml'),
     'config/default/deployment.yaml': render(helm, 'deployment.yaml').map(followPodNamespace),
-    'config/certificates/crds.yaml': render(helm, 'crds.yaml', '--set=certificateIssuer.enabled=true'),
+    'config/certificates/crds.yaml': certificates('crds.yaml'),
+    'config/certificates/user-roles.yaml': certificates('user-roles.yaml'),
+    'config/certificates/controller/rbac.yaml': certificates('rbac.yaml').filter(({ kind }) => kind === 'ClusterRole'),
+    'config/certificates/controller/deployment.yaml': certificates('deployment.yaml').map(followPodNamespace),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
   return Promise.all(Object.entries(files).map(async ([path, objects]) => [path, await toYaml(path, objects)]));

@@ -55,6 +55,14 @@ certificateIssuer:
   clusterResourceNamespace: ''
   certManagerLeaseNamespace: ''
 
+# Checks every webhook and aggregated API, annotated or not, and exports the findings.
+monitor:
+  enabled: false
+  interval: ''
+  # Added to networkPolicy.egress. A webhook may listen on any address and port.
+  egress:
+    - ports: [{ protocol: TCP }]
+
 leaderElection:
   enabled: true
   useCertManagerLease: false

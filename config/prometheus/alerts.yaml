@@ -59,3 +59,80 @@ groups:
         annotations:
           summary: A serving certificate cannot be issued.
           description: The Secret of Service {{ $labels.exported_namespace }}/{{ or $labels.exported_service $labels.service }} cannot be kept up to date. The Events of the Service say why.
+      - alert: CainjectorCertificateNotReady
+        expr: max by (job, namespace, exported_namespace, name) (certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", condition="True"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A Certificate cannot be issued.
+          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is not ready. Its Ready condition says why.
+      - alert: CainjectorCertificateNotRenewed
+        expr: |-
+          max by (job, namespace, exported_namespace, name) (certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system"} > 0) - time()
+          <
+          time() - max by (job, namespace, exported_namespace, name) (certmanager_certificate_renewal_timestamp_seconds{job="cainjector", namespace="cainjector-system"} > 0)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A Certificate was not renewed on time.
+          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is overdue and has {{ $value | humanizeDuration }} left. Its Events say why.
+      - alert: CainjectorWebhookFailing
+        expr: max by (job, namespace, kind, name) (cainjector_servers{job="cainjector", namespace="cainjector-system", state="failing"}) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The API server cannot call a webhook or an aggregated API.
+          description: Calls for {{ $labels.kind }} {{ $labels.name }} fail. Its Events and "cainjector check" give the cause and the fix.
+      - alert: CainjectorWebhookAtRisk
+        expr: |-
+          max by (job, namespace, kind, name) (cainjector_finding{job="cainjector", namespace="cainjector-system", severity="error"})
+          unless
+          max by (job, namespace, kind, name) (cainjector_servers{job="cainjector", namespace="cainjector-system", state="failing"}) > 0
+          unless
+          min by (job, namespace, kind, name) (cainjector_target_ready{job="cainjector", namespace="cainjector-system"}) == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A webhook or an aggregated API has a fault that will make its calls fail.
+          description: '{{ $labels.kind }} {{ $labels.name }} has an error. Its Events and "cainjector check" give the cause and the fix.'
+      - alert: CainjectorServedCertificateExpiresSoon
+        expr: |-
+          min by (job, namespace, kind, name) (
+            cainjector_served_certificate_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system"} - time()
+            <
+            clamp_max(cainjector_served_certificate_lifetime_seconds{job="cainjector", namespace="cainjector-system"} / 10, 14 * 86400)
+          )
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: A served certificate is near its end.
+          description: A certificate served for {{ $labels.kind }} {{ $labels.name }} has {{ $value | humanizeDuration }} left. Renew it, and see that every Pod loads the new one.
+      - alert: CainjectorBundleExpiresSoon
+        expr: |-
+          min by (job, namespace, kind, name) (
+            cainjector_bundle_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system"} - time()
+            <
+            clamp_max(cainjector_bundle_lifetime_seconds{job="cainjector", namespace="cainjector-system"} / 10, 14 * 86400)
+          )
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The last CA of a bundle is near its end.
+          description: The last CA in the bundle of {{ $labels.kind }} {{ $labels.name }} has {{ $value | humanizeDuration }} left. Add its successor.
+      - alert: CainjectorMonitorStopped
+        expr: |-
+          max by (job, namespace) (leader_election_master_status{job="cainjector", namespace="cainjector-system"}) == 1
+          unless
+          time() - max by (job, namespace) (cainjector_monitor_last_run_timestamp_seconds{job="cainjector", namespace="cainjector-system"}) < 180
+        for: 300s
+        labels:
+          severity: warning
+        annotations:
+          summary: Webhooks are no longer checked.
+          description: The monitor of {{ $labels.namespace }}/{{ $labels.job }} has missed three runs, so its other alerts are blind. Look at the log of the leader.

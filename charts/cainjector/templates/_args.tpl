@@ -44,6 +44,21 @@
 {{- if $values.issuer.enabled }}
 --enable-issuer=true
 {{- end }}
+{{- $certificates := include "cainjector.certificateIssuer" . | fromJson }}
+{{- if $certificates.enabled }}
+--enable-certificate-issuer=true
+--cluster-resource-namespace={{ $certificates.clusterResourceNamespace }}
+{{- with $certificates.certManagerLeaseNamespace }}
+--cert-manager-lease-namespace={{ . }}
+{{- end }}
+{{- end }}
+{{- $monitor := include "cainjector.monitor" . | fromJson }}
+{{- if $monitor.enabled }}
+--enable-monitor=true
+{{- with $monitor.interval }}
+--monitor-interval={{ . }}
+{{- end }}
+{{- end }}
 
 {{- if $values.leaderElection.enabled }}
 --leader-election-namespace={{ include "cainjector.leaseNamespace" . }}

@@ -61,7 +61,7 @@ one without holds in the whole cluster.
 {{- end }}
 {{- end }}
 
-# The issuer
+# The issuer for Services
 {{- if $values.issuer.enabled }}
 - namespace: {{ quote $watched }}
   apiGroups: [""]
@@ -76,6 +76,81 @@ one without holds in the whole cluster.
   resources: [secrets]
   verbs: [create{{ if not $named }}, update{{ end }}]
 {{- end }}
+{{- end }}
+
+# The issuer for Certificates
+{{- $certificates := include "cainjector.certificateIssuer" . | fromJson }}
+{{- if $certificates.enabled }}
+{{- $issuingIn := $named | empty | ternary (list $watched) list }}
+{{- range $named }}
+{{- if eq .resource "certificates" }}
+{{- $issuingIn = append $issuingIn .namespace }}
+- namespace: {{ quote .namespace }}
+  apiGroups: [cert-manager.io]
+  resources: [certificates/status]
+  resourceNames: [{{ quote .name }}]
+  verbs: [update, patch]
+{{- else if and (eq .resource "secrets") (not .issued) }}
+- namespace: {{ quote .namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ quote .name }}]
+  verbs: [update]
+{{- end }}
+{{- end }}
+{{- $eventNamespaces = concat $eventNamespaces $issuingIn }}
+{{- range $issuingIn }}
+- namespace: {{ quote . }}
+  apiGroups: [cert-manager.io]
+  resources: [issuers{{ if not $named }}, certificates{{ end }}]
+  verbs: [get, list, watch]
+- namespace: {{ quote . }}
+  apiGroups: [cert-manager.io]
+  resources: [issuers/status{{ if not $named }}, certificates/status{{ end }}]
+  verbs: [update, patch]
+- namespace: {{ quote . }}
+  apiGroups: [""]
+  resources: [secrets]
+  verbs: [create{{ if not $named }}, update{{ end }}]
+{{- end }}
+- namespace: ""
+  apiGroups: [cert-manager.io]
+  resources: [clusterissuers]
+  verbs: [get, list, watch]
+- namespace: ""
+  apiGroups: [cert-manager.io]
+  resources: [clusterissuers/status]
+  verbs: [update, patch]
+# In the ClusterRole, since some platforms allow no Role in kube-system, and an overlay's `namespace:` would move one.
+- namespace: ""
+  apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [cert-manager-controller]
+  verbs: [get, list, watch]
+{{- end }}
+
+# The monitor. A webhook's server may be in any namespace, whatever the scope. It gets no further Secrets.
+{{- if (include "cainjector.monitor" . | fromJson).enabled }}
+{{- range $kind, $group := omit $groups "configMaps" }}
+{{- if not (get $values.targets $kind) }}
+- namespace: ""
+  apiGroups: [{{ quote $group }}]
+  resources: [{{ lower $kind }}]
+  verbs: [get, list, watch]
+{{- end }}
+{{- end }}
+- namespace: ""
+  apiGroups: [""]
+  resources: [services, pods, namespaces]
+  verbs: [get, list]
+- namespace: ""
+  apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list]
+- namespace: ""
+  apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list]
 {{- end }}
 
 # Events. Those of cluster-scoped targets go to "default". The cluster scope has no Role there, so that

@@ -9,6 +9,9 @@
 {{- if and .Values.issuer.secrets (not (and $named .Values.issuer.enabled)) }}
 {{- fail "issuer.secrets needs issuer.enabled=true and sources.scope=named." }}
 {{- end }}
+{{- if and $named (include "cainjector.certificateIssuer" . | fromJson).enabled (not $sources.named.certificates) }}
+{{- fail "In the named scope, list the Certificates to issue in sources.named.certificates, and their Secrets in sources.named.secrets." }}
+{{- end }}
 {{- if and $named (not $listed) }}
 {{- fail "sources.scope=named needs at least one entry in sources.named.secrets or sources.named.configMaps." }}
 {{- end }}

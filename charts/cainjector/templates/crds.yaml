@@ -2,7 +2,7 @@
 Templates, not crds/, so that an upgrade can add and update them. A CRD that exists and is not this release's is left out.
 Deleting a CRD deletes its objects, so Helm and Argo CD are told to keep these.
 */}}
-{{- if and .Values.certificateIssuer.enabled .Values.certificateIssuer.installCRDs }}
+{{- if (include "cainjector.certificateIssuer" . | fromJson).installCRDs }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}

@@ -16,5 +16,6 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
   {{- end }}
-  egress: {{- toYaml .Values.networkPolicy.egress | nindent 4 }}
+  {{- $monitor := include "cainjector.monitor" . | fromJson }}
+  egress: {{- concat .Values.networkPolicy.egress ($monitor.enabled | ternary $monitor.egress list) | toYaml | nindent 4 }}
 {{- end }}

@@ -6,6 +6,13 @@
 {{- $byService := "by (job, namespace, exported_namespace, service, exported_service, secret)" }}
 {{- $target := "{{ $labels.kind }} {{ with $labels.exported_namespace }}{{ . }}/{{ end }}{{ $labels.name }}" }}
 {{- $service := "Service {{ $labels.exported_namespace }}/{{ or $labels.exported_service $labels.service }}" }}
+{{- $byCertificate := "by (job, namespace, exported_namespace, name)" }}
+{{- $certificate := "Certificate {{ $labels.exported_namespace }}/{{ $labels.name }}" }}
+{{- $byObject := "by (job, namespace, kind, name)" }}
+{{- $object := "{{ $labels.kind }} {{ $labels.name }}" }}
+{{- $left := "{{ $value | humanizeDuration }}" }}
+{{- $certificates := include "cainjector.certificateIssuer" . | fromJson }}
+{{- $monitor := include "cainjector.monitor" . | fromJson }}
 {{- $warning := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "warning") | toYaml }}
 {{- $critical := merge (dict) .Values.prometheusRule.alertLabels (dict "severity" "critical") | toYaml }}
 apiVersion: monitoring.coreos.com/v1
@@ -42,7 +49,7 @@ spec:
           labels: {{- $warning | nindent 12 }}
           annotations:
             summary: A CA is about to expire and has no successor.
-            description: 'The last CA in the source of {{ $target }} has {{ "{{ $value | humanizeDuration }}" }} left. Renew it.'
+            description: 'The last CA in the source of {{ $target }} has {{ $left }} left. Renew it.'
         {{- /* Without an election, any process that answers is the one that writes. */}}
         {{- $leading := printf "%s{%s}" (.Values.leaderElection.enabled | ternary "leader_election_master_status" "cainjector_build_info") $own }}
         - alert: CainjectorNoLeader
@@ -66,7 +73,7 @@ spec:
           labels: {{- $critical | nindent 12 }}
           annotations:
             summary: A serving certificate was not renewed on time.
-            description: 'The certificate of {{ $service }} is overdue and has {{ "{{ $value | humanizeDuration }}" }} left. The Events of the Service say why.'
+            description: 'The certificate of {{ $service }} is overdue and has {{ $left }} left. The Events of the Service say why.'
         - alert: CainjectorIssuerNotReady
           expr: |-
             min {{ $byService }} (cainjector_issuer_ready{ {{- $own -}} }) == 0
@@ -75,5 +82,79 @@ spec:
           annotations:
             summary: A serving certificate cannot be issued.
             description: 'The Secret of {{ $service }} cannot be kept up to date. The Events of the Service say why.'
+        {{- end }}
+        {{- if $certificates.enabled }}
+        - alert: CainjectorCertificateNotReady
+          expr: |-
+            max {{ $byCertificate }} (certmanager_certificate_ready_status{ {{- $own }}, condition="True"}) == 0
+          for: 10m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A Certificate cannot be issued.
+            description: '{{ $certificate }} is not ready. Its Ready condition says why.'
+        {{- /* Half of the time from renewal to expiry is gone. Both times are 0 until the first issue. */}}
+        {{- $expiry := printf "max %s (certmanager_certificate_expiration_timestamp_seconds{%s} > 0)" $byCertificate $own }}
+        - alert: CainjectorCertificateNotRenewed
+          expr: |-
+            {{ $expiry }} - time()
+            <
+            time() - max {{ $byCertificate }} (certmanager_certificate_renewal_timestamp_seconds{ {{- $own -}} } > 0)
+          for: 5m
+          labels: {{- $critical | nindent 12 }}
+          annotations:
+            summary: A Certificate was not renewed on time.
+            description: '{{ $certificate }} is overdue and has {{ $left }} left. Its Events say why.'
+        {{- end }}
+        {{- if $monitor.enabled }}
+        {{- /* Only this alert means that calls fail now. A target that is not ready may well have a bundle that works. */}}
+        {{- $failing := printf "max %s (cainjector_servers{%s, state=\"failing\"}) > 0" $byObject $own }}
+        - alert: CainjectorWebhookFailing
+          expr: |-
+            {{ $failing }}
+          for: 2m
+          labels: {{- $critical | nindent 12 }}
+          annotations:
+            summary: The API server cannot call a webhook or an aggregated API.
+            description: 'Calls for {{ $object }} fail. Its Events and "cainjector check" give the cause and the fix.'
+        - alert: CainjectorWebhookAtRisk
+          expr: |-
+            max {{ $byObject }} (cainjector_finding{ {{- $own }}, severity="error"})
+            unless
+            {{ $failing }}
+            unless
+            min {{ $byObject }} (cainjector_target_ready{ {{- $own -}} }) == 0
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A webhook or an aggregated API has a fault that will make its calls fail.
+            description: '{{ $object }} has an error. Its Events and "cainjector check" give the cause and the fix.'
+        {{- /* The last tenth of its lifetime, so that the rule fits any lifetime, but no more than caExpiryDays. */}}
+        {{- range list
+          (dict "alert" "ServedCertificate" "metric" "served_certificate" "what" "A served certificate" "subject" "A certificate served for" "fix" "Renew it, and see that every Pod loads the new one.")
+          (dict "alert" "Bundle" "metric" "bundle" "what" "The last CA of a bundle" "subject" "The last CA in the bundle of" "fix" "Add its successor.") }}
+        - alert: Cainjector{{ .alert }}ExpiresSoon
+          expr: |-
+            min {{ $byObject }} (
+              cainjector_{{ .metric }}_expiry_timestamp_seconds{ {{- $own -}} } - time()
+              <
+              clamp_max(cainjector_{{ .metric }}_lifetime_seconds{ {{- $own -}} } / 10, {{ $.Values.prometheusRule.caExpiryDays }} * 86400)
+            )
+          for: 2m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: {{ .what }} is near its end.
+            description: '{{ .subject }} {{ $object }} has {{ $left }} left. {{ .fix }}'
+        {{- end }}
+        {{- /* With no leader at all, CainjectorNoLeader fires instead. A new leader has no series until its first run. */}}
+        - alert: CainjectorMonitorStopped
+          expr: |-
+            max by (job, namespace) ({{ $leading }}) == 1
+            unless
+            time() - max by (job, namespace) (cainjector_monitor_last_run_timestamp_seconds{ {{- $own -}} }) < {{ mul 3 $monitor.intervalSeconds }}
+          for: {{ add 240 $monitor.intervalSeconds }}s
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: Webhooks are no longer checked.
+            description: 'The monitor of {{ "{{ $labels.namespace }}/{{ $labels.job }}" }} has missed three runs, so its other alerts are blind. Look at the log of the leader.'
         {{- end }}
 {{- end }}

@@ -152,3 +152,258 @@ tests:
             exp_annotations:
               summary: A serving certificate cannot be issued.
               description: The Secret of Service shop/stuck cannot be kept up to date. The Events of the Service say why.
+
+  - name: a Certificate that stays not ready fires, and one that is issued after a while does not
+    interval: 1m
+    input_series:
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="stuck", condition="True"}
+        values: 0x12
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="stuck", condition="False"}
+        values: 1x12
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="slow", condition="True"}
+        values: 0x3 1x9
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="slow", condition="False"}
+        values: 1x3 0x9
+    alert_rule_test:
+      - { alertname: CainjectorCertificateNotReady, eval_time: 9m, exp_alerts: [] }
+      - alertname: CainjectorCertificateNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                name: stuck,
+              }
+            exp_annotations:
+              summary: A Certificate cannot be issued.
+              description: Certificate shop/stuck is not ready. Its Ready condition says why.
+
+  - name: a Certificate fires halfway from its renewal to its expiry, and not if it is a little late or was never issued
+    interval: 1m
+    input_series:
+      - series: certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="late"}
+        values: 1800x25
+      - series: certmanager_certificate_renewal_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="late"}
+        values: 60x25
+      - series: certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="waiting"}
+        values: 2592000x25
+      - series: certmanager_certificate_renewal_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="waiting"}
+        values: 60x25
+      - series: certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="new"}
+        values: 0x25
+      - series: certmanager_certificate_renewal_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="new"}
+        values: 0x25
+    alert_rule_test:
+      - { alertname: CainjectorCertificateNotRenewed, eval_time: 19m, exp_alerts: [] }
+      - alertname: CainjectorCertificateNotRenewed
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: critical,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                name: late,
+              }
+            exp_annotations:
+              summary: A Certificate was not renewed on time.
+              description: Certificate shop/late is overdue and has 8m 0s left. Its Events say why.
+
+  - name: a failing server pages after two minutes, and a short failure or an unverified server does not
+    interval: 1m
+    input_series:
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="down", state="failing"}
+        values: 0 1x20
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="down", state="verified"}
+        values: 2 1x20
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", kind="APIService", name="down", code="UnknownAuthority", severity="error"}
+        values: _ 1x20
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="restarted", state="failing"}
+        values: 0 1 1 0x18
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="firewalled", state="failing"}
+        values: 0x21
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="firewalled", state="unverified"}
+        values: 2x21
+    alert_rule_test:
+      - { alertname: CainjectorWebhookFailing, eval_time: 2m, exp_alerts: [] }
+      - alertname: CainjectorWebhookFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels:
+              { severity: critical, job: cainjector, namespace: cainjector-system, kind: APIService, name: down }
+            exp_annotations:
+              summary: The API server cannot call a webhook or an aggregated API.
+              description: Calls for APIService down fail. Its Events and "cainjector check" give the cause and the fix.
+      - { alertname: CainjectorWebhookAtRisk, eval_time: 20m, exp_alerts: [] }
+
+  - name: a target that is not ready while its calls work gives one warning, and no page
+    interval: 1m
+    input_series:
+      - series: cainjector_target_ready{job="cainjector", namespace="cainjector-system", kind="APIService", name="orphan", reason="SourceNotFound"}
+        values: 0x20
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", kind="APIService", name="orphan", code="SourceNotFound", severity="error"}
+        values: 1x20
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="orphan", state="verified"}
+        values: 1x20
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="orphan", state="failing"}
+        values: 0x20
+    alert_rule_test:
+      - { alertname: CainjectorWebhookFailing, eval_time: 20m, exp_alerts: [] }
+      - { alertname: CainjectorWebhookAtRisk, eval_time: 20m, exp_alerts: [] }
+      - alertname: CainjectorTargetNotReady
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: orphan }
+            exp_annotations:
+              summary: A CA bundle cannot be kept up to date.
+              description: APIService orphan is not ready. Its Events and "cainjector status --not-ready" give the reason and the fix.
+
+  - name: an error that fails no call yet warns, and a warning does not
+    interval: 1m
+    input_series:
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", kind="APIService", name="shared", code="SecretConflict", severity="error"}
+        values: 1x20
+      - series: cainjector_servers{job="cainjector", namespace="cainjector-system", kind="APIService", name="shared", state="failing"}
+        values: 0x20
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", kind="APIService", name="untidy", code="BundleGrowing", severity="warning"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: CainjectorWebhookAtRisk
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: shared }
+            exp_annotations:
+              summary: A webhook or an aggregated API has a fault that will make its calls fail.
+              description: APIService shared has an error. Its Events and "cainjector check" give the cause and the fix.
+
+  - name: a served certificate fires in the last tenth of its lifetime, and at most 14 days ahead
+    interval: 1m
+    input_series:
+      - series: cainjector_served_certificate_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-new"}
+        values: 518580x3
+      - series: cainjector_served_certificate_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-new"}
+        values: 604800x3
+      - series: cainjector_served_certificate_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-ending"}
+        values: 43380x3
+      - series: cainjector_served_certificate_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-ending"}
+        values: 604800x3
+      - series: cainjector_served_certificate_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-month-left"}
+        values: 2592180x3
+      - series: cainjector_served_certificate_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-month-left"}
+        values: 315360000x3
+      - series: cainjector_served_certificate_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-ending"}
+        values: 1123380x3
+      - series: cainjector_served_certificate_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-ending"}
+        values: 315360000x3
+    alert_rule_test:
+      - alertname: CainjectorServedCertificateExpiresSoon
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: week-ending }
+            exp_annotations:
+              summary: A served certificate is near its end.
+              description: A certificate served for APIService week-ending has 12h 0m 0s left. Renew it, and see that every Pod loads the new one.
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                kind: APIService,
+                name: decade-ending,
+              }
+            exp_annotations:
+              summary: A served certificate is near its end.
+              description: A certificate served for APIService decade-ending has 13d 0h 0m 0s left. Renew it, and see that every Pod loads the new one.
+
+  - name: the last CA of a bundle fires in the last tenth of its lifetime, and at most 14 days ahead
+    interval: 1m
+    input_series:
+      - series: cainjector_bundle_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-new"}
+        values: 518580x3
+      - series: cainjector_bundle_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-new"}
+        values: 604800x3
+      - series: cainjector_bundle_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-ending"}
+        values: 43380x3
+      - series: cainjector_bundle_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="week-ending"}
+        values: 604800x3
+      - series: cainjector_bundle_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-month-left"}
+        values: 2592180x3
+      - series: cainjector_bundle_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-month-left"}
+        values: 315360000x3
+      - series: cainjector_bundle_expiry_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-ending"}
+        values: 1123380x3
+      - series: cainjector_bundle_lifetime_seconds{job="cainjector", namespace="cainjector-system", kind="APIService", name="decade-ending"}
+        values: 315360000x3
+    alert_rule_test:
+      - alertname: CainjectorBundleExpiresSoon
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: week-ending }
+            exp_annotations:
+              summary: The last CA of a bundle is near its end.
+              description: The last CA in the bundle of APIService week-ending has 12h 0m 0s left. Add its successor.
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                kind: APIService,
+                name: decade-ending,
+              }
+            exp_annotations:
+              summary: The last CA of a bundle is near its end.
+              description: The last CA in the bundle of APIService decade-ending has 13d 0h 0m 0s left. Add its successor.
+
+  - name: a monitor that stops fires
+    interval: 1m
+    input_series:
+      - series: leader_election_master_status{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 1x20
+      - series: cainjector_monitor_last_run_timestamp_seconds{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 0+60x5 300x14
+    alert_rule_test:
+      - { alertname: CainjectorMonitorStopped, eval_time: 12m, exp_alerts: [] }
+      - alertname: CainjectorMonitorStopped
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
+            exp_annotations:
+              summary: Webhooks are no longer checked.
+              description: The monitor of cainjector-system/cainjector has missed three runs, so its other alerts are blind. Look at the log of the leader.
+
+  - name: a monitor that never ran fires
+    interval: 1m
+    input_series:
+      - series: leader_election_master_status{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: CainjectorMonitorStopped
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
+            exp_annotations:
+              summary: Webhooks are no longer checked.
+              description: The monitor of cainjector-system/cainjector has missed three runs, so its other alerts are blind. Look at the log of the leader.
+
+  - name: a change of leader is no stopped monitor
+    interval: 1m
+    input_series:
+      - series: leader_election_master_status{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 1x5 stale
+      - series: cainjector_monitor_last_run_timestamp_seconds{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 0+60x5 stale
+      - series: leader_election_master_status{job="cainjector", namespace="cainjector-system", pod="b"}
+        values: 0x5 1x14
+      - series: cainjector_monitor_last_run_timestamp_seconds{job="cainjector", namespace="cainjector-system", pod="b"}
+        values: _x8 480+60x12
+    alert_rule_test:
+      - { alertname: CainjectorMonitorStopped, eval_time: 7m, exp_alerts: [] }
+      - { alertname: CainjectorMonitorStopped, eval_time: 13m, exp_alerts: [] }

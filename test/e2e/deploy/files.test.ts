@@ -1,5 +1,5 @@
 // What can be checked about the deployment files with no cluster.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
@@ -9,8 +9,8 @@ import { CHART, helm } from './clients.ts';
 
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
 
-async function render(values: object, release = 'cainjector') {
-  const text = await helm(undefined, ['template', release, CHART, '--namespace=system'], values);
+async function render(values: object, release = 'cainjector', chart = CHART) {
+  const text = await helm(undefined, ['template', release, chart, '--namespace=system'], values);
   return parseAllDocuments(text).map((document) => document.toJS());
 }
 
@@ -49,6 +49,46 @@ describe('the chart', () => {
     ]);
   });
 
+  test("renders alike when --reuse-values brings an older release's values, which lack the newer features", async () => {
+    const chart = join(tempDir(), 'cainjector');
+    cpSync(CHART, chart, { recursive: true });
+    const older = { ...parse(read('charts/cainjector/values.yaml')), certificateIssuer: undefined, monitor: undefined };
+    writeFileSync(join(chart, 'values.yaml'), JSON.stringify(older));
+    const on = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, { enabled: true }]));
+    for (const features of [[], ['certificateIssuer', 'monitor']]) {
+      const values = on('networkPolicy', 'prometheusRule', ...features);
+      expect(await render(values, 'cainjector', chart)).toEqual(await render(values));
+    }
+  });
+
+  test('opens the NetworkPolicy to Pods and URLs only for the monitor', async () => {
+    const egress = async (monitor: object) => {
+      const objects = await render({ monitor, networkPolicy: { enabled: true } });
+      return objects.find(({ kind }) => kind === 'NetworkPolicy').spec.egress;
+    };
+    const base = await egress({});
+    expect(base.flatMap(({ ports }) => ports).filter(({ port }) => !port)).toEqual([]);
+    expect(await egress({ enabled: true })).toEqual([...base, { ports: [{ protocol: 'TCP' }] }]);
+    expect(await egress({ enabled: true, egress: [] })).toEqual(base);
+  });
+
+  test('gives the monitor no Secret and no write beyond its scope', async () => {
+    const rules = async (enabled: boolean) => {
+      const objects = await render({ monitor: { enabled }, sources: { scope: 'namespace' } });
+      return objects.flatMap((object) => object.rules ?? []).map(({ resources, verbs }) => `${resources}: ${verbs}`);
+    };
+    const before = await rules(false);
+    const added = (await rules(true)).filter((rule) => !before.includes(rule));
+    expect(added.join()).toContain('pods');
+    expect(added.join()).not.toMatch(/secrets|create|update|patch|delete/);
+  });
+
+  test("waits for three of the monitor's own intervals before it calls it stopped", async () => {
+    const objects = await render({ monitor: { enabled: true, interval: '1h30m' }, prometheusRule: { enabled: true } });
+    const { rules } = objects.find(({ kind }) => kind === 'PrometheusRule').spec.groups[0];
+    expect(rules.find(({ alert }) => alert === 'CainjectorMonitorStopped').expr).toMatch(/< 16200$/);
+  });
+
   test('has a PodDisruptionBudget only with several replicas', async () => {
     const kinds = async (replicaCount: number) => (await render({ replicaCount })).map(({ kind }) => kind);
     expect(await kinds(1)).not.toContain('PodDisruptionBudget');
@@ -82,6 +122,12 @@ describe('the chart', () => {
       'in issuer.secrets',
     ],
     ['issuer Secrets that would not limit anything', { issuer: { enabled: true, secrets: ['a'] } }, 'scope=named'],
+    [
+      'the Certificate issuer with no Certificate to issue',
+      { ...named({ secrets: ['a'] }), certificateIssuer: { enabled: true } },
+      'in sources.named.certificates',
+    ],
+    ['a monitor with no pause', { monitor: { interval: '0s' } }, 'interval'],
     ['replicas with no election', { replicaCount: 2, leaderElection: { enabled: false } }, 'leaderElection.enabled'],
     ['two certificates for metrics', { metrics: { tls: { secretName: 'a', dynamic: { enabled: true } } } }, 'not both'],
     ['scraping with no metrics', { metrics: { enabled: false }, serviceMonitor: { enabled: true } }, 'metrics.enabled'],

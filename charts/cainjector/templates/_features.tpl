@@ -1,0 +1,26 @@
+{{/*
+The values of the optional features, as JSON, with their defaults filled in. `helm upgrade --reuse-values` does not load
+a newer values.yaml, so a release that predates a feature has none of its keys.
+*/}}
+{{- define "cainjector.certificateIssuer" -}}
+{{- $given := .Values.certificateIssuer | default dict }}
+{{- $enabled := dig "enabled" false $given }}
+{{- $crds := and $enabled (dig "installCRDs" true $given) }}
+{{- toJson (dict
+  "enabled" $enabled
+  "installCRDs" $crds
+  "aggregateClusterRoles" (and $crds (dig "aggregateClusterRoles" true $given))
+  "clusterResourceNamespace" ($given.clusterResourceNamespace | default .Release.Namespace)
+  "certManagerLeaseNamespace" ($given.certManagerLeaseNamespace | default "")) }}
+{{- end }}
+
+{{- define "cainjector.monitor" -}}
+{{- $given := .Values.monitor | default dict }}
+{{- $start := toDate "2006" "2000" }}
+{{- $next := mustDateModify ($given.interval | default "1m") $start }}
+{{- toJson (dict
+  "enabled" (dig "enabled" false $given)
+  "interval" ($given.interval | default "")
+  "intervalSeconds" (sub (unixEpoch $next) (unixEpoch $start))
+  "egress" (dig "egress" (list (dict "ports" (list (dict "protocol" "TCP")))) $given)) }}
+{{- end }}
