@@ -8,7 +8,7 @@ import { type Claim, annotationsOf } from './format.ts';
 import { freshName, generationAt, linkTarget, PRESENT, presentGeneration, succeed, unless } from './generations.ts';
 import { type Contents, PermanentError, type Snapshot, type Store } from './store.ts';
 
-const MARKS = 'annotations.json';
+const ANNOTATIONS_FILE = 'marks.json';
 const SERVED = ['tls.crt', 'tls.key', 'ca.crt'];
 const FILES = [...SERVED, 'next.crt', 'next.key'];
 
@@ -69,7 +69,7 @@ export class DirectoryStore implements Store {
       unless(readFile(join(this.path, generation, name)), 'ENOENT');
     const files: Contents['files'] = {};
     for (const name of FILES) files[name] = await read(name);
-    const stored = parseJson(String(await read(MARKS)));
+    const stored = parseJson(String(await read(ANNOTATIONS_FILE)));
     // The layout shows that the directory is ours, so annotations that cannot be read are only damage.
     const annotations = isRecord(stored)
       ? Object.fromEntries(Object.entries(stored).map(([name, value]) => [name, String(value)]))
@@ -79,7 +79,7 @@ export class DirectoryStore implements Store {
 
   #write(previous: string | undefined, { files, annotations }: Contents, signal: AbortSignal): Promise<boolean> {
     return this.#explained(async () => {
-      const all = { ...files, [MARKS]: Buffer.from(`${JSON.stringify(annotations, null, 2)}\n`) };
+      const all = { ...files, [ANNOTATIONS_FILE]: Buffer.from(`${JSON.stringify(annotations, null, 2)}\n`) };
       await this.prepare();
       // The links come first, so that all three files appear at once.
       await this.#link();
