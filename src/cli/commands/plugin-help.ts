@@ -1,8 +1,9 @@
 import { VERSION } from '../../base/version.ts';
-import { type Command, describeSubcommands, SUBCOMMANDS } from '../command.ts';
+import type { Command } from '../command.ts';
 import { HELP_FLAG } from '../flags/common-flags.ts';
 import { parseFlags, refuseOperands } from '../flags/flags.ts';
 import { boolean } from '../flags/values.ts';
+import { describeSubcommands, SUBCOMMANDS } from '../subcommands.ts';
 
 /** What the kubectl plugin does without a command. */
 export const run: Command = ({ program, args, stdout }) => {
