@@ -19,15 +19,19 @@ export function addressBytes(host: string): Buffer | undefined {
   return Buffer.from(groups.map((group) => group.padStart(4, '0')).join(''), 'hex');
 }
 
+/** The one spelling of an IP address; undefined for anything else. */
+export function parseAddress(text: string): string | undefined {
+  const bytes = addressBytes(text);
+  if (!bytes) return undefined;
+  // To Go, ::ffff:1.2.3.4 is 1.2.3.4.
+  const isFour = bytes.length === 4 || bytes.toString('hex', 0, 12) === '00000000000000000000ffff';
+  return isFour ? bytes.subarray(-4).join('.') : shortIPv6(text);
+}
+
 /** The one spelling of a host, so that names can be compared. Undefined if a certificate cannot carry it. */
 export function parseHost(text: string): string | undefined {
-  const address = text.replace(/^\[(.*:.*)\]$/, '$1');
-  const bytes = addressBytes(address);
-  if (bytes) {
-    // To Go, ::ffff:1.2.3.4 is 1.2.3.4.
-    const isFour = bytes.length === 4 || bytes.toString('hex', 0, 12) === '00000000000000000000ffff';
-    return isFour ? bytes.subarray(-4).join('.') : shortIPv6(address);
-  }
+  const address = parseAddress(text.replace(/^\[(.*:.*)\]$/, '$1'));
+  if (address) return address;
   const name = text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()).replace(/\.$/, '');
   const labels = name.replace(/^\*\./, '').split('.');
   // A name that ends in a number is a mistyped address.

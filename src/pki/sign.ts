@@ -1,13 +1,15 @@
-// Makes certificates. Only the issuer's paths load this, and with it node-forge.
+// Makes certificates, encoded as Go's crypto/x509 encodes them. Only the issuers load this, and with it node-forge.
 import {
   createHash,
   createPrivateKey,
+  createPublicKey,
   generateKeyPairSync,
   type KeyObject,
   randomBytes,
   sign,
   X509Certificate,
 } from 'node:crypto';
+import asn1 from 'node-forge/lib/asn1.js';
 import { encodePem } from './certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
 import * as der from './der.ts';
@@ -19,33 +21,76 @@ export interface Validity {
   notAfter: number;
 }
 
-interface Signer {
-  name: der.Value;
-  key: KeyObject;
+/** The OIDs of a subject's attributes, in the order in which they are written. */
+export const ATTRIBUTES = {
+  countries: '2.5.4.6',
+  provinces: '2.5.4.8',
+  localities: '2.5.4.7',
+  streetAddresses: '2.5.4.9',
+  postalCodes: '2.5.4.17',
+  organizations: '2.5.4.10',
+  organizationalUnits: '2.5.4.11',
+  commonName: '2.5.4.3',
+  serialNumber: '2.5.4.5',
+};
+export type Subject = Partial<Record<keyof typeof ATTRIBUTES, string[]>>;
+
+export type Hash = 'sha256' | 'sha384' | 'sha512';
+
+/** What a certificate says, apart from its key, its dates and its issuer. */
+export interface Profile {
+  subject: Subject;
+  dnsNames: readonly string[];
+  /** As `parseAddress` spells them. */
+  ipAddresses: readonly string[];
+  uris: readonly string[];
+  emailAddresses: readonly string[];
+  isCa: boolean;
+  /** A CA that may not sign other CAs. */
+  leavesOnly?: boolean;
+  /** The numbers of the bits that are set: 0 is digitalSignature. */
+  keyUsages: readonly number[];
+  /** OIDs. */
+  extendedKeyUsages: readonly string[];
+  /** Unless given, it is as strong as the signing key. Ed25519 has no choice. */
+  hash?: Hash;
 }
 
-const COMMON_NAME = '2.5.4.3';
-const SUBJECT_KEY_ID = '2.5.29.14';
-const KEY_USAGE = '2.5.29.15';
-const ALTERNATIVE_NAMES = '2.5.29.17';
-const BASIC_CONSTRAINTS = '2.5.29.19';
-const AUTHORITY_KEY_ID = '2.5.29.35';
-const EXTENDED_KEY_USAGE = '2.5.29.37';
+export const EXTENSIONS = {
+  subjectKeyId: '2.5.29.14',
+  keyUsage: '2.5.29.15',
+  alternativeNames: '2.5.29.17',
+  basicConstraints: '2.5.29.19',
+  authorityKeyId: '2.5.29.35',
+  extendedKeyUsage: '2.5.29.37',
+};
+
+/** The tags of a GeneralName. */
+export const NAME_TAGS = { emailAddresses: 1, dnsNames: 2, uris: 6, ipAddresses: 7 };
+
+export const SIGNATURES: Record<'rsa' | 'ec', Record<Hash, string>> = {
+  rsa: { sha256: '1.2.840.113549.1.1.11', sha384: '1.2.840.113549.1.1.12', sha512: '1.2.840.113549.1.1.13' },
+  ec: { sha256: '1.2.840.10045.4.3.2', sha384: '1.2.840.10045.4.3.3', sha512: '1.2.840.10045.4.3.4' },
+};
+
+const ED25519 = '1.3.101.112';
 const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
+const DIGITAL_SIGNATURE = 0;
+const CERT_SIGN = 5;
 const MAX_COMMON_NAME = 64;
+const NO_NAMES = { dnsNames: [], ipAddresses: [], uris: [], emailAddresses: [] };
 
-const DIGITAL_SIGNATURE = der.bits(Buffer.of(0b1000_0000), 7);
-const DIGITAL_AND_CERTIFICATE_SIGNATURE = der.bits(Buffer.of(0b1000_0100), 2);
+function defaultHash({ asymmetricKeyDetails: { modulusLength = 0, namedCurve } = {} }: KeyObject): Hash {
+  if (modulusLength >= 4096 || namedCurve === 'secp521r1') return 'sha512';
+  return modulusLength >= 3072 || namedCurve === 'secp384r1' ? 'sha384' : 'sha256';
+}
 
-/** Our own keys are ECDSA. A CA that someone left in the metrics Secret may have any kind. */
-function algorithmFor(key: KeyObject): { hash: string | null; id: der.Value } {
-  if (key.asymmetricKeyType === 'ed25519') return { hash: null, id: der.sequence(der.oid('1.3.101.112')) };
-  if (key.asymmetricKeyType === 'rsa')
-    return { hash: 'sha256', id: der.sequence(der.oid('1.2.840.113549.1.1.11'), der.NULL) };
-  if (key.asymmetricKeyType !== 'ec') throw new Error(`a key of the type ${key.asymmetricKeyType} cannot sign here`);
-  return key.asymmetricKeyDetails?.namedCurve === 'prime256v1'
-    ? { hash: 'sha256', id: der.sequence(der.oid('1.2.840.10045.4.3.2')) }
-    : { hash: 'sha384', id: der.sequence(der.oid('1.2.840.10045.4.3.3')) };
+function algorithmFor(key: KeyObject, hash = defaultHash(key)): { hash: Hash | null; id: der.Value } {
+  const type = key.asymmetricKeyType;
+  if (type === 'ed25519') return { hash: null, id: der.sequence(der.oid(ED25519)) };
+  if (type === 'rsa') return { hash, id: der.sequence(der.oid(SIGNATURES.rsa[hash]), der.NULL) };
+  if (type === 'ec') return { hash, id: der.sequence(der.oid(SIGNATURES.ec[hash])) };
+  throw new Error(`a key of the type ${type} cannot sign here`);
 }
 
 /** Go refuses a serial number that is negative or starts with a needless zero. A first byte of 01xxxxxx is neither. */
@@ -53,66 +98,126 @@ export function serialNumber(random: Buffer): Buffer {
   return Buffer.concat([Buffer.of(0x40 | (random.readUInt8(0) & 0x3f)), random.subarray(1)]);
 }
 
-function nameOf(commonName: string): der.Value {
-  return der.sequence(der.set(der.sequence(der.oid(COMMON_NAME), der.text(commonName))));
+function directoryString(text: string): der.Value {
+  const printable = /^[A-Za-z0-9 '()+,\-./:=?]*$/.test(text);
+  return printable ? asn1.create(asn1.Class.UNIVERSAL, asn1.Type.PRINTABLESTRING, false, text) : der.text(text);
 }
 
-function extension(id: string, value: der.Value, critical?: 'critical'): der.Value {
-  return der.sequence(der.oid(id), ...(critical ? [der.TRUE] : []), der.octets(der.encode(value)));
-}
-
-/** A certificate for a new key. Without a signer it signs itself. */
-function certify(
-  subject: der.Value,
-  curve: string,
-  { notBefore, notAfter }: Validity,
-  extensions: der.Value[],
-  signer?: Signer,
-): CertificateAndKey {
-  // Exporting a generated KeyObject can deadlock with the garbage collector in Node 20, so the keys come encoded.
-  const { publicKey, privateKey } = generateKeyPairSync('ec', {
-    namedCurve: curve,
-    publicKeyEncoding: { type: 'spki', format: 'der' },
-    privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
+/** The values of one attribute share a SET, which DER sorts by encoding. */
+function nameOf(subject: Subject): der.Value {
+  const sets = Object.entries(ATTRIBUTES).flatMap(([attribute, id]) => {
+    const values = (subject[attribute as keyof Subject] ?? [])
+      .map((text) => der.encode(der.sequence(der.oid(id), directoryString(text))))
+      .sort((one, other) => one.compare(other));
+    return values.length > 0 ? [der.set(...values.map((value) => der.decode(value)))] : [];
   });
-  const { name, key } = signer ?? { name: subject, key: createPrivateKey(privateKey) };
-  const { hash, id } = algorithmFor(key);
-  const keyId = createHash('sha256').update(publicKey).digest().subarray(0, 20);
+  return der.sequence(...sets);
+}
+
+function keyUsageBits(usages: readonly number[]): der.Value {
+  const last = Math.max(...usages);
+  const bytes = Buffer.alloc(2);
+  bytes.writeUInt16BE(usages.reduce((bits, usage) => bits | (0x8000 >> usage), 0));
+  return der.bits(bytes.subarray(0, (last >> 3) + 1), 7 - (last % 8));
+}
+
+function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
+  const { subject, isCa, leavesOnly, keyUsages, extendedKeyUsages } = profile;
+  const extensions: der.Value[] = [];
+  const add = (name: keyof typeof EXTENSIONS, value: der.Value, critical = false): void => {
+    const content = der.octets(der.encode(value));
+    extensions.push(der.sequence(der.oid(EXTENSIONS[name]), ...(critical ? [der.TRUE] : []), content));
+  };
+  const names = (['dnsNames', 'emailAddresses', 'ipAddresses', 'uris'] as const).flatMap((kind) =>
+    profile[kind].map((name) =>
+      der.tagged(NAME_TAGS[kind], (kind === 'ipAddresses' && addressBytes(name)) || Buffer.from(name)),
+    ),
+  );
+  const constraints = [...(isCa ? [der.TRUE] : []), ...(leavesOnly ? [der.integer(Buffer.of(0))] : [])];
+  if (keyUsages.length > 0) add('keyUsage', keyUsageBits(keyUsages), true);
+  if (extendedKeyUsages.length > 0) add('extendedKeyUsage', der.sequence(...extendedKeyUsages.map(der.oid)));
+  add('basicConstraints', der.sequence(...constraints), true);
+  if (keyIds.subject) add('subjectKeyId', der.octets(keyIds.subject));
+  if (keyIds.authority) add('authorityKeyId', der.sequence(der.tagged(0, keyIds.authority)));
+  // RFC 5280: without a subject, the alternative names are critical.
+  if (names.length > 0) add('alternativeNames', der.sequence(...names), Object.keys(subject).length === 0);
+  return extensions;
+}
+
+/** A certificate's signature algorithm, subject and extensions' values, by OID. */
+export function partsOf(pem: string): { algorithm: string; subject: der.Value; extensions: Map<string, Buffer> } {
+  const [body, algorithm] = der.itemsOf(der.decode(new X509Certificate(pem).raw));
+  const fields = der.itemsOf(body);
+  // Version 1 has no version field, and no extensions.
+  const versioned = fields[0]?.tagClass === asn1.Class.CONTEXT_SPECIFIC;
+  const [, , , , subject = der.sequence(), , ...optional] = fields.slice(versioned ? 1 : 0);
+  const extensions = der.itemsOf(der.itemsOf(optional.at(-1))[0]).map(der.itemsOf);
+  return {
+    algorithm: oidOf(der.itemsOf(algorithm)[0]),
+    subject,
+    extensions: new Map(extensions.map((parts) => [oidOf(parts[0]), der.bytesOf(parts.at(-1))])),
+  };
+}
+
+export function oidOf(value: der.Value | undefined): string {
+  return asn1.derToOid(der.bytesOf(value).toString('latin1'));
+}
+
+/** A certificate for `key`, a private key in PEM. Without a CA it signs itself. */
+export function signCertificate(
+  profile: Profile,
+  { notBefore, notAfter }: Validity,
+  key: string,
+  ca?: CertificateAndKey,
+): CertificateAndKey {
+  const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
+  const signingKey = createPrivateKey(ca?.key ?? key);
+  const { hash, id } = algorithmFor(signingKey, profile.hash);
+  const subject = nameOf(profile.subject);
+  // A certificate must repeat its CA's subject and key identifier byte for byte.
+  const issuer = ca && partsOf(ca.pem);
+  const authorityKeyId = issuer?.extensions.get(EXTENSIONS.subjectKeyId);
+  const extensions = extensionsOf(profile, {
+    subject: profile.isCa ? createHash('sha256').update(publicKey).digest().subarray(0, 20) : undefined,
+    authority: authorityKeyId && der.bytesOf(der.decode(authorityKeyId)),
+  });
   const version3 = der.tagged(0, der.integer(Buffer.of(2)));
   const body = der.sequence(
     version3,
     der.integer(serialNumber(randomBytes(16))),
     id,
-    name,
+    issuer?.subject ?? subject,
     der.sequence(der.time(notBefore), der.time(notAfter)),
     subject,
     der.decode(publicKey),
-    der.tagged(3, der.sequence(...extensions, extension(SUBJECT_KEY_ID, der.octets(keyId)))),
+    der.tagged(3, der.sequence(...extensions)),
   );
-  const certificate = der.encode(der.sequence(body, id, der.bits(sign(hash, der.encode(body), key))));
-  const credential = readCertificateAndKey(Buffer.from(encodePem('CERTIFICATE', certificate)), Buffer.from(privateKey));
-  if (!credential) throw new Error('a certificate that was just made cannot be read back');
-  return credential;
+  const certificate = der.encode(der.sequence(body, id, der.bits(sign(hash, der.encode(body), signingKey))));
+  const made = readCertificateAndKey(Buffer.from(encodePem('CERTIFICATE', certificate)), Buffer.from(key));
+  if (!made) throw new Error('a certificate that was just made cannot be read back');
+  return made;
+}
+
+function ecdsaKey(namedCurve: string): string {
+  // Exporting a generated KeyObject can deadlock with the garbage collector in Node 20, so the keys come encoded.
+  return generateKeyPairSync('ec', {
+    namedCurve,
+    publicKeyEncoding: { type: 'spki', format: 'der' },
+    privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
+  }).privateKey;
 }
 
 /** A root that signs leaves alone. Each has a name of its own, since OpenSSL picks among trusted roots by name. */
 export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256'): CertificateAndKey {
-  return certify(nameOf(`cainjector CA ${randomBytes(6).toString('hex')}`), curve, validity, [
-    extension(BASIC_CONSTRAINTS, der.sequence(der.TRUE, der.integer(Buffer.of(0))), 'critical'),
-    extension(KEY_USAGE, DIGITAL_AND_CERTIFICATE_SIGNATURE, 'critical'),
-  ]);
-}
-
-/** A CA's subject and key identifier, byte for byte: its leaves must repeat them. */
-function identify(ca: CertificateAndKey): { name: der.Value; keyId?: Buffer } {
-  const [body] = der.itemsOf(der.decode(new X509Certificate(ca.pem).raw));
-  const [, , , , , name = der.sequence(), ...rest] = der.itemsOf(body);
-  const wanted = der.bytesOf(der.oid(SUBJECT_KEY_ID));
-  const found = der
-    .itemsOf(der.itemsOf(rest.at(-1))[0])
-    .map(der.itemsOf)
-    .find(([id]) => der.bytesOf(id).equals(wanted));
-  return { name, keyId: found && der.bytesOf(der.decode(der.bytesOf(found.at(-1)))) };
+  const profile: Profile = {
+    ...NO_NAMES,
+    subject: { commonName: [`cainjector CA ${randomBytes(6).toString('hex')}`] },
+    isCa: true,
+    leavesOnly: true,
+    keyUsages: [DIGITAL_SIGNATURE, CERT_SIGN],
+    extendedKeyUsages: [],
+  };
+  return signCertificate(profile, validity, ecdsaKey(curve));
 }
 
 /** A serving certificate for hosts as `parseHost` spells them. It never outlives its CA. */
@@ -121,22 +226,14 @@ export function makeLeaf(
   hosts: readonly string[],
   { notBefore, notAfter }: Validity,
 ): CertificateAndKey {
-  const { name, keyId } = identify(ca);
-  const names = hosts.map((host) => {
-    const address = addressBytes(host);
-    return address ? der.tagged(7, address) : der.tagged(2, Buffer.from(host));
-  });
-  return certify(
-    nameOf(hosts.find((host) => host.length <= MAX_COMMON_NAME) ?? 'cainjector serving certificate'),
-    'P-256',
-    { notBefore, notAfter: Math.min(notAfter, ca.notAfter) },
-    [
-      extension(BASIC_CONSTRAINTS, der.sequence(), 'critical'),
-      extension(KEY_USAGE, DIGITAL_SIGNATURE, 'critical'),
-      extension(EXTENDED_KEY_USAGE, der.sequence(der.oid(SERVER_AUTH))),
-      extension(ALTERNATIVE_NAMES, der.sequence(...names)),
-      ...(keyId ? [extension(AUTHORITY_KEY_ID, der.sequence(der.tagged(0, keyId)))] : []),
-    ],
-    { name, key: createPrivateKey(ca.key) },
-  );
+  const profile: Profile = {
+    ...NO_NAMES,
+    subject: { commonName: [hosts.find((host) => host.length <= MAX_COMMON_NAME) ?? 'cainjector serving certificate'] },
+    dnsNames: hosts.filter((host) => !addressBytes(host)),
+    ipAddresses: hosts.filter((host) => addressBytes(host)),
+    isCa: false,
+    keyUsages: [DIGITAL_SIGNATURE],
+    extendedKeyUsages: [SERVER_AUTH],
+  };
+  return signCertificate(profile, { notBefore, notAfter: Math.min(notAfter, ca.notAfter) }, ecdsaKey('P-256'), ca);
 }

@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { makeCa as makeOthersCa } from '../../../harness/certificates.ts';
@@ -91,7 +92,8 @@ describe('hosts', () => {
     fc.assert(
       fc.property(fc.array(fc.oneof(fc.ipV4(), fc.ipV6(), fc.domain()), { minLength: 1, maxLength: 20 }), (texts) => {
         const hosts = texts.map((text) => parseHost(text)!);
-        expect(makeLeaf(ca, hosts, until('2039-01-01')).hosts).toEqual(hosts);
+        const namesThenAddresses = [...hosts.filter((host) => !isIP(host)), ...hosts.filter(isIP)];
+        expect(makeLeaf(ca, hosts, until('2039-01-01')).hosts).toEqual(namesThenAddresses);
       }),
       { seed: 2, numRuns: 50 },
     );

@@ -1,0 +1,111 @@
+// Reads the fields of a spec. No admission webhook has checked it, and the CRDs keep unknown fields.
+import { at, isRecord } from '../../base/json.ts';
+import { nearest, quote } from '../../base/text.ts';
+import { CertificateError } from './problem.ts';
+
+export function invalid(message: string): never {
+  throw new CertificateError('InvalidSpec', message);
+}
+
+export function unsupported(what: string, hint = ''): never {
+  throw new CertificateError('Unsupported', `${what} is not supported by cainjector: it needs cert-manager.${hint}`);
+}
+
+/** What a template leaves behind for an option that is not set. Go reads each of these as absent. */
+function isEmpty(value: unknown): boolean {
+  return value === null || value === '' || (Array.isArray(value) && value.length === 0);
+}
+
+/** One object of a spec. Each method throws a CertificateError that names the field. */
+export class Fields {
+  constructor(
+    private readonly value: unknown,
+    readonly path: string,
+  ) {
+    if (value !== undefined && !isRecord(value)) invalid(`${path} must be an object.`);
+  }
+
+  has(name: string): boolean {
+    return this.#get(name) !== undefined;
+  }
+
+  /** Refuses every other field. `upstream` are those that only cert-manager knows; the rest may be typing mistakes. */
+  only(known: readonly string[], upstream: readonly string[] = []): this {
+    const other = Object.keys(this.value ?? {}).find((name) => !known.includes(name) && this.has(name));
+    if (other === undefined) return this;
+    const field = `${this.path}.${/^\w{1,60}$/.test(other) ? other : quote(other)}`;
+    const guess = upstream.includes(other) ? undefined : nearest(other.slice(0, 60), known);
+    return unsupported(field, guess ? ` If it is a mistake, the nearest field is ${guess}.` : ' Or remove the field.');
+  }
+
+  object(name: string): Fields {
+    return new Fields(this.#get(name), `${this.path}.${name}`);
+  }
+
+  objects(name: string): Fields[] {
+    return this.#list(name).map((item, index) => new Fields(item, `${this.path}.${name}[${index}]`));
+  }
+
+  string(name: string): string | undefined {
+    const value = this.#get(name);
+    return value === undefined || isText(value) ? value : invalid(`${this.path}.${name} must be a string.`);
+  }
+
+  required(name: string): string {
+    return this.string(name) ?? invalid(`${this.path}.${name} is missing. Set it.`);
+  }
+
+  boolean(name: string): boolean {
+    const value = this.#get(name) ?? false;
+    return typeof value === 'boolean' ? value : invalid(`${this.path}.${name} must be true or false, without quotes.`);
+  }
+
+  integer(name: string): number | undefined {
+    const value = this.#get(name);
+    if (value === undefined || (typeof value === 'number' && Number.isInteger(value))) return value;
+    return invalid(`${this.path}.${name} must be a whole number, without quotes.`);
+  }
+
+  oneOf<T extends string>(name: string, choices: readonly T[]): T | undefined {
+    const value = this.string(name);
+    if (value === undefined) return undefined;
+    return (
+      choices.find((choice) => choice === value) ??
+      invalid(`${this.path}.${name} is ${quote(value)}. It must be one of ${choices.join(', ')}.`)
+    );
+  }
+
+  /** `parse` gives undefined for an item that is not `expected`. */
+  strings<T = string>(name: string, expected: string, parse: (text: string) => T | undefined): T[] {
+    return this.#list(name).map((item, index) => {
+      const field = `${this.path}.${name}[${index}]`;
+      if (!isText(item)) return invalid(`${field} must be a string.`);
+      return parse(item) ?? invalid(`${field} is ${quote(item)}. It must be ${expected}.`);
+    });
+  }
+
+  stringMap(name: string): Record<string, string> {
+    const map = this.object(name);
+    return Object.fromEntries(
+      Object.entries(map.value ?? {}).map(([key, value]) => [
+        key,
+        isText(value) ? value : invalid(`${map.path}[${quote(key)}] must be a string. Put it in quotes.`),
+      ]),
+    );
+  }
+
+  #list(name: string): unknown[] {
+    const value = this.#get(name) ?? [];
+    return Array.isArray(value) ? value : invalid(`${this.path}.${name} must be a list.`);
+  }
+
+  #get(name: string): unknown {
+    const value = at(this.value, name);
+    return isEmpty(value) ? undefined : value;
+  }
+}
+
+/** A lone surrogate has no UTF-8, so it would not read back from a certificate. */
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && !/\p{Cs}/u.test(value);
+}
