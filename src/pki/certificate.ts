@@ -34,6 +34,11 @@ export function encodePem(label: string, der: Buffer): string {
   return lines.join('\n');
 }
 
+/** The certificate's DER. */
+export function decodePem({ pem }: Certificate): Buffer {
+  return Buffer.from(pem.slice(pem.indexOf('\n'), pem.lastIndexOf('-----END')), 'base64');
+}
+
 /** Undefined unless the bytes are exactly one certificate. */
 export function parseCertificate(der: Buffer): Certificate | undefined {
   // Every certificate is a SEQUENCE with a long-form length. This spares most garbage the hash.

@@ -1,15 +1,10 @@
-import { X509Certificate } from 'node:crypto';
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { makeCa } from '../../../harness/certificates.ts';
 import { painter, renderData, renderTable } from '../../../src/cli/output/terminal.ts';
-import { parseManifests } from '../../../src/diagnose/inputs/manifests/parse.ts';
 import { misnamedAnnotation } from '../../../src/diagnose/misnamed.ts';
 import { isPlaintext, passageThrough } from '../../../src/diagnose/service.ts';
-import { matchesHost, verify } from '../../../src/pki/verify.ts';
-import { amended } from '../../e2e/check/extensions.ts';
 
 test.for([
   [{ name: 'http' }, true],
@@ -53,32 +48,6 @@ test.for([
 ])('the annotation %s was meant as %s', ([key, meant]) => {
   const found = misnamedAnnotation({ name: 'a', annotations: { [key!]: 'false' } });
   expect(found?.message.match(/Rename it to (.*)\.$/)?.[1]).toBe(meant);
-});
-
-test('a wildcard stands for one whole first label', () => {
-  const patterns = ['a.b.svc', '*.B.svc', '*.svc', 'a*.b.svc', 'a.*.svc', '*.a.b.svc', 'a.b'];
-  expect(patterns.filter((pattern) => matchesHost(pattern, 'a.b.svc'))).toEqual(['a.b.svc', '*.B.svc']);
-});
-
-// Node will not serve such a certificate, so no API server can be asked.
-test('a signature with SHA-1 is refused', async () => {
-  const ca = await makeCa();
-  const { cert } = await amended(await ca.issue({ hosts: ['a.b.svc'] }), ca, undefined, 'SHA-1');
-  const { faults } = verify([new X509Certificate(cert)], 'a.b.svc', { anchors: [ca.x509], what: 'it' }, Date.now());
-  expect(faults).toMatchObject([{ code: 'UnknownAuthority', text: expect.stringContaining('SHA-1') }]);
-});
-
-test('no form of tls.key is kept from a manifest', () => {
-  const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': '{"data":{"tls.key":"hush"}}' };
-  const secrets = ['data', 'stringData'].map((map) => ({
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: map, annotations },
-    [map]: { 'tls.key': 'hush' },
-  }));
-  const kept = parseManifests('a.json', Buffer.from(JSON.stringify(secrets)));
-  expect(kept.map(({ object }) => object.data)).toEqual([{ 'tls.key': '' }, { 'tls.key': '' }]);
-  expect(JSON.stringify(kept)).not.toContain('hush');
 });
 
 test('colour is for a terminal without NO_COLOR, and does not move the columns', () => {

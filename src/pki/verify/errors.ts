@@ -1,0 +1,86 @@
+// What can be wrong with one certificate, wherever it stands in a chain.
+import { quote, timestamp } from '../../base/text.ts';
+import type { Certificate } from '../certificate.ts';
+import { NEW_KEY } from '../parse/public-key.ts';
+import type { X509 } from '../parse/x509.ts';
+import { refusedKey } from './signature.ts';
+
+export interface VerifyError {
+  code: 'UnknownAuthority' | 'NameMismatch' | 'ServingExpired' | 'UnusableCertificate';
+  /** It completes a sentence whose subject is the certificate. */
+  text: string;
+  /** A sentence of its own. */
+  fix: string;
+}
+
+/** A certificate with all its fields. They are read for one verification, and not kept. */
+export interface Parsed extends X509 {
+  certificate: Certificate;
+}
+
+/** The first Kubernetes 1.x that is built for Go 1.23, which refuses a negative serial number. */
+const REFUSES_NEGATIVE_SERIAL = 32;
+const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
+const ANY_USAGE = '2.5.29.37.0';
+const MAX_SHOWN = 5;
+
+export function nameIn(name: string | undefined): string {
+  return name ? quote(name) : '(no name)';
+}
+
+export function someOf(items: readonly string[]): string {
+  return `${items.slice(0, MAX_SHOWN).join(', ')}${items.length > MAX_SHOWN ? ' and more' : ''}`;
+}
+
+export function unusable(text: string, fix: string): VerifyError {
+  return { code: 'UnusableCertificate', text: `${text}.`, fix: `${fix}.` };
+}
+
+export function untrusted(text: string, fix: string): VerifyError {
+  return { code: 'UnknownAuthority', text: `${text}.`, fix: `${fix}.` };
+}
+
+/** Turns an error of another certificate into one of the leaf, such as `depends on "CN=root", which has ...`. */
+export function through(verb: string, { subject }: Certificate, error: VerifyError): VerifyError {
+  const fix = error.fix.replace(/^Make it /, 'Make that certificate ');
+  return { ...error, text: `${verb} ${nameIn(subject)}, which ${error.text}`, fix };
+}
+
+export function parseError(certificate: Certificate, kubernetesMinor: number): VerifyError | undefined {
+  const [text, fix] = certificate.unparsable?.split(/\. (?=Make it )/) ?? [];
+  if (text && fix) return unusable(text, fix);
+  if (!certificate.negativeSerial || kubernetesMinor < REFUSES_NEGATIVE_SERIAL) return undefined;
+  return unusable(
+    `has a negative serial number, which Kubernetes refuses from 1.${REFUSES_NEGATIVE_SERIAL} on`,
+    'Make it again with a positive one',
+  );
+}
+
+export function keyError({ publicKey }: X509, kubernetesMinor: number): VerifyError | undefined {
+  const key = refusedKey(publicKey, kubernetesMinor);
+  return key ? unusable(`has ${key}, which Go cannot use`, `Make it again with ${NEW_KEY}`) : undefined;
+}
+
+export function dateError({ notBefore, notAfter }: X509, now: number, renew: string): VerifyError | undefined {
+  if (now > notAfter) return { code: 'ServingExpired', text: `expired at ${timestamp(notAfter)}.`, fix: renew };
+  if (now >= notBefore) return undefined;
+  return {
+    code: 'ServingExpired',
+    text: `is not valid until ${timestamp(notBefore)}.`,
+    fix: "Check its issuer's clock.",
+  };
+}
+
+export function criticalExtensionError({ unhandledCritical }: X509): VerifyError | undefined {
+  if (unhandledCritical === undefined) return undefined;
+  const text = /^\d/.test(unhandledCritical)
+    ? `has the critical extension ${unhandledCritical}, which Go does not know`
+    : `has a critical ${unhandledCritical} extension with a kind of name that Go does not know, such as dirName`;
+  return untrusted(text, 'Make it again without that extension, or without "critical" on it');
+}
+
+/** Go applies a CA's extended key usage to all that the CA signs. */
+export function usageError({ extendedKeyUsage: usages }: X509): VerifyError | undefined {
+  if (usages.length === 0 || usages.includes(SERVER_AUTH) || usages.includes(ANY_USAGE)) return undefined;
+  return untrusted('has an extended key usage without "server auth"', 'Make it again with that usage');
+}

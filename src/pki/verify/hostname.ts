@@ -1,0 +1,30 @@
+import { addressBytes } from '../hosts.ts';
+import type { GeneralNames } from '../parse/general-names.ts';
+
+const HOSTNAME = /^\w[\w-]*(?:\.\w[\w-]*)*\.?$/;
+const IPV4_IN_IPV6 = Buffer.from('00000000000000000000ffff', 'hex');
+
+/** To Go, ::ffff:1.2.3.4 is 1.2.3.4. */
+export function shortAddress(address: Buffer): Buffer {
+  return address.subarray(0, 12).equals(IPV4_IN_IPV6) ? address.subarray(12) : address;
+}
+
+export function formatAddress(address: Buffer): string {
+  if (address.length === 4) return address.join('.');
+  return new URL(`https://[${address.toString('hex').replace(/(.{4})(?!$)/g, '$1:')}]`).hostname.slice(1, -1);
+}
+
+/** A wildcard stands for exactly one whole label, the first. */
+export function matchesHost(pattern: string, host: string): boolean {
+  const [wanted, given] = [host.toLowerCase(), pattern.toLowerCase()];
+  if (given === wanted) return /[^.]/.test(wanted);
+  const name = wanted.replace(/\.$/, '');
+  return HOSTNAME.test(wanted) && given !== '*' && [name, name.replace(/^[^.]+/, '*')].includes(given);
+}
+
+/** An IP address matches only an IP address, and the common name never counts. */
+export function includesHost({ dns, ips }: GeneralNames, host: string): boolean {
+  const address = addressBytes(host.replace(/^\[(.*)\]$/, '$1'));
+  if (address) return ips.some((ip) => shortAddress(ip).equals(shortAddress(address)));
+  return dns.some((pattern) => matchesHost(pattern, host));
+}
