@@ -22,6 +22,7 @@ const TOOLS = {
   // conda-forge's prometheus package leaves promtool out.
   promtool: { hint: 'It comes with Prometheus: `apt-get install prometheus` or `brew install prometheus`.' },
   openssl: {},
+  keytool: { hint: 'It comes with Java: `apt-get install default-jre-headless` or `brew install openjdk`.' },
 } satisfies Record<string, Sources>;
 
 export type ToolName = keyof typeof TOOLS;
