@@ -1,0 +1,48 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse, parseAllDocuments } from 'yaml';
+import { isolatedEnv, ROOT, runOk, tool, type KubeObject } from '../../../harness/index.ts';
+
+const CHART = join(ROOT, 'charts/cainjector');
+
+/** The defaults of the chart. Those of `resources` follow the measured use, and are no promise. */
+export function defaultValues() {
+  return { ...parse(readFileSync(join(CHART, 'values.yaml'), 'utf8')), resources: {} };
+}
+
+/** One line for each thing that a role allows, however its rules are grouped. */
+function permissionsOf({ kind, metadata, rules }: KubeObject): string[] {
+  const where = kind === 'Role' ? `in ${metadata.namespace}` : 'everywhere';
+  return rules.flatMap(({ apiGroups, resources, verbs, resourceNames = ['*'] }) =>
+    apiGroups.flatMap((group) =>
+      resources.flatMap((resource) =>
+        resourceNames.flatMap((name) => verbs.map((verb) => `${where}: ${group}/${resource}/${name} ${verb}`)),
+      ),
+    ),
+  );
+}
+
+/** What the chart makes of these values, for the release `cainjector` in the namespace `system`. */
+export async function render(values: KubeObject) {
+  const args = ['template', 'cainjector', CHART, '--namespace=system', '--values=-'];
+  const text = await runOk(await tool('helm'), args, { env: isolatedEnv(), input: JSON.stringify(values) });
+  const objects: KubeObject[] = parseAllDocuments(text).map((document) => document.toJS());
+  const roles = objects.filter(({ rules }) => rules);
+  return {
+    objects: Object.fromEntries(
+      objects.map((object) => [`${object.kind} ${object.metadata.namespace ?? ''}/${object.metadata.name}`, object]),
+    ),
+    permissions: [...new Set(roles.flatMap(permissionsOf))].sort(),
+  };
+}
+
+/** Leaves out what a release is free to change: its version, sizes, wording and queries. Rules are compared apart. */
+export function withoutDetails(objects: Record<string, KubeObject>, values: KubeObject) {
+  const free = ['app.kubernetes.io/version', 'helm.sh/chart', 'expr', 'summary', 'description', 'data'];
+  if (!values.resources) free.push('resources');
+  if (!values.image?.tag) free.push('image');
+  const keep = function (key: string, value: unknown) {
+    return free.includes(key) || (key === 'rules' && /Role$/.test(this.kind)) ? undefined : value;
+  };
+  return JSON.parse(JSON.stringify(objects, keep));
+}
