@@ -31,25 +31,26 @@ async function fingerprint(path: string): Promise<string> {
 /**
  * Calls back at once, and whenever one of the files changes, until the signal aborts. Polling the path sees what a
  * watch on the inode misses: a rename over it, a kubelet's swap of a symlink above it, a file that appears later.
+ * When the callback resolves with false, its read has failed, and it is called again at the next poll.
  */
 export async function watchFiles(
   paths: string[],
-  changed: () => Promise<void>,
+  changed: () => Promise<boolean | void>,
   clock: Clock,
   signal: AbortSignal,
 ): Promise<void> {
-  const look = async (): Promise<string> => (await Promise.all(paths.map(fingerprint))).join('\n');
-  let reported = await look();
+  const fingerprints = async (): Promise<string> => (await Promise.all(paths.map(fingerprint))).join('\n');
+  let reported = await fingerprints();
   let previous = reported;
-  await changed();
+  let failed = (await changed()) === false;
   for (;;) {
     await sleep(clock, previous === reported ? POLL : SETTLE, signal);
     if (signal.aborted) return;
-    const current = await look();
+    const current = await fingerprints();
     // A file that is still being written looks different twice in a row.
-    if (current === previous && current !== reported) {
+    if (current === previous && (current !== reported || failed)) {
       reported = current;
-      await changed();
+      failed = (await changed()) === false;
     }
     previous = current;
   }

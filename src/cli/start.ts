@@ -1,9 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
-import { sharedController } from '../base/abort.ts';
-import { systemClock } from '../base/clock.ts';
+import { onAbort, sharedController } from '../base/abort.ts';
+import { SECOND, systemClock } from '../base/clock.ts';
 import { messageOf, printable } from '../base/text.ts';
-import { type Command, SUBCOMMANDS } from './command.ts';
+import type { Command } from './command.ts';
 import { UsageError } from './flags/flags.ts';
+import { SUBCOMMANDS } from './subcommands.ts';
 
 /**
  * For a process that stays, and mostly waits for the network. They are set here rather than on node's command line,
@@ -22,7 +23,9 @@ const V8_FLAGS = [
 ];
 
 /** They end soon and may have much to parse, so V8's defaults suit them. */
-const BRIEF_COMMANDS = ['status', 'check'];
+const BRIEF_COMMANDS = ['status', 'check', 'rotate'];
+
+const FLUSH_TIMEOUT = SECOND;
 
 /** Finds the subcommand, which may stand after flags, as it may for kubectl. */
 function choose(args: string[]): { name?: string; args: string[] } {
@@ -37,7 +40,7 @@ export async function start(program: string, loadDefault: () => Promise<{ run: C
   const { stdout, stderr, env } = process;
   const stop = sharedController();
   // The same signal a second time ends the process at once.
-  for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stop.abort());
+  for (const name of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.once(name, () => stop.abort());
   // A reader that has seen enough, such as `head`, closes the pipe.
   for (const stream of [stdout, stderr]) stream.on('error', () => {});
   const { name = '', args } = choose(process.argv.slice(2));
@@ -51,6 +54,8 @@ export async function start(program: string, loadDefault: () => Promise<{ run: C
     stderr.write(`${program}: ${printable(messageOf(error).replace(/\s*\n\s*/g, ' '))}\n`);
     code = error instanceof UsageError ? 2 : 1;
   }
+  // A pager may take its time. But once told to stop, we do not wait for a reader that has stopped reading.
+  onAbort(stop.signal, () => systemClock.after(FLUSH_TIMEOUT, () => process.exit(code)));
   await Promise.all([stdout, stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))));
   process.exit(code);
 }

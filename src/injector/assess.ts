@@ -1,15 +1,14 @@
 import type { Problem } from '../base/problem.ts';
-import { apiServerSource } from './sources/apiserver.ts';
 import { excludedBy, type Scope } from './sources/scope.ts';
 import type { Get, Source } from './sources/source.ts';
 import type { Target } from './targets/target.ts';
-import { intentOf } from './intent.ts';
+import { specOf } from './spec.ts';
 import { leave, type Plan, plan } from './plan.ts';
 import type { Settings } from './settings.ts';
 import { resolveSources, type ResolvedSources } from './sources/resolve.ts';
 
 /** What only the other targets can tell about this one. */
-export interface Surroundings {
+export interface TargetContext {
   /** Its namespace names too many sources. */
   overQuota?: Problem;
   /** Its own bundle comes back to it as a source. */
@@ -20,7 +19,7 @@ export interface Planned {
   is: 'planned';
   sources: Source[];
   /** Absent when the sources were not read. */
-  supply?: ResolvedSources;
+  resolved?: ResolvedSources;
   plan: Plan;
 }
 
@@ -35,31 +34,31 @@ export type Assessment =
 function isOutside(scope: Scope, source: Source): boolean {
   if (source.object) return excludedBy(scope, source.object) !== undefined;
   // A copy for a few named sources leaves `inject-apiserver-ca` to the cluster's own injector.
-  return source === apiServerSource && scope.onlySources.length > 0;
+  return source.kind === 'apiserver' && scope.onlySources.length > 0;
 }
 
 /** From a target to its plan: the one path that the controller, `--dry-run`, `status` and `check` all take. Pure. */
 export function assess(
   target: Target,
-  look: Get,
+  get: Get,
   settings: Settings,
   now: number,
-  around: Surroundings = {},
+  context: TargetContext = {},
 ): Assessment {
-  const { sources, policy, problem = around.overQuota } = intentOf(target, settings.policy);
+  const { sources, policy, problem = context.overQuota } = specOf(target, settings.policy);
   if (sources.length > 0 && sources.every((source) => isOutside(settings.scope, source))) return { is: 'foreign' };
   const { body } = target;
   if (!body) return { is: 'needs body' };
   // Charts annotate all their CRDs, those with no conversion webhook too.
   if (body.slots.length === 0 && !body.refusal) return { is: 'planned', sources, plan: leave(target) };
   if (problem) return { is: 'planned', sources, plan: leave(target, problem) };
-  const supply = resolveSources(sources, target.namespace, look, settings, now);
-  if (!supply) return { is: 'waiting', sources };
+  const resolved = resolveSources(sources, target.namespace, get, settings, now);
+  if (!resolved) return { is: 'waiting', sources };
   // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
   return {
     is: 'planned',
     sources,
-    supply,
-    plan: plan(target, body, supply, around.feedsItself ? { rotation: 'merge' } : policy, now),
+    resolved,
+    plan: plan(target, body, resolved, context.feedsItself ? { rotation: 'merge' } : policy, now),
   };
 }

@@ -1,144 +1,208 @@
-import { Waiters } from '../base/abort.ts';
-import type { Leadership } from '../kube/leadership.ts';
+import { count } from '../base/text.ts';
+import { keyOf } from '../kube/names.ts';
 import type { Resource } from '../kube/resource.ts';
+import { type Attempt, Controller, whyUnlisted } from '../runtime/controller.ts';
+import type { Component, Manager } from '../runtime/manager.ts';
+import type { Outcome } from '../runtime/workqueue.ts';
 import { assess, type Assessment } from './assess.ts';
-import { followExtra, followKind, type KindContext } from './targets/watch.ts';
-import { Neighbours } from './neighbours.ts';
-import type { Outcome, Turn } from '../runtime/workqueue.ts';
-import { type Observer, Reconcile, type ReconcileContext } from './reconcile.ts';
+import { NamespacedTargets } from './namespaced-targets.ts';
+import { Reconcile, type ReconcileContext } from './reconcile.ts';
+import type { Observer } from './report.ts';
 import { SourceCache } from './sources/cache.ts';
-import { statusOf, type TargetStatus } from './status.ts';
-import { TargetSet } from './target-set.ts';
-import type { Tracked } from './tracked.ts';
+import { type Condition, conditionOf, statusOf } from './status.ts';
+import { type TargetIndex, TargetsBySource } from './target-index.ts';
+import { TargetState } from './target-state.ts';
+import { BUILT_IN_KINDS } from './targets/kinds.ts';
+import { describe, type Target } from './targets/target.ts';
+import { type KindContext, type TargetHandler, watchExtra, watchKind } from './targets/watch.ts';
+
+export type { Unlisted } from './snapshot.ts';
 
 export interface InjectorContext extends KindContext {
-  leadership: Leadership;
   observer: Observer;
 }
 
-/** A target resource that has not been listed, and why not, unless the answer is still to come. */
-export interface Unlisted {
-  resource: Resource;
-  error?: Error;
-}
+const WORKERS = 16;
+const GRANT = 'Grant get, list, watch and patch on them, or switch the kind off.';
 
 /**
- * Follows the targets and their sources, and reconciles them until the signal aborts. Without a term as leader it does
- * all but write: that is a standby with warm watches, a dry run, and `status`.
+ * Watches the targets and their sources, and once started keeps the bundles right. A standby and a dry run do all of
+ * that but write. Each resource has a controller of its own, so a kind whose writes hang does not hold up the others.
  */
-export class Injector {
-  readonly #sets: TargetSet[] = [];
-  readonly #sources: SourceCache;
-  readonly #neighbours = new Neighbours<Tracked>();
-  readonly #forgotten = new WeakSet<Tracked>();
-  readonly #progress = new Waiters();
+export class Injector implements Component {
+  readonly #controllers = new Map<Resource, Controller<Target, TargetState>>();
+  readonly #namespaced = new NamespacedTargets<TargetState>();
+  readonly #sources: SourceCache<TargetState>;
   readonly #reconcileContext: ReconcileContext;
+  #index: TargetsBySource<TargetState> | undefined;
+  #started = false;
 
   constructor(
+    private readonly manager: Manager,
     private readonly context: InjectorContext,
-    signal: AbortSignal,
   ) {
-    const { settings, leadership } = context;
-    this.#sources = new SourceCache(context, signal);
+    const { settings } = context;
+    const { signal, leadership } = manager;
+    this.#sources = new SourceCache(context, (state) => this.#enqueue(state), signal);
     this.#reconcileContext = {
       ...context,
       fieldManager: settings.fieldManager,
-      signal,
-      assess: (tracked) => this.#assess(tracked),
+      assess: (state) => this.#assess(state),
+      mayWrite: () => leadership.term(),
+      received: (state, before, response) => {
+        state.received(before, response);
+        this.#index?.update(state, state.target);
+      },
     };
-    for (const kind of settings.kinds)
-      followKind(kind, this.#addSet(kind.resource, kind.kind).listener, context, signal);
+    for (const kind of settings.kinds) watchKind(kind, this.#addController(kind.resource, kind.kind), context, signal);
     for (const extra of settings.extraTargets)
-      void followExtra(extra, this.#addSet(extra.resource).listener, context, signal);
-    leadership.onElected(() => {
-      for (const tracked of this.#all()) tracked.wake();
-    });
+      void watchExtra(extra, this.#addController(extra.resource), context, signal);
+  }
+
+  /** Built when it is first asked for, so it costs nothing without an issuer. */
+  get index(): TargetIndex {
+    if (this.#index) return this.#index;
+    const { kinds, targetSelector } = this.context.settings;
+    const allKinds = BUILT_IN_KINDS.every((kind) => !kind.readByApiServer || kinds.includes(kind));
+    this.#index = new TargetsBySource(allKinds && !targetSelector);
+    for (const state of this.#states()) this.#index.update(state, state.target);
+    this.#listsChanged();
+    return this.#index;
   }
 
   get busy(): boolean {
-    return this.#sets.some(({ queue }) => queue.busy);
+    return [...this.#controllers.values()].some(({ queue }) => queue.busy);
   }
 
-  /** Whether every list has been answered, one way or the other, and every target has a verdict. */
-  get settled(): boolean {
-    return (
-      !this.busy &&
-      this.#sets.every(({ listing }) => listing !== 'pending') &&
-      this.#all().every(({ status }) => status)
+  start(): void {
+    this.#started = true;
+    for (const controller of this.#controllers.values()) controller.enqueueAll();
+  }
+
+  /** All our targets. One with no plan yet is `Pending`. */
+  conditions(): [Target, Condition][] {
+    return this.#states().flatMap(({ target, condition }) =>
+      condition === 'foreign' ? [] : [[target, condition ?? conditionOf(statusOf(target, undefined))]],
     );
   }
 
-  /** All our targets. One with no verdict yet is `Pending`. */
-  statuses(): TargetStatus[] {
-    return this.#all().flatMap(({ status, target }) =>
-      status === 'foreign' ? [] : [status ?? statusOf(target, undefined)],
+  notReady(): string[] {
+    return [...this.#controllers].flatMap(([resource, { listState }]) => whyUnlisted(resource, listState, GRANT));
+  }
+
+  settled(): boolean {
+    const listed = [...this.#controllers.values()].every(({ listState }) => listState !== 'pending');
+    return listed && !this.busy && this.#states().every(({ condition }) => condition);
+  }
+
+  /** In a dry run, a target that only lacks the write is no failure. */
+  failures(): string[] {
+    const failing = this.conditions().filter(
+      ([, { ready, reason, outdated }]) => !ready && !(this.manager.dryRun && reason === 'Pending' && outdated),
     );
+    return [
+      ...this.notReady(),
+      ...failing.map(([target, { reason, message }]) => `${describe(target)}: ${reason}: ${message}`),
+    ];
   }
 
-  unlisted(): Unlisted[] {
-    return this.#sets.flatMap(({ resource, listing }) =>
-      listing === 'listed' ? [] : [{ resource, error: listing === 'pending' ? undefined : listing }],
-    );
+  summary(): string {
+    return count(this.conditions().length, 'target');
   }
 
-  queueDepths(): { kind: string; depth: number }[] {
-    return this.#sets.flatMap(({ kind, queue }) => (kind ? [{ kind, depth: queue.depth }] : []));
+  #states(): TargetState[] {
+    return [...this.#controllers.values()].flatMap(({ states }) => [...states.values()]);
   }
 
-  /** Resolves with true once the condition holds, or with false when the signal aborts first. */
-  async until(condition: () => boolean, signal: AbortSignal): Promise<boolean> {
-    while (!condition()) {
-      if (signal.aborted) return false;
-      await this.#progress.wait(signal);
-    }
-    return true;
-  }
-
-  /** Starts no more reconciles, and resolves when those under way have ended. */
-  async drain(): Promise<void> {
-    await Promise.all(this.#sets.map(({ queue }) => queue.stop()));
-  }
-
-  #all(): Tracked[] {
-    return this.#sets.flatMap(({ targets }) => [...targets.values()]);
-  }
-
-  #addSet(resource: Resource, kind?: string): TargetSet {
-    const set = new TargetSet(resource, kind, {
-      clock: this.context.clock,
-      neighbours: this.#neighbours,
-      reconcile: (tracked, turn) => this.#reconcile(tracked, turn),
-      forgotten: (tracked) => {
-        this.#forgotten.add(tracked);
-        this.#sources.release(tracked.wake);
+  /** An extra target's kind is known only with its first object. */
+  #addController(resource: Resource, kind?: string): TargetHandler {
+    const { clock, observer } = this.context;
+    const controller: Controller<Target, TargetState> = new Controller(this.manager, {
+      name: kind?.toLowerCase(),
+      workers: WORKERS,
+      added: (target) => {
+        controller.name = target.kind.kind.toLowerCase();
+        const state = new TargetState(target);
+        state.changed(clock.monotonic());
+        this.#reindex(state, target);
+        return state;
       },
-      progressed: () => {
-        if (!this.#sets.some(({ queue }) => queue.working)) for (const { queue } of this.#sets) queue.resume();
-        this.#progress.release();
+      updated: (state, target, from) => {
+        if (target.uid !== state.target.uid) return 'replaced';
+        // After an outage, a target that is backing off should not wait any longer.
+        const lagging = from === 'list' && typeof state.condition === 'object' && state.condition.reason === 'Pending';
+        const changed = state.observed(target, from);
+        // Also for a known version: a fetch may have brought it first, with other annotations.
+        this.#reindex(state, state.target);
+        if (!changed && !lagging) return 'unchanged';
+        state.changed(clock.monotonic());
+        return 'changed';
+      },
+      removed: (state) => {
+        this.#reindex(state, undefined);
+        this.#sources.release(state);
+        observer.removed(state.target);
+      },
+      reconcile: (state, attempt) => this.#reconcile(state, attempt),
+      idle: () => {
+        const queues = [...this.#controllers.values()].map(({ queue }) => queue);
+        if (!queues.some(({ working }) => working)) for (const queue of queues) queue.resume();
       },
     });
-    this.#sets.push(set);
-    return set;
+    this.#controllers.set(resource, controller);
+    const { handler } = controller;
+    return {
+      replaced: (targets) => {
+        handler.replaced(targets);
+        this.#enqueueAffected();
+        this.#listsChanged();
+      },
+      changed: (key, target) => {
+        handler.changed(key, target);
+        this.#enqueueAffected();
+      },
+      failed: (error) => {
+        handler.failed(error);
+        this.#listsChanged();
+      },
+    };
   }
 
-  #assess(tracked: Tracked): Assessment {
-    // A reconcile that outlives its target must not write, nor subscribe to the sources again.
-    if (this.#forgotten.has(tracked)) return { is: 'foreign' };
+  #reindex(state: TargetState, target: Target | undefined): void {
+    this.#namespaced.update(state, target);
+    this.#index?.update(state, target);
+  }
+
+  #listsChanged(): void {
+    const kinds = this.context.settings.kinds.filter(({ readByApiServer }) => readByApiServer);
+    this.#index?.setSynced(kinds.every(({ resource }) => this.#controllers.get(resource)?.listState === 'listed'));
+  }
+
+  #enqueue(state: TargetState): void {
+    state.changed(this.context.clock.monotonic());
+    this.#controllers.get(state.target.resource)?.enqueue(keyOf(state.target));
+  }
+
+  #enqueueAffected(): void {
+    for (const state of this.#namespaced.settle()) this.#enqueue(state);
+  }
+
+  #assess(state: TargetState): Assessment {
     const { settings, clock } = this.context;
-    const around = this.#neighbours.around(tracked);
     return this.#sources.track(
-      tracked.wake,
-      (look) => assess(tracked.target, look, settings, clock.now(), around),
+      state,
+      (get) => assess(state.target, get, settings, clock.now(), this.#namespaced.contextOf(state)),
       // The target has only changed, and most likely needs the same sources once it is fetched.
       (assessment) => assessment.is === 'needs body',
     );
   }
 
-  async #reconcile(tracked: Tracked, turn: Turn): Promise<Outcome> {
-    const { clock, observer } = this.context;
-    const startedAt = clock.monotonic();
-    const outcome = await new Reconcile(tracked, turn, this.#reconcileContext).run();
-    observer.reconciled?.(tracked, outcome, clock.monotonic() - startedAt);
+  async #reconcile(state: TargetState, attempt: Attempt): Promise<Outcome> {
+    if (!this.#started) return { is: 'wait' };
+    const outcome = await new Reconcile(state, attempt, this.#reconcileContext).run();
+    const { kind, namespace, name } = state.target;
+    if (state.condition !== 'foreign')
+      this.manager.log.detail(4, 'reconciled', { kind: kind.kind, namespace, name, outcome: outcome.is });
     return outcome;
   }
 }

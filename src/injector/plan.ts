@@ -46,31 +46,33 @@ function retire(target: Target, leftovers: Certificate[], partial: boolean, now:
 export function plan(
   target: Target,
   { slots, refusal }: Body,
-  supply: ResolvedSources,
+  resolved: ResolvedSources,
   policy: BundlePolicy,
   now: number,
 ): Plan {
   const unexpired = (certificate: Certificate): boolean => !isExpired(certificate, now);
-  const wanted = supply.certificates.filter(unexpired);
+  const wanted = resolved.certificates.filter(unexpired);
   const refused: Problem | undefined = refusal
     ? { reason: 'NotInjectable', message: `${describe(target)} ${refusal}` }
     : undefined;
-  if (wanted.length === 0 || (refused && slots.length === 0)) return leave(target, supply.problem ?? refused);
+  if (wanted.length === 0 || (refused && slots.length === 0)) return leave(target, resolved.problem ?? refused);
 
   const present = distinct(slots.flatMap(({ field }) => field.certificates));
   const leftovers = without(present, wanted).filter(unexpired);
   const retain = policy.rotation === 'merge' ? policy.retain : undefined;
   const retired: Retired =
-    retain === undefined ? new Map<string, number>() : retire(target, leftovers, supply.partial, now);
-  const dropAt = new Map(supply.partial ? [] : [...retired].map(([sha256, since]) => [sha256, since + (retain ?? 0)]));
+    retain === undefined ? new Map<string, number>() : retire(target, leftovers, resolved.partial, now);
+  const dropAt = new Map(
+    resolved.partial ? [] : [...retired].map(([sha256, since]) => [sha256, since + (retain ?? 0)]),
+  );
   const dropped = (sha256: string): boolean => now >= (dropAt.get(sha256) ?? Infinity);
 
   const rule: BundleRule =
-    policy.rotation === 'replace' && !supply.partial
+    policy.rotation === 'replace' && !resolved.partial
       ? { mode: 'replace' }
       : {
           mode: 'merge',
-          stays: (certificate) => supply.partial || (unexpired(certificate) && !dropped(certificate.sha256)),
+          stays: (certificate) => resolved.partial || (unexpired(certificate) && !dropped(certificate.sha256)),
         };
   const writes = slots.flatMap((slot) => {
     const bundle = nextBundle(slot.field, wanted, rule);
@@ -81,7 +83,7 @@ export function plan(
     .filter((time) => time > now)
     .reduce((earliest, time) => Math.min(earliest, time));
   // An object that cannot be written is no trouble while it holds the right bundle.
-  if (refused) return { ...leave(target, writes.length > 0 ? refused : supply.problem), recheckAt };
+  if (refused) return { ...leave(target, writes.length > 0 ? refused : resolved.problem), recheckAt };
   const remembered = new Map([...retired].filter(([sha256]) => !dropped(sha256)));
-  return { writable: true, writes, retired: writeRetired(remembered), problem: supply.problem, recheckAt };
+  return { writable: true, writes, retired: writeRetired(remembered), problem: resolved.problem, recheckAt };
 }

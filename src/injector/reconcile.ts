@@ -3,72 +3,46 @@ import type { Problem } from '../base/problem.ts';
 import { quote } from '../base/text.ts';
 import type { Client, PatchOperation } from '../kube/client/client.ts';
 import { ConnectionError, retryAfterOf } from '../kube/errors.ts';
-import type { Leadership } from '../kube/leadership.ts';
-import { holds } from '../pki/field.ts';
-import { describe, type Target } from './targets/target.ts';
+import type { Attempt } from '../runtime/controller.ts';
+import type { Outcome } from '../runtime/workqueue.ts';
 import type { Assessment, Planned } from './assess.ts';
-import { hasUpstreamEntry, onlyTidies, patchFor } from './patch.ts';
-import type { Write } from './plan.ts';
-import type { Outcome, Turn } from '../runtime/workqueue.ts';
-import { changeOf, type Change, statusOf, type TargetStatus } from './status.ts';
-import type { Tracked } from './tracked.ts';
+import { onlyTidies, patchFor } from './patch.ts';
+import type { Observer } from './report.ts';
+import { statusOf, type TargetStatus } from './status.ts';
+import type { TargetState } from './target-state.ts';
+import { describe, type Target } from './targets/target.ts';
 import { fetchTarget, write, writeFailed, type WriteResult } from './write.ts';
-
-/** Hears what the controller does. */
-export interface Observer {
-  status?(tracked: Tracked, status: TargetStatus): void;
-  wrote?(target: Target, result: WriteResult['is'] | 'failed'): void;
-  /** `elapsed` counts from when the change was seen. */
-  injected?(tracked: Tracked, status: TargetStatus, change: Change, elapsed: number): void;
-  /** A patch failed that would not have changed a bundle. */
-  tidyingFailed?(target: Target, problem: Problem): void;
-  reconciled?(tracked: Tracked, outcome: Outcome, elapsed: number): void;
-}
 
 export interface ReconcileContext {
   client: Client;
   clock: Clock;
-  leadership: Leadership;
   observer: Observer;
   fieldManager: string;
-  signal: AbortSignal;
-  assess(tracked: Tracked): Assessment;
+  assess(state: TargetState): Assessment;
+  /** Undefined unless this process may write to the target now. Otherwise it aborts when that ends. */
+  mayWrite(target: Target): AbortSignal | undefined;
+  /** Takes the response to a fetch or a patch. */
+  received(state: TargetState, before: Target, response: Target): void;
 }
 
 /** A fetch, a patch, a conflict or two and a second patch fit in this. */
 const MAX_STEPS = 6;
 const NOT_INJECTABLE_RETRY = 10 * MINUTE;
 
-/** Our best guess at who undid a write: whoever else owns the bundle now, or else wrote last. */
-function rivalOf({ fieldManagers }: Target, self: string): string | undefined {
-  const rank = ({ manager, ownsBundle, time }: Target['fieldManagers'][number]): string =>
-    `${+ownsBundle}${+(manager !== self)}${time}`;
-  return fieldManagers.toSorted((a, b) => rank(a).localeCompare(rank(b))).at(-1)?.manager;
-}
-
-/** Whether a field that we wrote has since been changed by someone else. */
-function wasUndone({ settled }: Tracked, writes: readonly Write[]): boolean {
-  const fields = new Map(settled.map(({ pointer, field }) => [pointer, field]));
-  return writes.some(({ slot }) => {
-    const before = fields.get(slot.pointer);
-    return before && !(holds(slot.field, before.certificates) && slot.field.canonical === before.canonical);
-  });
-}
-
-function contested(target: Target, rival: string | undefined): Problem {
-  const who = rival ? `the field manager ${quote(rival)}` : 'another writer';
+function contested(target: Target, manager: string | undefined): Problem {
+  const who = manager ? `the field manager ${quote(manager)}` : 'another writer';
   const fix = 'Take the bundle out of its manifests, have it ignore that field, or stop the second injector.';
   return { reason: 'Contested', message: `${describe(target)} keeps having its bundle undone by ${who}. ${fix}` };
 }
 
-/** One visit to one target: steps until its plan is carried out, or cannot be for now. */
+/** One reconcile of one target: it assesses and patches until the plan is carried out, or cannot be for now. */
 export class Reconcile {
   #planned: Planned | undefined;
   #injected = false;
 
   constructor(
-    private readonly tracked: Tracked,
-    private readonly turn: Turn,
+    private readonly state: TargetState,
+    private readonly attempt: Attempt,
     private readonly context: ReconcileContext,
   ) {}
 
@@ -86,44 +60,44 @@ export class Reconcile {
     }
   }
 
-  /** Undefined when the target's state has moved on, and needs another step. */
+  /** Undefined when a response has brought a newer version of the target, which needs another step. */
   async #step(): Promise<Outcome | undefined> {
-    const { tracked, context } = this;
-    const { target } = tracked;
-    const assessment = context.assess(tracked);
+    const { state, context } = this;
+    const { target } = state;
+    const assessment = context.assess(state);
     switch (assessment.is) {
       case 'foreign':
-        tracked.status = 'foreign';
+        state.assessed('foreign');
+        context.observer.removed(target);
         return { is: 'done' };
       case 'waiting':
+        state.assessed(undefined);
         return { is: 'wait' };
       case 'needs body':
-        return this.#moveOn(target, await fetchTarget(context.client, target, context.signal));
+        return this.#continueWith(target, await fetchTarget(context.client, target, this.attempt.signal));
       case 'planned':
         return this.#carryOut(target, assessment);
     }
   }
 
   async #carryOut(target: Target, planned: Planned): Promise<Outcome | undefined> {
-    const { tracked, context } = this;
-    this.#planned = planned;
-    const operations = patchFor(target, planned.plan, {
-      fieldManager: context.fieldManager,
-      upstreamRemoved: tracked.upstreamRemoved,
-    });
-    const term = operations && context.leadership.term();
-    if (!operations || !term) {
-      tracked.changedAt = undefined;
-      return this.#rest();
+    const { state, context } = this;
+    const { plan } = (this.#planned = planned);
+    const ownership = { fieldManager: context.fieldManager, upstreamRemoved: state.upstreamRemoved };
+    const term = context.mayWrite(target);
+    const operations = term && patchFor(target, plan, ownership);
+    if (!operations) {
+      state.caughtUp();
+      return this.#finish();
     }
     // A patch that only tidies managedFields costs the API server as much as one that another target is waiting for.
-    if (onlyTidies(target, planned.plan) && (this.#injected || !this.turn.waited)) {
-      tracked.changedAt = undefined;
+    if (onlyTidies(target, plan) && (this.#injected || !this.attempt.waited)) {
+      state.caughtUp();
       this.#publish();
       return { is: 'yield' };
     }
-    const wait = tracked.damper.take(context.clock.monotonic());
-    return wait > 0 ? this.#rest(wait) : this.#write(target, planned, operations, term);
+    const wait = state.limiter.take(context.clock.monotonic());
+    return wait > 0 ? this.#finish(wait) : this.#write(target, planned, operations, term);
   }
 
   async #write(
@@ -132,76 +106,70 @@ export class Reconcile {
     operations: PatchOperation[],
     term: AbortSignal,
   ): Promise<Outcome | undefined> {
-    const { tracked, context } = this;
+    const { state, context } = this;
     const { client, clock, observer } = context;
     const { writes } = planned.plan;
     let result: WriteResult;
     try {
       result = await write(client, target, operations, writes, term);
     } catch (error) {
-      observer.wrote?.(target, 'failed');
-      if (term.aborted) return this.#rest();
+      observer.wrote(target, 'failed');
+      if (term.aborted) return this.#finish();
       throw error;
     }
-    observer.wrote?.(target, result.is);
-    if (result.is === 'rejected') return this.#rest(NOT_INJECTABLE_RETRY, result.problem);
+    observer.wrote(target, result.is);
+    if (result.is === 'rejected') return this.#finish(NOT_INJECTABLE_RETRY, result.problem);
     if (result.is === 'written') {
-      const now = clock.monotonic();
       this.#injected = writes.length > 0;
-      tracked.upstreamRemoved ||= hasUpstreamEntry(target);
-      if (wasUndone(tracked, writes)) tracked.damper.undone(now, rivalOf(target, context.fieldManager));
-      tracked.settled = result.target.body?.slots ?? [];
-      if (writes.length > 0)
-        observer.injected?.(tracked, statusOf(target, planned), changeOf(writes), now - (tracked.changedAt ?? now));
+      state.wrote(target, result.target, writes, context.fieldManager, clock.monotonic());
+      if (this.#injected) observer.injected(state, planned);
     }
-    return this.#moveOn(target, result.target);
+    return this.#continueWith(target, result.target);
   }
 
-  #moveOn(before: Target, answer: Target | undefined): Outcome | undefined {
-    // The watch will say that it is gone, or that another object has its name now.
-    if (!answer || answer.uid !== before.uid) return { is: 'wait' };
-    this.tracked.learned(before, answer);
+  #continueWith(before: Target, response: Target | undefined): Outcome | undefined {
+    // The watch says, or has said, that it is gone or that another object has its name now.
+    if (!response || response.uid !== before.uid || this.attempt.signal.aborted) return { is: 'wait' };
+    this.context.received(this.state, before, response);
     return undefined;
   }
 
-  /** Tells the status, and comes back after `delay` or when time changes the plan, whichever is sooner. */
-  #rest(delay = Infinity, fault?: Problem): Outcome {
+  /** Reports the status, and asks to come back after `delay` or when time changes the plan, whichever is sooner. */
+  #finish(delay = Infinity, writeProblem?: Problem): Outcome {
     const { clock } = this.context;
-    const { ready } = this.#publish(fault);
+    const { ready } = this.#publish(writeProblem);
     const after = Math.min(
       delay,
       (this.#planned?.plan.recheckAt ?? Infinity) - clock.now(),
-      this.tracked.damper.fight(clock.monotonic())?.endsIn ?? Infinity,
+      this.state.limiter.fight(clock.monotonic())?.endsIn ?? Infinity,
     );
-    return after < Infinity ? { is: 'again', after } : { is: ready ? 'done' : 'wait' };
+    if (after === Infinity) return { is: ready ? 'done' : 'wait' };
+    return ready ? { is: 'done', recheckAfter: after } : { is: 'again', after };
   }
 
   async #failed(error: unknown): Promise<Outcome> {
-    const { client, clock, signal } = this.context;
+    const { client, clock } = this.context;
+    const { signal, failures } = this.attempt;
     if (signal.aborted) return { is: 'done' };
     const notBefore = retryAfterOf(error);
-    this.tracked.damper.hold(clock.monotonic() + notBefore);
-    // An outage is told once, not once a target. One lost connection is not worth telling at all.
-    const untold =
-      error instanceof ConnectionError && (this.turn.failures === 0 || (await client.reachability.isDown(signal)));
-    this.#publish(untold ? undefined : writeFailed(this.tracked.target, error));
+    this.state.limiter.hold(clock.monotonic() + notBefore);
+    // The client logs an outage once, for all targets. A single lost connection is not reported at all.
+    const quiet = error instanceof ConnectionError && (failures === 0 || (await client.reachability.isDown(signal)));
+    this.#publish(quiet ? undefined : writeFailed(this.state.target, error));
     return { is: 'retry', notBefore };
   }
 
-  #publish(fault?: Problem): TargetStatus {
-    const { tracked, context } = this;
-    const { target } = tracked;
-    // With its bundles right a target is ready, even if its bookkeeping could not be written.
+  #publish(writeProblem?: Problem): TargetStatus {
+    const { state, context, attempt } = this;
+    const { target } = state;
+    // With its bundles right a target is ready, even if its managedFields or retention times could not be written.
     const tidying = this.#planned?.plan.writes.length === 0;
-    if (fault && tidying && this.turn.failures === 0) context.observer.tidyingFailed?.(target, fault);
-    const fight = tracked.damper.fight(context.clock.monotonic());
-    const status = statusOf(
-      target,
-      this.#planned,
-      (tidying ? undefined : fault) ?? (fight && contested(target, fight.rival)),
-    );
-    tracked.status = status;
-    context.observer.status?.(tracked, status);
+    if (writeProblem && tidying && attempt.failures === 0) context.observer.tidyingFailed(writeProblem);
+    const fight = state.limiter.fight(context.clock.monotonic());
+    const problem = (tidying ? undefined : writeProblem) ?? (fight && contested(target, fight.otherManager));
+    const status = statusOf(target, this.#planned, problem);
+    state.assessed(status);
+    if (!attempt.signal.aborted) context.observer.status(state, status);
     return status;
   }
 }

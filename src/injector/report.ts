@@ -1,68 +1,54 @@
-import { type Clock, SECOND } from '../base/clock.ts';
-import type { Fields, Log } from '../base/log.ts';
-import type { EventRecorder, ObjectReference } from '../kube/events.ts';
-import type { Leadership } from '../kube/leadership.ts';
-import type { Metrics } from '../serving/metrics.ts';
-import type { Observer } from './reconcile.ts';
-import { describeChange, type TargetStatus } from './status.ts';
+import { SECOND } from '../base/clock.ts';
+import type { Problem } from '../base/problem.ts';
+import type { Manager } from '../runtime/manager.ts';
+import { Reporter } from '../runtime/reporter.ts';
+import type { Planned } from './assess.ts';
+import { changeOf, describeChange, referenceTo, type TargetStatus } from './status.ts';
+import type { TargetState } from './target-state.ts';
+import type { Target } from './targets/target.ts';
+import type { WriteResult } from './write.ts';
 
-export interface ReportContext {
-  clock: Clock;
-  log: Log;
-  metrics: Metrics;
-  events: Pick<EventRecorder, 'record'>;
-  leadership: Leadership;
+/** Hears what the injector does. */
+export interface Observer {
+  status(state: TargetState, status: TargetStatus): void;
+  wrote(target: Target, result: WriteResult['is'] | 'failed'): void;
+  injected(state: TargetState, planned: Planned): void;
+  /** A patch failed that would not have changed a bundle. */
+  tidyingFailed(problem: Problem): void;
+  /** The target is gone, or belongs to another injector now. */
+  removed(target: Target): void;
 }
 
 const WRITE_RESULTS = { written: 'success', stale: 'conflict', rejected: 'rejected', failed: 'error' } as const;
 
-function subjectOf({ apiVersion, kind, namespace, name, uid }: TargetStatus): ObjectReference {
-  return { apiVersion, kind, namespace, name, uid };
-}
-
-function fieldsOf({ kind, namespace, name }: TargetStatus): Fields {
-  return { kind, namespace, name };
-}
-
-/** Tells what the controller does in the log, in Events and in metrics. Each problem is told once. */
-export function reporter({ clock, log, metrics, events, leadership }: ReportContext): Observer {
+/** Reports in the log, in Events and in metrics. */
+export function reportingObserver(manager: Manager): Observer {
+  const { clock, log, metrics, leadership } = manager;
+  const reporter = new Reporter(manager);
   return {
-    status(tracked, status) {
-      const { reason, message } = status;
-      const problem = reason === '' ? undefined : `${reason} ${message}`;
-      // A standby leaves the telling to the leader. A lag neither starts a problem nor ends one.
-      if (reason === 'Pending' || problem === tracked.reported || !leadership.term()) return;
-      tracked.reported = problem;
-      if (!problem) return log.info('The target is ready again.', fieldsOf(status));
-      log.warn(message, { reason, ...fieldsOf(status) });
-      events.record({ involvedObject: subjectOf(status), type: 'Warning', reason, message });
+    status({ target }, { reason, message }) {
+      // `Pending` is not reported, and does not clear the last Warning. A standby reports nothing.
+      if (reason === 'Pending' || (reason && !leadership.term())) return;
+      const recovered = leadership.term() && 'The target is ready again.';
+      reporter.problems(referenceTo(target), reason ? [{ reason, message }] : [], recovered);
     },
     wrote(target, result) {
-      metrics.writes.inc({ kind: target.kind.kind, result: WRITE_RESULTS[result] });
+      metrics?.writes.inc({ kind: target.kind.kind, result: WRITE_RESULTS[result] });
     },
-    injected(tracked, status, change, elapsed) {
-      metrics.injectionDuration.observe({ kind: status.kind }, elapsed / SECOND);
-      // In a fight, Contested has said all there is to say.
-      if (tracked.damper.fight(clock.monotonic())) return;
-      const message = `Injected the CA bundle from ${status.sources.join(', ')}: ${describeChange(change)}.`;
-      log.detail(1, message, { reason: 'Injected', ...fieldsOf(status) });
-      events.record({ involvedObject: subjectOf(status), type: 'Normal', reason: 'Injected', message });
+    injected({ target, changedAt, limiter }, { sources, plan }) {
+      const now = clock.monotonic();
+      metrics?.injectionDuration.observe({ kind: target.kind.kind }, (now - (changedAt ?? now)) / SECOND);
+      // While the target is Contested, each write would be one more Event.
+      if (limiter.fight(now)) return;
+      const from = sources.map(({ id }) => id).join(', ');
+      const message = `Injected the CA bundle from ${from}: ${describeChange(changeOf(plan.writes))}.`;
+      reporter.event(referenceTo(target), 'Normal', { reason: 'Injected', message });
     },
-    tidyingFailed(_, { message }) {
+    tidyingFailed({ message }) {
       log.warn(`${message} Its bundle is right; only its managedFields or retention times are behind.`);
     },
-    reconciled({ target, status }, outcome, elapsed) {
-      if (status === 'foreign') return;
-      // A ready target comes back when a certificate expires, which dashboards should not take for a requeue.
-      const result =
-        outcome.is === 'retry' ? 'error' : outcome.is === 'again' && !status?.ready ? 'requeue_after' : 'success';
-      metrics.reconciled(target.kind.kind, result, elapsed / SECOND);
-      log.detail(4, 'reconciled', {
-        kind: target.kind.kind,
-        namespace: target.namespace,
-        name: target.name,
-        outcome: outcome.is,
-      });
+    removed(target) {
+      reporter.problems(referenceTo(target), []);
     },
   };
 }

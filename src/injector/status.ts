@@ -4,12 +4,12 @@ import type { ObjectReference } from '../kube/events.ts';
 import type { NamespacedName } from '../kube/names.ts';
 import { apiVersionOf } from '../kube/resource.ts';
 import { type Certificate, distinct, without } from '../pki/certificate.ts';
-import { describe, type Target } from './targets/target.ts';
+import { describe, heldBy, type Target, trustedBy } from './targets/target.ts';
 import type { Planned } from './assess.ts';
 import type { Write } from './plan.ts';
-import type { Unseen } from './sources/resolve.ts';
+import type { SourceResult } from './sources/resolve.ts';
 
-/** How a target stands: what the log, the Events, the metrics and `status` all tell. */
+/** A target's status, as the log, the Events, the metrics and `status` all report it. */
 export interface TargetStatus extends ObjectReference {
   /** The ids of its sources. */
   sources: string[];
@@ -22,7 +22,12 @@ export interface TargetStatus extends ObjectReference {
   certificates: readonly Certificate[];
   /** The Secrets that those came from. */
   secrets: readonly NamespacedName[];
-  unseen: readonly Unseen[];
+  /** One for each source, once they have been read. */
+  results: readonly SourceResult[];
+  /** What every one of its fields holds now. */
+  trusted: readonly Certificate[];
+  /** What any of its fields holds now. */
+  held: readonly Certificate[];
   /** One of its fields holds no certificate. */
   bare: boolean;
   /** What a write would change, if one is due. */
@@ -49,26 +54,24 @@ export function describeChange({ added, removed }: Change): string {
   return `${count(added.length, 'certificate')} added, ${removed.length} removed`;
 }
 
-/** `fault` is a problem that only writing shows. It comes before the plan's own. */
-export function statusOf(target: Target, planned: Planned | undefined, fault?: Problem): TargetStatus {
-  const { sources = [], supply, plan } = planned ?? {};
+/** `writeProblem` is one that only a write shows. It comes before the plan's own. */
+export function statusOf(target: Target, planned: Planned | undefined, writeProblem?: Problem): TargetStatus {
+  const { sources = [], resolved, plan } = planned ?? {};
   const change = plan?.writes.length ? changeOf(plan.writes) : undefined;
   const lag = { reason: 'Pending', message: `${describe(target)} does not hold its current bundle yet.` } as const;
-  const { reason = '', message = '' } = fault ?? plan?.problem ?? (change || !plan ? lag : undefined) ?? {};
+  const { reason = '', message = '' } = writeProblem ?? plan?.problem ?? (change || !plan ? lag : undefined) ?? {};
   return {
-    apiVersion: apiVersionOf(target.resource),
-    kind: target.kind.kind,
-    namespace: target.namespace,
-    name: target.name,
-    uid: target.uid,
+    ...referenceTo(target),
     sources: sources.map(({ id }) => id),
     ready: reason === '',
     reason,
     message,
-    cause: fault?.cause,
-    certificates: supply?.certificates ?? [],
-    secrets: supply?.secrets ?? [],
-    unseen: supply?.unseen ?? [],
+    cause: writeProblem?.cause,
+    certificates: resolved?.certificates ?? [],
+    secrets: resolved?.results.flatMap(({ secret }) => secret ?? []) ?? [],
+    results: resolved?.results ?? [],
+    trusted: trustedBy(target),
+    held: heldBy(target),
     bare: target.body?.slots.some(({ field }) => field.certificates.length === 0) ?? false,
     change,
   };
@@ -79,4 +82,20 @@ export function expiryOf({ certificates }: Pick<TargetStatus, 'certificates'>): 
   return certificates.length > 0
     ? certificates.reduce((last, { notAfter }) => Math.max(last, notAfter), -Infinity)
     : undefined;
+}
+
+/** What the controller keeps of a status between reconciles. It holds no certificates. */
+export interface Condition extends Pick<TargetStatus, 'ready' | 'reason' | 'message'> {
+  expiry?: number;
+  /** A write is due. */
+  outdated: boolean;
+}
+
+export function conditionOf(status: TargetStatus): Condition {
+  const { ready, reason, message, change } = status;
+  return { ready, reason, message, expiry: expiryOf(status), outdated: change !== undefined };
+}
+
+export function referenceTo({ resource, kind, namespace, name, uid }: Target): ObjectReference {
+  return { apiVersion: apiVersionOf(resource), kind: kind.kind, namespace, name, uid };
 }

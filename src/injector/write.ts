@@ -31,15 +31,15 @@ function rejected(target: Target, cause: string): WriteResult {
   };
 }
 
-/** The state after a patch whose answer had no body. */
-function assumeWritten(before: Target, answer: Target, writes: readonly Write[]): Target {
+/** The state after a patch whose response had no body. */
+function assumeWritten(before: Target, response: Target, writes: readonly Write[]): Target {
   const slots = (before.body?.slots ?? []).map((slot) => {
     const certificates = writes.find((write) => write.slot === slot)?.bundle;
     return certificates
       ? { ...slot, absentParents: [], field: { certificates, otherBlocks: false, canonical: true } }
       : slot;
   });
-  return { ...answer, body: { slots } };
+  return { ...response, body: { slots } };
 }
 
 function wasKept({ body }: Target, writes: readonly Write[]): boolean {
@@ -58,12 +58,12 @@ export async function write(
   writes: readonly Write[],
   signal: AbortSignal,
 ): Promise<WriteResult> {
-  const metadataOnly = target.kind.answerMetadata;
+  const metadataOnly = target.kind.metadataResponse;
   try {
     const object = await client.patch(target, operations, { signal, metadataOnly });
-    const answer = toTarget(target.kind, object, metadataOnly ? 'metadata' : 'whole');
-    if (!answer) return { is: 'stale', target: undefined };
-    const after = metadataOnly ? assumeWritten(target, answer, writes) : answer;
+    const response = toTarget(target.kind, object, metadataOnly ? 'metadata' : 'whole');
+    if (!response) return { is: 'stale', target: undefined };
+    const after = metadataOnly ? assumeWritten(target, response, writes) : response;
     if (after.version !== target.version && wasKept(after, writes)) return { is: 'written', target: after };
     return rejected(
       target,

@@ -54,13 +54,13 @@ export class MetricsTls {
   };
 
   /** What keeps the listener from answering. */
-  missing(): string[] {
+  notReady(): string[] {
     return this.#served ? [] : ['the metrics listener has no certificate yet'];
   }
 
   start(signal: AbortSignal): void {
     const { store, clock } = this.settings;
-    const queue = new Workqueue(() => this.#reconcile(signal), clock, 1);
+    const queue = new Workqueue({ workers: 1, work: () => this.#reconcile(signal) }, clock, signal);
     const cancel = clock.after(PATIENCE, () => this.#served ?? this.#serve());
     store.watch(() => queue.add(store.name), signal);
     queue.add(store.name);

@@ -4,7 +4,6 @@ import type { Log } from '../base/log.ts';
 import { messageOf } from '../base/text.ts';
 import type { Client } from './client/client.ts';
 import { ApiError, hasStatus, retryAfterOf } from './errors.ts';
-import type { Leadership } from './leadership.ts';
 import type { Resource } from './resource.ts';
 
 /** The object that an Event is about. */
@@ -26,7 +25,8 @@ export interface Event {
 export interface EventContext {
   clock: Clock;
   log: Log;
-  leadership: Leadership;
+  /** Undefined on a standby, which writes no Event. */
+  term(): AbortSignal | undefined;
   /** While this is true, Events wait: they would take the API server's time from injections. */
   busy(): boolean;
 }
@@ -61,7 +61,7 @@ export class EventRecorder {
   readonly #waiting = new Map<string, Waiting>();
   readonly #hurry = new AbortController();
   #draining?: Promise<void>;
-  #complained = false;
+  #warned = false;
 
   constructor(
     private readonly client: Client,
@@ -85,7 +85,7 @@ export class EventRecorder {
   }
 
   async #drain(): Promise<void> {
-    const { clock, leadership } = this.context;
+    const { clock } = this.context;
     const hurry = this.#hurry.signal;
     await sleep(clock, GATHER, hurry);
     // A Map's iterator also visits what is added meanwhile.
@@ -94,12 +94,12 @@ export class EventRecorder {
         await sleep(clock, GATHER, hurry);
       await this.client.reachability.restored(hurry);
       this.#waiting.delete(name);
-      const term = leadership.term();
+      const term = this.context.term();
       try {
         if (term) await this.#write(name, event, term);
       } catch (error) {
         const lasting = error instanceof ApiError && error.status < 500 && error.status !== 429 && error.status !== 409;
-        if (lasting || ++event.attempts === ATTEMPTS) this.#complain(error);
+        if (lasting || ++event.attempts === ATTEMPTS) this.#logFailure(error);
         else if (!hurry.aborted) {
           if (!this.#waiting.has(name)) this.#waiting.set(name, event);
           await sleep(clock, retryAfterOf(error) || SECOND, hurry);
@@ -144,10 +144,10 @@ export class EventRecorder {
     }
   }
 
-  #complain(error: unknown): void {
+  #logFailure(error: unknown): void {
     const message = `Cannot write Events, which does not affect injection: ${messageOf(error)}`;
-    if (this.#complained) this.context.log.detail(2, message);
+    if (this.#warned) this.context.log.detail(2, message);
     else this.context.log.warn(message);
-    this.#complained = true;
+    this.#warned = true;
   }
 }

@@ -2,19 +2,19 @@ import { MINUTE, SECOND } from '../base/clock.ts';
 
 const BURST = 10;
 const INTERVAL = SECOND;
-/** This many undone writes within the window make a fight. A deploy tool that runs now and then does not. */
+/** This many undone writes within the window are a fight with another controller. An occasional deploy is not. */
 const UNDOS = 5;
 const WINDOW = 5 * MINUTE;
 /** A fight is over when our bundle has stood for this long. */
-const PEACE = 30 * SECOND;
+const QUIET = 30 * SECOND;
 
-/** Limits the writes to one target, and notices a fight over it. Times are monotonic. */
+/** Limits the writes to one object, and notices a fight over it. Times are monotonic. */
 export class WriteLimiter {
   /** When the bucket of writes is full again. */
   #fullAt = -Infinity;
   #heldUntil = -Infinity;
   #undos: number[] = [];
-  #rival: string | undefined;
+  #otherManager: string | undefined;
 
   /** Takes a turn to write and returns 0, or returns how long to wait for one. */
   take(now: number): number {
@@ -24,20 +24,20 @@ export class WriteLimiter {
     return 0;
   }
 
-  /** Obeys a `Retry-After`, whatever wakes the target meanwhile. */
+  /** Holds writes back for a `Retry-After`, even if the object is queued again sooner. */
   hold(until: number): void {
     this.#heldUntil = until;
   }
 
   /** Notes that someone undid our write, and that we have redone it. */
-  undone(now: number, rival: string | undefined): void {
+  undone(now: number, otherManager: string | undefined): void {
     this.#undos = [...this.#undos.filter((time) => now - time < WINDOW), now].slice(-UNDOS);
-    this.#rival = rival ?? this.#rival;
+    this.#otherManager = otherManager ?? this.#otherManager;
   }
 
-  /** The fight that is going on, if any, and in how long it ends unless there is another blow. */
-  fight(now: number): { rival: string | undefined; endsIn: number } | undefined {
-    const endsIn = (this.#undos.at(-1) ?? -Infinity) + PEACE - now;
-    return this.#undos.length === UNDOS && endsIn > 0 ? { rival: this.#rival, endsIn } : undefined;
+  /** The fight that is going on, if any, and in how long it ends unless another write is undone. */
+  fight(now: number): { otherManager: string | undefined; endsIn: number } | undefined {
+    const endsIn = (this.#undos.at(-1) ?? -Infinity) + QUIET - now;
+    return this.#undos.length === UNDOS && endsIn > 0 ? { otherManager: this.#otherManager, endsIn } : undefined;
   }
 }

@@ -1,3 +1,4 @@
+import type { Writable } from 'node:stream';
 import type { Clock } from '../base/clock.ts';
 import type { Fields, Log } from '../base/log.ts';
 import { printable } from '../base/text.ts';
@@ -17,6 +18,13 @@ function textLine(time: number, level: string, message: string, fields: Fields):
 /** `ts` (milliseconds) and `msg` are named as in the JSON logs of Kubernetes' own components. */
 function jsonLine(time: number, level: string, message: string, fields: Fields): string {
   return JSON.stringify({ ts: time, level, msg: message, ...fields });
+}
+
+const MAX_UNREAD_BYTES = 4 * 1024 * 1024;
+
+/** Drops lines while the reader of the stream has stopped reading, since they would pile up in memory. */
+export function boundedWriter(stream: Writable): (line: string) => void {
+  return (line) => void (stream.writableLength < MAX_UNREAD_BYTES && stream.write(line));
 }
 
 /** A log of one line an entry, whatever the entry holds. */

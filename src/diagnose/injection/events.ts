@@ -1,4 +1,4 @@
-// Some problems show only to whoever writes, or has the controller's permissions. Its Events tell of those.
+// Some problems show only to whoever writes, or has the controller's permissions. Its Events report those.
 import { stringAt } from '../../base/json.ts';
 import type { Reason } from '../../base/problem.ts';
 import type { Client } from '../../kube/client/client.ts';
@@ -9,14 +9,14 @@ import type { ObservedStatus } from './status.ts';
 
 const ONLY_THE_CONTROLLER_SEES: Reason[] = ['SourceForbidden', 'NotInjectable', 'Contested', 'WriteFailed'];
 
-interface Told {
+interface Reported {
   uid: string;
   time: string;
   reason?: Reason;
   message: string;
 }
 
-function toldOf(event: KubeObject): Told | undefined {
+function toReported(event: KubeObject): Reported | undefined {
   if (stringAt(event, 'source', 'component') !== 'cainjector') return undefined;
   return {
     uid: stringAt(event, 'involvedObject', 'uid') ?? '',
@@ -26,31 +26,31 @@ function toldOf(event: KubeObject): Told | undefined {
   };
 }
 
-/** Gives each `Pending` target the reason that the controller last told of it, if that explains the lag. */
+/** Gives each `Pending` target the reason that the controller last reported for it, if that explains the lag. */
 export async function withEvents(
   client: Client,
-  standings: ObservedStatus[],
+  statuses: ObservedStatus[],
   signal: AbortSignal,
 ): Promise<ObservedStatus[]> {
-  const lagging = standings.filter(({ reason }) => reason === 'Pending');
-  const events: Told[] = [];
+  const lagging = statuses.filter(({ reason }) => reason === 'Pending');
+  const events: Reported[] = [];
   let unread = '';
-  for (const namespace of new Set(lagging.map((standing) => standing.namespace ?? 'default'))) {
+  for (const namespace of new Set(lagging.map((status) => status.namespace ?? 'default'))) {
     try {
-      for (const told of (await list(client, { resource: EVENTS, namespace }, toldOf, signal)).items.values())
-        events.push(told);
+      for (const event of (await list(client, { resource: EVENTS, namespace }, toReported, signal)).items.values())
+        events.push(event);
     } catch {
       unread = " The controller's Events may say why, but were not checked: you could not list them.";
     }
   }
   // Times are whole seconds. Within one, a problem is taken to follow an injection, since the target does lag.
-  const rank = ({ time, reason }: Told): string => `${time}${reason ? 1 : 0}`;
-  const latest = new Map(events.sort((a, b) => rank(a).localeCompare(rank(b))).map((told) => [told.uid, told]));
-  return standings.map((standing) => {
-    if (standing.reason !== 'Pending') return standing;
-    const told = latest.get(standing.uid ?? '');
-    return told?.reason
-      ? { ...standing, reason: told.reason, message: `${told.message} (Told by the controller at ${told.time}.)` }
-      : { ...standing, message: `${standing.message} If that lasts, see whether the controller runs.${unread}` };
+  const rank = ({ time, reason }: Reported): string => `${time}${reason ? 1 : 0}`;
+  const latest = new Map(events.sort((a, b) => rank(a).localeCompare(rank(b))).map((event) => [event.uid, event]));
+  return statuses.map((status) => {
+    if (status.reason !== 'Pending') return status;
+    const event = latest.get(status.uid ?? '');
+    return event?.reason
+      ? { ...status, reason: event.reason, message: `${event.message} (Told by the controller at ${event.time}.)` }
+      : { ...status, message: `${status.message} If that lasts, see whether the controller runs.${unread}` };
   });
 }

@@ -1,14 +1,13 @@
-// A survey runs with the caller's access and files, not the controller's. This tells the two apart.
+// `status` and `check` run with the caller's permissions and files. What only the caller lacks is `NotChecked`.
 import { messageOf } from '../../base/text.ts';
 import type { Unlisted } from '../../injector/injector.ts';
 import type { TargetStatus } from '../../injector/status.ts';
-import type { Unseen } from '../../injector/sources/resolve.ts';
-import { apiServerSource } from '../../injector/sources/apiserver.ts';
+import type { SourceResult } from '../../injector/sources/resolve.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { nameOf, type Resource } from '../../kube/resource.ts';
 import { BUILT_IN_KINDS } from '../../injector/targets/kinds.ts';
 
-/** How a target stands, as far as the caller can tell. */
+/** A target's status, as far as the caller can tell. */
 export interface ObservedStatus extends Omit<TargetStatus, 'reason'> {
   reason: TargetStatus['reason'] | 'NotChecked';
 }
@@ -25,22 +24,22 @@ export function unlistedKind({ resource, error }: Unlisted): { kind: string; mes
   return { kind, message: notChecked('This kind was', error, 'list', resource) };
 }
 
-function describeUnseen({ source, problem }: Unseen): string {
+function describeUnread({ source, unread }: SourceResult): string {
   const start = `The source ${source.id} was not checked`;
-  if (problem.reason === 'SourceForbidden') return `${start}, since your own access is not enough: ${problem.message}`;
-  if (source.object) return `${start}: ${problem.message}`;
-  return source === apiServerSource
+  if (unread?.reason === 'SourceForbidden') return `${start}, since your own access is not enough: ${unread?.message}`;
+  if (source.object) return `${start}: ${unread?.message}`;
+  return source.kind === 'apiserver'
     ? `${start}: your kubeconfig gives no certificate-authority. Use one that does.`
-    : `${start}: it is a file of the controller's. Name a copy with --file-source=${source.id.replace('file:', '')}=PATH.`;
+    : `${start}: it is a file of the controller's. Name a copy with --file-source=${source.key}=PATH.`;
 }
 
 export function observedStatusOf(status: TargetStatus): ObservedStatus {
-  const { unseen, bare, reason, message, cause = message } = status;
+  const { results, bare, reason, message, cause = message } = status;
   // A file that is not here, and that nobody has injected either, is most likely missing for the controller too.
-  const hidden = unseen.filter(({ source }) => source.object ?? !bare);
+  const hidden = results.filter(({ source, unread }) => unread && (source.object ?? !bare));
   if (hidden.length > 0)
-    return { ...status, ready: false, reason: 'NotChecked', message: hidden.map(describeUnseen).join(' ') };
+    return { ...status, ready: false, reason: 'NotChecked', message: hidden.map(describeUnread).join(' ') };
   if (reason !== 'WriteFailed') return status;
-  // A survey never writes, so it was the fetch of the object that failed.
+  // These commands never write, so it was the fetch of the object that failed.
   return { ...status, reason: 'NotChecked', message: `It was not checked, since you could not read it: ${cause}.` };
 }

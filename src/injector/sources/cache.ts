@@ -1,72 +1,71 @@
 import { isDeepStrictEqual } from 'node:util';
 import { onAbort } from '../../base/abort.ts';
-import type { Clock } from '../../base/clock.ts';
-import type { ListerWatcher } from '../../kube/watch/lister-watcher.ts';
-import type { Watch, Get, Observed } from './source.ts';
+import type { Get, Observed, Watch, WatchContext } from './source.ts';
 
-interface Running {
+interface Running<User> {
   id: string;
   observed: Observed<unknown>;
-  /** Who looked at it the last time that they ran. */
-  users: Set<() => void>;
+  users: Set<User>;
   stop: AbortController;
 }
 
-/** Which target needs which source. A feed runs from when a target first looks at it until the last one lets go. */
-export class SourceCache {
-  readonly #feeds = new Map<string, Running>();
-  readonly #used = new Map<() => void, Running[]>();
+/** The watches on sources. Each runs from when a target first asks for it until no target needs it. */
+export class SourceCache<User> {
+  readonly #running = new Map<string, Running<User>>();
+  readonly #used = new Map<User, Running<User>[]>();
 
   constructor(
-    private readonly world: { listerWatcher: ListerWatcher; clock: Clock },
+    private readonly context: WatchContext,
+    /** Hears that something that this user asked for has changed. */
+    private readonly changed: (user: User) => void,
     signal: AbortSignal,
   ) {
-    onAbort(signal, () => this.#feeds.forEach(({ stop }) => stop.abort()));
+    onAbort(signal, () => this.#running.forEach(({ stop }) => stop.abort()));
   }
 
   /**
-   * Runs `use`. From now on `wake` is called when anything that it looked at changes. What it looked at before and
-   * not now is let go, unless the result is `unfinished`.
+   * Runs `use`, and subscribes the user to all that it gets. The user's other subscriptions end, unless the result is
+   * `unfinished`.
    */
-  track<T>(wake: () => void, use: (look: Get) => T, unfinished?: (result: T) => boolean): T {
-    const used = new Set<Running>();
-    const result = use(<Value>(feed: Watch<Value>) => {
-      const running = this.#feeds.get(feed.id) ?? this.#start(feed);
-      running.users.add(wake);
+  track<T>(user: User, use: (get: Get) => T, unfinished?: (result: T) => boolean): T {
+    const used = new Set<Running<User>>();
+    const result = use(<Value>(watch: Watch<Value>) => {
+      const running = this.#running.get(watch.id) ?? this.#start(watch);
+      running.users.add(user);
       used.add(running);
       return running.observed as Observed<Value>;
     });
-    for (const running of this.#used.get(wake) ?? []) {
+    for (const running of this.#used.get(user) ?? []) {
       if (unfinished?.(result)) used.add(running);
       if (used.has(running)) continue;
-      running.users.delete(wake);
+      running.users.delete(user);
       if (running.users.size > 0) continue;
       running.stop.abort();
-      this.#feeds.delete(running.id);
+      this.#running.delete(running.id);
     }
-    if (used.size > 0) this.#used.set(wake, [...used]);
-    else this.#used.delete(wake);
+    if (used.size > 0) this.#used.set(user, [...used]);
+    else this.#used.delete(user);
     return result;
   }
 
-  release(wake: () => void): void {
-    this.track(wake, () => {});
+  release(user: User): void {
+    this.track(user, () => {});
   }
 
-  #start(feed: Watch<unknown>): Running {
-    const running: Running = {
-      id: feed.id,
+  #start(watch: Watch<unknown>): Running<User> {
+    const running: Running<User> = {
+      id: watch.id,
       observed: { is: 'pending' },
       users: new Set(),
       stop: new AbortController(),
     };
-    this.#feeds.set(feed.id, running);
+    this.#running.set(watch.id, running);
     const emit = (observed: Observed<unknown>): void => {
       if (isDeepStrictEqual(observed, running.observed)) return;
       running.observed = observed;
-      for (const wake of running.users) wake();
+      for (const user of running.users) this.changed(user);
     };
-    feed.start(emit, this.world, running.stop.signal);
+    watch.start(emit, this.context, running.stop.signal);
     return running;
   }
 }

@@ -3,7 +3,7 @@ import { stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
-import { type Holder, readHolder, SECRET } from './holder.ts';
+import { type DataObject, readDataObject, SECRET } from './data-object.ts';
 import { type ObjectKind, readObject, sourceId } from './object.ts';
 import { type Source, unusable } from './source.ts';
 
@@ -20,22 +20,24 @@ function secretNameOf(certificate: KubeObject): string {
 export function certificateSource(object: NamespacedName, key: string): Source {
   const what = `Certificate ${keyOf(object)}`;
   // Anyone who may create a Certificate could otherwise point it at someone else's Secret.
-  const refusal = ({ certificateName }: Holder): string | undefined =>
+  const refusal = ({ certificateName }: DataObject): string | undefined =>
     certificateName === object.name
       ? undefined
       : `does not belong to ${what}: its annotation ${CERTIFICATE_NAME} is ` +
         `${certificateName === undefined ? 'missing' : quote(certificateName)}. ` +
         `Let cert-manager issue the Certificate, or use ${INJECT_FROM_SECRET}.`;
   return {
+    kind: 'certificate',
     id: sourceId('certificate', object, key),
     object,
-    read(look, { scope, certificates }) {
+    key,
+    read(get, { scope, certificates }) {
       if (!certificates) {
         const fix = `Set --enable-certificates-data-source=true, or use ${INJECT_FROM_SECRET}.`;
         return unusable('SourceNotAllowed', `${what} is not read, since Certificates are switched off. ${fix}`);
       }
       const advice = `Create the Certificate; or, if that is the name of a Secret, use ${INJECT_FROM_SECRET}.`;
-      return readObject({ ...CERTIFICATE, object, transform: secretNameOf, advice }, look, scope, (name) => {
+      return readObject({ ...CERTIFICATE, object, transform: secretNameOf, advice }, get, scope, (name) => {
         if (!isObjectName(name)) {
           return unusable(
             'SourceNotFound',
@@ -44,7 +46,7 @@ export function certificateSource(object: NamespacedName, key: string): Source {
         }
         const secret = { namespace: object.namespace, name };
         const unissued = `${what} has not been issued into it yet; its status says why.`;
-        return readHolder({ kind: SECRET, object: secret, key, advice: unissued, refusal }, look, scope);
+        return readDataObject({ kind: SECRET, object: secret, key, advice: unissued, refusal }, get, scope);
       });
     },
   };

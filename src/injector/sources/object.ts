@@ -4,7 +4,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { type KubeObject, nameOf, type Resource } from '../../kube/resource.ts';
 import { excludedBy, type Scope } from './scope.ts';
-import { type Watch, type Get, type Reading, unusable } from './source.ts';
+import { type Watch, type Get, type ReadResult, unusable } from './source.ts';
 
 export interface ObjectKind {
   kind: string;
@@ -24,7 +24,7 @@ export function sourceId(prefix: string, object: NamespacedName, key: string): s
   return `${prefix}:${keyOf(object)}${key === DEFAULT_KEY ? '' : `/${key}`}`;
 }
 
-function feedOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>): Watch<T> {
+function watchOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>): Watch<T> {
   return {
     id: `${nameOf(resource)} ${keyOf(object)} ${part}`,
     start(emit, { listerWatcher }, signal) {
@@ -35,7 +35,7 @@ function feedOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>)
       };
       const failed = (error: Error): void => {
         if (hasStatus(error, 403, 404)) emit({ is: error.status === 403 ? 'forbidden' : 'unserved' });
-        // Through a fault of the cluster, what was last read stays the best that we know.
+        // While the cluster fails, the last state that was read stays in use.
         else if (!answered) emit({ is: 'failed', cause: error.message });
       };
       listerWatcher.listAndWatch(
@@ -47,8 +47,13 @@ function feedOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>)
   };
 }
 
-/** Passes the object to `use`, or explains why it is not to be had. Nothing outside the scope is ever requested. */
-export function readObject<T>(request: ObjectRequest<T>, look: Get, scope: Scope, use: (value: T) => Reading): Reading {
+/** Passes the object to `use`, or explains why it cannot be read. Nothing outside the scope is ever requested. */
+export function readObject<T>(
+  request: ObjectRequest<T>,
+  get: Get,
+  scope: Scope,
+  use: (value: T) => ReadResult,
+): ReadResult {
   const { kind, resource, object, advice } = request;
   const what = `${kind} ${keyOf(object)}`;
   const flag = excludedBy(scope, object);
@@ -57,7 +62,7 @@ export function readObject<T>(request: ObjectRequest<T>, look: Get, scope: Scope
       'SourceNotAllowed',
       `${what} is outside this controller's ${flag}. Widen that, or name another source.`,
     );
-  const observed = look(feedOf(request));
+  const observed = get(watchOf(request));
   switch (observed.is) {
     case 'pending':
       return observed;

@@ -2,32 +2,32 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import { type Certificate, distinct, isExpired } from '../../pki/certificate.ts';
-import { type Get, type Reading, type Source, type SourceSettings, unusable } from './source.ts';
+import { type Get, type ReadResult, type Source, type SourceSettings, unusable } from './source.ts';
+
+/** What one source gives to one target. */
+export interface SourceResult {
+  source: Source;
+  /** Expired ones included. */
+  certificates: readonly Certificate[];
+  /** The source is unusable or damaged, so a certificate that is missing here may still be wanted. */
+  partial: boolean;
+  problem?: Problem;
+  /** The Secret that was read. */
+  secret?: NamespacedName;
+  /** Why this process could not read the source, though another might. Never to be shown to a tenant. */
+  unread?: Problem;
+}
 
 /** What a target's sources give, taken together. */
-export interface ResolvedSources {
-  /** The union, in order. Expired certificates are among them. */
-  certificates: Certificate[];
-  /** A source is unusable or damaged, so a certificate that is missing here may still be wanted. */
-  partial: boolean;
-  /** That of the first source that has one. */
-  problem?: Problem;
-  /** The Secrets that were read. */
-  secrets: NamespacedName[];
-  /** The sources that this process could not get at, though another might. Never to be shown to a tenant. */
-  unseen: Unseen[];
+export interface ResolvedSources extends Pick<SourceResult, 'certificates' | 'partial' | 'problem'> {
+  results: SourceResult[];
 }
 
-export interface Unseen {
-  source: Source;
-  problem: Problem;
-}
+type Answered = Exclude<ReadResult, { is: 'pending' }>;
 
-type Answered = Exclude<Reading, { is: 'pending' }>;
-
-/** Until the data's holder opts in, every answer is the same one, so a tenant cannot learn what exists elsewhere. */
-function guard(reading: Answered, source: Source, from: string | undefined): Answered {
-  if (!from || !source.object || source.object.namespace === from || reading.shared) return reading;
+/** Until the source opts in, every answer is the same one, so a tenant cannot learn what exists in other namespaces. */
+function checkAccess(read: Answered, source: Source, from: string | undefined): Answered {
+  if (!from || !source.object || source.object.namespace === from || read.shared) return read;
   return unusable(
     'SourceNotAllowed',
     'A source in another namespace cannot be read from here. It must exist, the controller must be allowed to read it, ' +
@@ -35,12 +35,12 @@ function guard(reading: Answered, source: Source, from: string | undefined): Ans
   );
 }
 
-function judge(reading: Answered, now: number): Omit<ResolvedSources, 'secrets' | 'unseen'> {
-  if (reading.is === 'unusable') return { certificates: [], partial: true, problem: reading.problem };
-  const { what, data } = reading;
+function validate(read: Answered, now: number): Omit<SourceResult, 'source'> {
+  if (read.is === 'unusable') return { certificates: [], partial: true, problem: read.problem };
+  const { what, data, secret } = read;
   const { certificates, error, damaged } = data;
   const usable = certificates.some((certificate) => !isExpired(certificate, now));
-  const found = { certificates, partial: damaged || !usable };
+  const found = { certificates, secret, partial: damaged || !usable };
   if (error) return { ...found, problem: { reason: 'SourceInvalid', message: `${what} ${error}.` } };
   if (usable) return found;
   if (certificates.length === 0)
@@ -50,36 +50,31 @@ function judge(reading: Answered, now: number): Omit<ResolvedSources, 'secrets' 
   return { ...found, problem: { reason: 'SourceExpired', message } };
 }
 
-/** A denied or failed read, or a file that is not on this machine, says more of the reader than of the source. */
-function unseenOf(reading: Answered, source: Source): Unseen[] {
-  if (reading.is !== 'unusable') return [];
-  const { problem } = reading;
-  const unseen = !source.object || problem.reason === 'SourceForbidden' || problem.reason === 'WriteFailed';
-  return unseen ? [{ source, problem }] : [];
+/** A denied or failed read, or a file that is not on this machine, is the reader's problem and not the source's. */
+function whyUnread(read: Answered, source: Source): Problem | undefined {
+  if (read.is !== 'unusable') return undefined;
+  const { reason } = read.problem;
+  return !source.object || reason === 'SourceForbidden' || reason === 'WriteFailed' ? read.problem : undefined;
 }
 
 /** Reads the sources for a target in the namespace `from`, if it has one. Undefined until all have answered. */
 export function resolveSources(
   sources: readonly Source[],
   from: string | undefined,
-  look: Get,
+  get: Get,
   settings: SourceSettings,
   now: number,
 ): ResolvedSources | undefined {
-  const unseen: Unseen[] = [];
-  const readings = sources.flatMap((source) => {
-    const reading = source.read(look, settings);
-    if (reading.is === 'pending') return [];
-    unseen.push(...unseenOf(reading, source));
-    return [guard(reading, source, from)];
+  const results = sources.flatMap((source): SourceResult[] => {
+    const read = source.read(get, settings);
+    if (read.is === 'pending') return [];
+    return [{ source, ...validate(checkAccess(read, source, from), now), unread: whyUnread(read, source) }];
   });
-  if (readings.length < sources.length) return undefined;
-  const judged = readings.map((reading) => judge(reading, now));
+  if (results.length < sources.length) return undefined;
   return {
-    certificates: distinct(judged.flatMap(({ certificates }) => certificates)),
-    partial: judged.some(({ partial }) => partial),
-    problem: judged.find(({ problem }) => problem)?.problem,
-    secrets: readings.flatMap((reading) => (reading.is === 'read' && reading.secret ? [reading.secret] : [])),
-    unseen,
+    results,
+    certificates: distinct(results.flatMap(({ certificates }) => certificates)),
+    partial: results.some(({ partial }) => partial),
+    problem: results.find(({ problem }) => problem)?.problem,
   };
 }

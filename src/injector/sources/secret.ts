@@ -1,11 +1,11 @@
 import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { quote } from '../../base/text.ts';
 import type { NamespacedName } from '../../kube/names.ts';
-import { type Holder, readHolder, SECRET } from './holder.ts';
+import { type DataObject, readDataObject, SECRET } from './data-object.ts';
 import { sourceId } from './object.ts';
 import type { Source } from './source.ts';
 
-function refusal({ optIn, optInIsLabel }: Holder): string | undefined {
+function refusal({ optIn, optInIsLabel }: DataObject): string | undefined {
   if (optIn === 'true') return undefined;
   if (optIn !== undefined) return `has ${ALLOW_INJECTION}: ${quote(optIn)}. The value must be exactly "true".`;
   if (optInIsLabel) return `has ${ALLOW_INJECTION} as a label. It must be an annotation, with the value "true".`;
@@ -15,8 +15,10 @@ function refusal({ optIn, optInIsLabel }: Holder): string | undefined {
 export function secretSource(object: NamespacedName, key: string): Source {
   const advice = 'Create it, or correct the name in the annotation.';
   return {
+    kind: 'secret',
     id: sourceId('secret', object, key),
     object,
-    read: (look, { scope }) => readHolder({ kind: SECRET, object, key, advice, refusal }, look, scope),
+    key,
+    read: (get, { scope }) => readDataObject({ kind: SECRET, object, key, advice, refusal }, get, scope),
   };
 }

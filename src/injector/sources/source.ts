@@ -7,12 +7,15 @@ import type { Scope } from './scope.ts';
 
 /** One place that a target takes certificates from. */
 export interface Source {
+  kind: 'secret' | 'certificate' | 'configmap' | 'file' | 'apiserver';
   /** As an entry of `cainjector/sources`, without the default key. Equal sources have equal ids. */
   id: string;
   /** The API object that it names, if it names one. */
   object?: NamespacedName;
-  /** Pure: all that it knows of the world comes from `look`. */
-  read(look: Get, settings: SourceSettings): Reading;
+  /** The key of the Secret or ConfigMap that holds the CA, or a file's alias. */
+  key?: string;
+  /** Pure: it reads objects and files only through `get`. */
+  read(get: Get, settings: SourceSettings): ReadResult;
 }
 
 export interface SourceSettings {
@@ -25,7 +28,7 @@ export interface SourceSettings {
   apiServerCa: { file?: string; data?: string };
 }
 
-export type Reading =
+export type ReadResult =
   | { is: 'pending' }
   | ({ is: 'unusable'; problem: Problem } & Origin)
   /** `what` names the data, as the subject of a sentence. */
@@ -38,14 +41,15 @@ interface Origin {
   secret?: NamespacedName;
 }
 
-/** Something outside that changes: an API object or a file. Feeds with one id are interchangeable, and run once. */
+/** A watch on an API object or a file. Watches with one id are interchangeable, and run once. */
 export interface Watch<T> {
   id: string;
-  start(
-    emit: (observed: Observed<T>) => void,
-    world: { listerWatcher: ListerWatcher; clock: Clock },
-    signal: AbortSignal,
-  ): void;
+  start(emit: (observed: Observed<T>) => void, context: WatchContext, signal: AbortSignal): void;
+}
+
+export interface WatchContext {
+  listerWatcher: ListerWatcher;
+  clock: Clock;
 }
 
 export type Observed<T> =
@@ -57,9 +61,9 @@ export type Observed<T> =
   | { is: 'forbidden' }
   | { is: 'failed'; cause: string };
 
-/** The present state of a feed. Looking also subscribes the target to it. */
-export type Get = <T>(feed: Watch<T>) => Observed<T>;
+/** The present state of a watch. Asking starts the watch, and has the target reconciled when it changes. */
+export type Get = <T>(watch: Watch<T>) => Observed<T>;
 
-export function unusable(reason: Reason, message: string): Reading & { is: 'unusable' } {
+export function unusable(reason: Reason, message: string): ReadResult & { is: 'unusable' } {
   return { is: 'unusable', problem: { reason, message } };
 }

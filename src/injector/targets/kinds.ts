@@ -10,10 +10,12 @@ export interface TargetKind extends Served {
   paths(object: KubeObject): readonly FieldPath[];
   /** Why the API server would reject a bundle on this object, and the fix. It completes "It". */
   refusal?(object: KubeObject): string | undefined;
+  /** The API server itself verifies a server with this bundle, so Go's rules apply to it. */
+  readByApiServer?: boolean;
   /** Objects may be many or large, so only metadata is watched, and annotated objects are fetched. */
   watchMetadata?: boolean;
-  /** The answer to a patch would be large, so only its metadata is asked for. */
-  answerMetadata?: boolean;
+  /** The response to a patch would be large, so only its metadata is asked for. */
+  metadataResponse?: boolean;
   /** Owning even the bundle would stop a chart from dropping the webhook around it. */
   disown?: boolean;
 }
@@ -33,9 +35,10 @@ function webhookConfiguration(kind: string): TargetKind {
     kind,
     resource: { group: 'admissionregistration.k8s.io', version: 'v1', plural: `${kind.toLowerCase()}s` },
     namespaced: false,
+    readByApiServer: true,
     paths: () => base64At('webhooks', EACH, 'clientConfig', 'caBundle'),
     // No admission webhook sees these kinds, so nothing can drop the field from a patch that was accepted.
-    answerMetadata: true,
+    metadataResponse: true,
   };
 }
 
@@ -46,6 +49,7 @@ export const API_SERVICES: TargetKind = {
   kind: 'APIService',
   resource: { group: 'apiregistration.k8s.io', version: 'v1', plural: 'apiservices' },
   namespaced: false,
+  readByApiServer: true,
   paths: () => base64At('spec', 'caBundle'),
   refusal(object) {
     if (!at(object, 'spec', 'service'))
@@ -60,12 +64,13 @@ export const CRDS: TargetKind = {
   kind: 'CustomResourceDefinition',
   resource: { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' },
   namespaced: false,
+  readByApiServer: true,
   paths: (object) =>
     at(object, 'spec', 'conversion', 'strategy') === 'Webhook'
       ? base64At('spec', 'conversion', 'webhook', 'clientConfig', 'caBundle')
       : [],
   watchMetadata: true,
-  answerMetadata: true,
+  metadataResponse: true,
   disown: true,
 };
 

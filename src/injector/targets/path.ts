@@ -1,5 +1,5 @@
 import { at, isRecord } from '../../base/json.ts';
-import { type Field, readField } from '../../pki/field.ts';
+import { type Field, readFieldValue } from '../../pki/field.ts';
 
 /** Where bundles are in an object, and how they are stored there. */
 export interface FieldPath {
@@ -47,7 +47,7 @@ export function slotsAt(object: unknown, { steps, encoding }: FieldPath): { slot
     const step = steps[depth];
     const absent = value === undefined || value === null;
     if (step === undefined && (absent || typeof value === 'string')) {
-      const field = readField(Buffer.from(value ?? '', encoding === 'pem' ? 'utf8' : 'base64'));
+      const field = readFieldValue(value ?? '', encoding === 'pem' ? 'utf8' : 'base64');
       slots.push({ pointer, absentParents, encoding, field });
     } else if (step === EACH && (absent || Array.isArray(value))) {
       (value ?? []).forEach((item: unknown, index) => visit(item, depth + 1, `${pointer}/${index}`, absentParents));

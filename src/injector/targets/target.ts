@@ -1,6 +1,7 @@
 import { INJECT_API_SERVER, SOURCE_ANNOTATIONS, TARGET_ANNOTATIONS } from '../../base/annotations.ts';
 import { keyOf } from '../../kube/names.ts';
 import type { Address, KubeObject, Metadata } from '../../kube/resource.ts';
+import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import type { TargetKind } from './kinds.ts';
 import { type Slot, slotsAt } from './path.ts';
 
@@ -84,6 +85,22 @@ function hasKey(tree: unknown, key: string): boolean {
     tree !== null &&
     (key in tree || Object.values(tree).some((child) => hasKey(child, key)))
   );
+}
+
+/** The distinct contents of its fields. Most targets have the same in each. */
+function bundlesOf({ body }: Pick<Target, 'body'>): (readonly Certificate[])[] {
+  return [...new Set(body?.slots.map(({ field }) => field.certificates))];
+}
+
+/** The certificates that any of its fields holds. */
+export function heldBy(target: Pick<Target, 'body'>): Certificate[] {
+  return distinct(bundlesOf(target).flat());
+}
+
+/** The certificates that all of its fields hold. */
+export function trustedBy(target: Pick<Target, 'body'>): Certificate[] {
+  const [first = [], ...others] = bundlesOf(target);
+  return others.reduce<Certificate[]>((common, bundle) => without(common, without(common, bundle)), distinct(first));
 }
 
 /** `Kind NAME` or `Kind NS/NAME`, for messages. */

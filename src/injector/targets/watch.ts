@@ -5,11 +5,12 @@ import { discover } from '../../kube/discovery.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { ListerWatcher, EventHandler } from '../../kube/watch/lister-watcher.ts';
 import type { Query } from '../../kube/watch/list.ts';
+import type { KubeObject } from '../../kube/resource.ts';
 import { extraKind, type ExtraTarget, type TargetKind } from './kinds.ts';
 import { type Target, toTarget } from './target.ts';
 import type { Settings } from '../settings.ts';
 
-export type TargetListener = Omit<EventHandler<Target>, 'transform'>;
+export type TargetHandler = Omit<EventHandler<Target>, 'transform'>;
 
 export interface KindContext {
   client: Client;
@@ -32,45 +33,40 @@ export function queryFor(kind: TargetKind, { scope, targetSelector, targetName, 
   };
 }
 
-export function followKind(
-  kind: TargetKind,
-  listener: TargetListener,
-  context: KindContext,
-  signal: AbortSignal,
-): void {
+export function watchKind(kind: TargetKind, handler: TargetHandler, context: KindContext, signal: AbortSignal): void {
   const form = kind.watchMetadata ? 'metadata' : 'whole';
-  const handler: EventHandler<Target> = { ...listener, transform: (object) => toTarget(kind, object, form) };
-  context.listerWatcher.listAndWatch(queryFor(kind, context.settings), handler, signal);
+  const transform = (object: KubeObject): Target | undefined => toTarget(kind, object, form);
+  context.listerWatcher.listAndWatch(queryFor(kind, context.settings), { ...handler, transform }, signal);
 }
 
 /** An extra target's CRD may come and go, and come back with another kind or scope. While it is absent there are no targets. */
-export async function followExtra(
+export async function watchExtra(
   extra: ExtraTarget,
-  listener: TargetListener,
+  handler: TargetHandler,
   context: KindContext,
   signal: AbortSignal,
 ): Promise<void> {
   const { client, listerWatcher, clock } = context;
-  const followWhileServed = (kind: TargetKind): Promise<void> =>
+  const watchWhileServed = (kind: TargetKind): Promise<void> =>
     new Promise((resolve) => {
       const served = new AbortController();
       const stopListening = onAbort(signal, () => served.abort());
       onAbort(served.signal, resolve);
       const failed = (error: Error): void => {
-        if (!hasStatus(error, 404)) return listener.failed(error);
-        listener.replaced(new Map());
+        if (!hasStatus(error, 404)) return handler.failed(error);
+        handler.replaced(new Map());
         stopListening();
         served.abort();
       };
-      followKind(kind, { ...listener, failed }, context, served.signal);
+      watchKind(kind, { ...handler, failed }, context, served.signal);
     });
   do {
     try {
       const served = await discover(client, extra.resource, signal);
-      if (served) await followWhileServed(extraKind(extra, served));
-      else listener.replaced(new Map());
+      if (served) await watchWhileServed(extraKind(extra, served));
+      else handler.replaced(new Map());
     } catch (error) {
-      listener.failed(error as Error);
+      handler.failed(error as Error);
     }
     if (listerWatcher.live) await sleep(clock, DISCOVERY_POLL, signal);
   } while (listerWatcher.live && !signal.aborted);

@@ -1,5 +1,5 @@
 // `--enable-issuer`: a certificate for each annotated Service.
-import { onAbort, sharedController, Waiters } from '../../base/abort.ts';
+import { onAbort, sharedController } from '../../base/abort.ts';
 import { type Clock, MINUTE } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import { messageOf, quote } from '../../base/text.ts';
@@ -23,6 +23,7 @@ export interface IssuerContext extends Cluster {
   events: Pick<EventRecorder, 'record'>;
   leadership: Leadership;
   scope: Scope;
+  progressed(): void;
   /** Makes it a dry run, and hears what would be done. */
   preview?: (status: ServiceStatus, step?: Step) => void;
 }
@@ -48,7 +49,6 @@ const WORKERS = 4;
 /** Follows the annotated Services until the signal aborts. A standby reads no Secret. */
 export class ServiceIssuer {
   readonly #entries = new Map<string, Entry>();
-  readonly #progress = new Waiters();
   readonly #queue: Workqueue;
   #listing: 'pending' | 'listed' | Error = 'pending';
 
@@ -57,7 +57,7 @@ export class ServiceIssuer {
     private readonly signal: AbortSignal,
   ) {
     const { clock, listerWatcher, leadership, scope } = context;
-    this.#queue = new Workqueue((key) => this.#reconcile(key), clock, WORKERS);
+    this.#queue = new Workqueue({ workers: WORKERS, work: (key) => this.#reconcile(key) }, clock, signal);
     listerWatcher.listAndWatch(
       { resource: SERVICES, namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces, metadataOnly: true },
       {
@@ -95,19 +95,9 @@ export class ServiceIssuer {
     return [...this.#entries.values()].map(({ service, status }) => status ?? { ...service, trouble });
   }
 
-  /** Resolves once the condition holds, or when the signal aborts. */
-  async until(condition: () => boolean, signal: AbortSignal): Promise<void> {
-    while (!condition() && !signal.aborted) await this.#progress.wait(signal);
-  }
-
-  /** Starts no more reconciles, and resolves when those under way have ended. */
-  drain(): Promise<void> {
-    return this.#queue.stop();
-  }
-
   #listed(listing: 'listed' | Error): void {
     this.#listing = listing;
-    this.#progress.release();
+    this.context.progressed();
   }
 
   #transform({ metadata }: KubeObject): Service | undefined {
@@ -126,7 +116,7 @@ export class ServiceIssuer {
     if (service) this.#entries.set(key, { service, stop: sharedController() });
     else this.#entries.delete(key);
     this.#queue.add(key);
-    this.#progress.release();
+    this.context.progressed();
   }
 
   async #reconcile(key: string): Promise<Outcome> {
@@ -200,7 +190,7 @@ export class ServiceIssuer {
     const { service, status: before } = entry;
     const { trouble } = verdict;
     entry.status = { ...service, ...verdict };
-    this.#progress.release();
+    this.context.progressed();
     if (preview) return preview(entry.status, step);
     if (trouble?.message === before?.trouble?.message) return;
     if (trouble) this.#tell(service, 'Warning', trouble);

@@ -18,7 +18,7 @@ function planFor({ holds, source, partial = false, retired = undefined, now = NO
   const result = plan(
     target,
     target.body,
-    { certificates: source, partial, secrets: [] },
+    { certificates: source, partial, results: [] },
     { rotation: 'merge', ...policy },
     now,
   );

@@ -1,8 +1,9 @@
 // The default command: the controller.
 import { sharedController } from '../../../base/abort.ts';
 import { VERSION } from '../../../base/version.ts';
-import { createLog } from '../../../serving/log.ts';
-import { type Command, describeSubcommands, SUBCOMMANDS } from '../../command.ts';
+import { boundedWriter, createLog } from '../../../serving/log.ts';
+import type { Command } from '../../command.ts';
+import { describeSubcommands, SUBCOMMANDS } from '../../subcommands.ts';
 import { CONTROLLER_FLAGS, controllerValues, inertFlags, withConfigFile } from '../../flags/controller-flags.ts';
 import { parseFlags, refuseOperands } from '../../flags/flags.ts';
 import { type Help, renderHelp } from '../../output/help.ts';
@@ -48,7 +49,7 @@ export const run: Command = async (invocation) => {
     return 0;
   }
   const values = controllerValues(await withConfigFile(given));
-  const log = createLog({ format: values['logging-format'], verbosity: values.v }, clock, (line) => stderr.write(line));
+  const log = createLog({ format: values['logging-format'], verbosity: values.v }, clock, boundedWriter(stderr));
   const inert = inertFlags(values);
   if (inert.length > 0)
     log.warn(`These settings are accepted for compatibility and have no effect: ${inert.join(', ')}.`);

@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import { printable } from '../../../base/text.ts';
-import type { Observer } from '../../../injector/reconcile.ts';
+import type { Observer } from '../../../injector/report.ts';
 import { describeChange, type TargetStatus } from '../../../injector/status.ts';
 import { keyOf } from '../../../kube/names.ts';
 import type { Certificate } from '../../../pki/certificate.ts';
@@ -8,8 +9,7 @@ function certificateLine(sign: string, { subject, notAfter, sha256 }: Certificat
   return `  ${sign} ${subject || '(no subject)'}, expires ${new Date(notAfter).toISOString()}, sha256 ${sha256.slice(0, 16)}`;
 }
 
-/** One line for a target that is not ready. */
-export function problemLine(status: TargetStatus): string {
+function problemLine(status: TargetStatus): string {
   return `${status.kind} ${keyOf(status)}: ${status.reason}: ${status.message}`;
 }
 
@@ -26,14 +26,16 @@ function linesOf(status: TargetStatus): string[] {
 }
 
 /** Prints what would be written to each target and what is wrong with it, whenever that changes. */
-export function dryRunPrinter(write: (text: string) => void): Observer {
+export function dryRunPrinter(write: (text: string) => void): Pick<Observer, 'status'> {
+  const printed = new WeakMap<object, string>();
   return {
-    status(tracked, status) {
+    status(state, status) {
       const text = linesOf(status)
         .map((line) => `${printable(line)}\n`)
         .join('');
-      if (text && text !== tracked.reported) write(text);
-      tracked.reported = text;
+      const digest = createHash('sha256').update(text).digest('base64');
+      if (text && digest !== printed.get(state)) write(text);
+      printed.set(state, digest);
     },
   };
 }

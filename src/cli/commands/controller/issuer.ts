@@ -1,5 +1,5 @@
 // The issuer's parts inside the controller. They are loaded only when a flag asks for one.
-import { printable, quote } from '../../../base/text.ts';
+import { count, printable, quote } from '../../../base/text.ts';
 import { MetricsTls } from '../../../issuer/metrics-tls.ts';
 import type { Step } from '../../../issuer/rotation/schedule.ts';
 import { SecretStore } from '../../../issuer/stores/secret-store.ts';
@@ -8,7 +8,7 @@ import { exportIssuerGauges, type ServiceStatus } from '../../../issuer/services
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { parseHost } from '../../../pki/hosts.ts';
 import { UsageError } from '../../flags/flags.ts';
-import type { Runtime } from './wiring.ts';
+import type { Runtime, StartFeature } from './wiring.ts';
 
 const INTENTIONS: Record<Exclude<Step['is'], 'rest'>, string> = {
   found: 'make a CA and issue a certificate',
@@ -43,13 +43,23 @@ function previewPrinter(write: (text: string) => void): (status: ServiceStatus, 
   };
 }
 
-export function startIssuer(runtime: Runtime, write: (text: string) => void): ServiceIssuer {
-  const { values, settings, leadership, metrics, alive } = runtime;
-  const preview = values['dry-run'] ? previewPrinter(write) : undefined;
-  const issuer = new ServiceIssuer({ ...runtime, scope: settings.scope, preview }, alive);
+export const start: StartFeature = (runtime) => {
+  const { settings, manager, metrics } = runtime;
+  const { leadership, signal, events = { record() {} } } = manager;
+  const preview = manager.dryRun ? previewPrinter((text) => runtime.print(text)) : undefined;
+  const progressed = (): void => manager.progressed();
+  const issuer = new ServiceIssuer(
+    { ...runtime, leadership, events, scope: settings.scope, preview, progressed },
+    signal,
+  );
   exportIssuerGauges(() => issuer.statuses(), leadership, metrics);
-  return issuer;
-}
+  return {
+    notReady: () => issuer.unlisted(),
+    settled: () => issuer.settled,
+    failures: () => issuerFailures(issuer),
+    summary: () => count(issuer.statuses().length, 'certificate'),
+  };
+};
 
 export function metricsTls(runtime: Runtime, secret: NamespacedName): MetricsTls {
   const { values, clock, log } = runtime;

@@ -1,54 +1,46 @@
 import { onAbort } from '../../../base/abort.ts';
-import { SECOND, sleep } from '../../../base/clock.ts';
+import { SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
-import { count, printable } from '../../../base/text.ts';
+import { printable } from '../../../base/text.ts';
+import type { Component } from '../../../runtime/manager.ts';
 import type { Invocation } from '../../command.ts';
-import { problemLine } from './dry-run.ts';
-import { describeUnlisted, type Runtime } from './wiring.ts';
+import { loadFeatures, type Runtime } from './wiring.ts';
 
-const EVENT_FLUSH = 5 * SECOND;
+const DRAIN_TIMEOUT = 5 * SECOND;
 
-/** `--once`: runs until every target is ready or the time is up. A dry run changes nothing, so it does not wait for that. */
+function allSettled(components: Component[]): boolean {
+  return components.every((component) => component.settled?.() ?? true);
+}
+
+/** `--once`: runs until everything is ready or the time is up. A dry run changes nothing, so it does not wait for that. */
 export async function runOnce(runtime: Runtime, { signal, stdout, stderr }: Invocation): Promise<number> {
-  const { values, clock, events, alive } = runtime;
-  const dryRun = values['dry-run'];
+  const { values, clock, manager } = runtime;
+  const { dryRun } = manager;
   const waiting = new AbortController();
   onAbort(signal, () => waiting.abort());
   clock.after(values.timeout, () => waiting.abort());
 
-  const issuing = values['enable-issuer'] ? await import('./issuer.ts') : undefined;
-  const issuer = issuing?.startIssuer(runtime, (text) => stdout.write(text));
-  // Certificates come first, so that no target is told that its Secret is missing, or is left with the CA before.
-  await issuer?.until(() => issuer.settled, waiting.signal);
-  const unissued = (): string[] => (issuing && issuer ? issuing.issuerFailures(issuer) : []);
+  const features = await loadFeatures(values);
+  const injector = runtime.createInjector();
+  const issuers = features.map((start) => manager.add(start(runtime, injector)));
+  // Certificates come first, so that no target reports a missing Secret, or is left with the previous CA.
+  await manager.until(() => allSettled(issuers), waiting.signal);
+  injector.start();
 
-  const controller = runtime.startController();
-  await issuer?.until(() => dryRun || unissued().length === 0, waiting.signal);
-  const failures = (): string[] => [
-    ...unissued(),
-    ...controller.unlisted().map(describeUnlisted),
-    ...controller
-      .statuses()
-      .filter(({ ready, reason, change }) => !ready && !(dryRun && reason === 'Pending' && change))
-      .map(problemLine),
-  ];
-  const finished = await controller.until(
-    () => controller.settled && (dryRun || failures().length === 0),
+  const components = [...issuers, injector];
+  const failures = (): string[] => components.flatMap((component) => component.failures?.() ?? []);
+  const finished = await manager.until(
+    () => allSettled(components.toReversed()) && (dryRun || failures().length === 0),
     waiting.signal,
   );
-  const statuses = controller.statuses();
   const left = failures();
-  await Promise.race([
-    Promise.all([controller.drain(), issuer?.drain(), events.flush()]),
-    sleep(clock, EVENT_FLUSH, alive),
-  ]);
+  const outdated = injector.conditions().filter(([, condition]) => condition.outdated).length;
+  await manager.drain(DRAIN_TIMEOUT);
 
-  const total = count(statuses.length, 'target');
-  if (dryRun)
-    stdout.write(`${statuses.filter(({ change }) => change).length} of ${total} would change. Nothing was written.\n`);
+  if (dryRun) stdout.write(`${outdated} of ${injector.summary()} would change. Nothing was written.\n`);
   if (left.length === 0) {
     if (!dryRun)
-      stdout.write(`${issuer ? `${count(issuer.statuses().length, 'certificate')} and ` : ''}${total} ready.\n`);
+      stdout.write(`${components.flatMap((component) => component.summary?.() ?? []).join(' and ')} ready.\n`);
     return 0;
   }
   const when = finished || signal.aborted ? '' : ` after ${formatDuration(values.timeout)}`;

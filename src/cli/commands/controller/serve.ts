@@ -1,7 +1,4 @@
-import { aborted } from '../../../base/abort.ts';
-import { SECOND, sleep } from '../../../base/clock.ts';
 import { VERSION } from '../../../base/version.ts';
-import type { Injector } from '../../../injector/injector.ts';
 import type { MetricsTls } from '../../../issuer/metrics-tls.ts';
 import { isLimited } from '../../../injector/sources/scope.ts';
 import { keyPairFromFiles } from '../../../serving/key-files.ts';
@@ -9,10 +6,7 @@ import { type KeyPairSource, listen } from '../../../serving/listener.ts';
 import { tlsOptions } from '../../../serving/tls-settings.ts';
 import type { Invocation } from '../../command.ts';
 import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
-import { describeUnlisted, type Runtime } from './wiring.ts';
-
-/** How long the writes under way get to finish before the Lease is released. */
-const DRAIN = 2 * SECOND;
+import { isElected, loadFeatures, type Runtime } from './wiring.ts';
 
 function metricsKeys({ values, clock, log }: Runtime): KeyPairSource | undefined {
   const { 'metrics-tls-cert-file': certFile, 'metrics-tls-private-key-file': keyFile } = values;
@@ -33,11 +27,12 @@ async function openListeners(
   keys: KeyPairSource | undefined,
   missing: () => string[],
 ): Promise<{ metrics?: string; probes?: string }> {
-  const { values, metrics, alive } = runtime;
+  const { values, metrics } = runtime;
+  const { signal } = runtime.manager;
   const { 'metrics-listen-address': metricsAddress, 'health-probe-bind-address': probeAddress } = values;
   const urls: { metrics?: string; probes?: string } = {};
   if (probeAddress !== 'off')
-    urls.probes = await listen({ address: probeAddress, flag: '--health-probe-bind-address', missing }, alive);
+    urls.probes = await listen({ address: probeAddress, flag: '--health-probe-bind-address', missing }, signal);
   if (metricsAddress === 'off') return urls;
   const tls = keys && {
     keys,
@@ -45,14 +40,15 @@ async function openListeners(
   };
   urls.metrics = await listen(
     { address: metricsAddress, flag: '--metrics-listen-address', missing, registry: metrics.registry, tls },
-    alive,
+    signal,
   );
   return urls;
 }
 
-function warnOfSharedLease({ values, settings, log, election }: Runtime): void {
+function warnOfSharedLease({ values, settings, log }: Runtime): void {
   const scoped = isLimited(settings.scope) || Boolean(settings.targetSelector);
-  if (!election || !scoped || values['leader-election-id'] !== CONTROLLER_FLAGS['leader-election-id'].default) return;
+  if (!isElected(values) || !scoped || values['leader-election-id'] !== CONTROLLER_FLAGS['leader-election-id'].default)
+    return;
   log.warn(
     'This copy has a scope of its own but the default Lease, so it stands by while any other injector holds that. ' +
       'If another one runs, set --leader-election-id.',
@@ -60,29 +56,22 @@ function warnOfSharedLease({ values, settings, log, election }: Runtime): void {
 }
 
 /** Runs the controller until the signal aborts. */
-export async function serve(runtime: Runtime, { signal, stdout }: Invocation): Promise<number> {
-  const { values, client, clock, log, election, events, alive } = runtime;
+export async function serve(runtime: Runtime, { signal }: Invocation): Promise<number> {
+  const { values, client, log, manager } = runtime;
   const dynamic = await dynamicTls(runtime);
-  const issuing = values['enable-issuer'] ? await import('./issuer.ts') : undefined;
-  let missing = (): string[] => ['starting'];
+  const features = await loadFeatures(values);
+  let notReady = (): string[] => ['starting'];
   // A port in use must end the program before it has written anything.
-  const urls = await openListeners(runtime, dynamic?.keys ?? metricsKeys(runtime), () => missing());
+  const urls = await openListeners(runtime, dynamic?.keys ?? metricsKeys(runtime), () => notReady());
   log.info('Started.', { version: VERSION, server: client.config.server.origin, ...urls });
   warnOfSharedLease(runtime);
 
-  const controller: Injector = runtime.startController();
-  const issuer = issuing?.startIssuer(runtime, (text) => stdout.write(text));
-  dynamic?.start(alive);
-  missing = () => [
-    ...controller.unlisted().map(describeUnlisted),
-    ...(issuer?.unlisted() ?? []),
-    ...(dynamic?.missing() ?? []),
-    ...(election?.problem ? [election.problem] : []),
-  ];
-  await (election ? election.run(signal) : aborted(signal));
-
-  await Promise.race([Promise.all([controller.drain(), issuer?.drain(), events.flush()]), sleep(clock, DRAIN, alive)]);
-  await election?.release();
+  const injector = runtime.createInjector();
+  injector.start();
+  for (const start of features) manager.add(start(runtime, injector));
+  if (dynamic) manager.add(dynamic).start(manager.signal);
+  notReady = () => manager.notReady();
+  await manager.run(signal);
   log.detail(1, 'Stopped.');
   return 0;
 }

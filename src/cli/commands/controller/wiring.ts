@@ -2,25 +2,23 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Clock } from '../../../base/clock.ts';
 import type { Log } from '../../../base/log.ts';
-import { Injector, type Unlisted } from '../../../injector/injector.ts';
 import { exportGauges } from '../../../injector/gauges.ts';
-import { reporter } from '../../../injector/report.ts';
+import { Injector } from '../../../injector/injector.ts';
+import { reportingObserver } from '../../../injector/report.ts';
 import type { Settings } from '../../../injector/settings.ts';
 import { Client } from '../../../kube/client/client.ts';
-import { hasStatus } from '../../../kube/errors.ts';
-import { EventRecorder } from '../../../kube/events.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
-import { type Leadership, neverLeader, soleLeader } from '../../../kube/leadership.ts';
+import { EventRecorder } from '../../../kube/events.ts';
 import { LeaderElector } from '../../../kube/leader-election.ts';
-import { nameOf } from '../../../kube/resource.ts';
 import { Reflector } from '../../../kube/watch/reflector.ts';
+import { type Component, Manager } from '../../../runtime/manager.ts';
 import { Metrics } from '../../../serving/metrics.ts';
 import type { Invocation } from '../../command.ts';
 import type { ControllerValues } from '../../flags/controller-flags.ts';
-import { dryRunPrinter } from './dry-run.ts';
 import { settingsFrom } from '../../flags/injection-flags.ts';
+import { dryRunPrinter } from './dry-run.ts';
 
-/** The parts of a running controller, wired together. */
+/** What the features of a running controller share. */
 export interface Runtime {
   values: ControllerValues;
   settings: Settings;
@@ -29,17 +27,30 @@ export interface Runtime {
   metrics: Metrics;
   client: Client;
   listerWatcher: Reflector;
-  events: EventRecorder;
-  leadership: Leadership;
-  /** Absent without leader election. It campaigns once it is run. */
-  election?: LeaderElector;
-  /** Aborts when the process ends, after the Lease has been released. */
-  alive: AbortSignal;
-  /** Starts the watches and the reconciles. */
-  startController(): Injector;
+  /** Its signal aborts when the process ends, after the Lease has been released. */
+  manager: Manager;
+  /** Writes to standard output, for a dry run. */
+  print(text: string): void;
+  /** Starts the injector's watches. It reconciles once it is started. */
+  createInjector(): Injector;
 }
 
-function electionFor(client: Client, values: ControllerValues, clock: Clock, log: Log): LeaderElector {
+/** What the module of an optional feature exports as `start`. */
+export type StartFeature = (runtime: Runtime, injector: Injector) => Component;
+
+/** Loads the features that are switched on, and no others. */
+export async function loadFeatures(values: ControllerValues): Promise<StartFeature[]> {
+  const modules: Promise<{ start: StartFeature }>[] = [];
+  if (values['enable-issuer']) modules.push(import('./issuer.ts'));
+  return (await Promise.all(modules)).map(({ start }) => start);
+}
+
+/** Whether this process competes for the Lease. */
+export function isElected(values: ControllerValues): boolean {
+  return values['leader-elect'] && !values.once && !values['dry-run'];
+}
+
+function electorFor(client: Client, values: ControllerValues, metrics: Metrics, clock: Clock, log: Log): LeaderElector {
   const settings = {
     namespace: values['leader-election-namespace'],
     name: values['leader-election-id'],
@@ -47,7 +58,11 @@ function electionFor(client: Client, values: ControllerValues, clock: Clock, log
     renewDeadline: values['leader-election-renew-deadline'],
     retryPeriod: values['leader-election-retry-period'],
   };
-  return new LeaderElector(client, settings, `${hostname()}_${randomUUID()}`, clock, log);
+  const elector = new LeaderElector(client, settings, `${hostname()}_${randomUUID()}`, clock, log);
+  metrics.gauge('leader_election_master_status', 'Whether this replica holds the Lease.', ['name'], () => [
+    [{ name: settings.name }, elector.term() ? 1 : 0],
+  ]);
+  return elector;
 }
 
 /** Makes no request yet. */
@@ -55,18 +70,18 @@ export async function assemble(
   values: ControllerValues,
   { env, clock, stdout }: Invocation,
   log: Log,
-  alive: AbortSignal,
+  signal: AbortSignal,
 ): Promise<Runtime> {
-  const access = await loadRestConfig(values, env);
-  const settings = { ...settingsFrom(values, access), cachedLists: !values.once };
+  const config = await loadRestConfig(values, env);
+  const settings = { ...settingsFrom(values, config), cachedLists: !values.once };
   const metrics = new Metrics();
   for (const { kind } of settings.kinds) metrics.declareKind(kind);
-  const client = await Client.open(access, {
+  const client = await Client.open(config, {
     clock,
     log,
-    stop: alive,
+    stop: signal,
     fieldManager: settings.fieldManager,
-    answered: (method, status) => metrics.requests.inc({ code: status ?? '<error>', method, host: access.server.host }),
+    answered: (method, status) => metrics.requests.inc({ code: status ?? '<error>', method, host: config.server.host }),
   });
   const listerWatcher = new Reflector(client, {
     clock,
@@ -75,44 +90,21 @@ export async function assemble(
     counted: (resource, change) => metrics.watches.inc({ resource }, change),
   });
 
-  const election =
-    values['leader-elect'] && !values.once && !values['dry-run'] ? electionFor(client, values, clock, log) : undefined;
-  if (election) {
-    metrics.gauge('leader_election_master_status', 'Whether this replica holds the Lease.', ['name'], () => [
-      [{ name: values['leader-election-id'] }, election.term() ? 1 : 0],
-    ]);
-  }
-  const leadership = election ?? (values['dry-run'] ? neverLeader : soleLeader(alive));
-
-  let controller: Injector | undefined;
-  const events = new EventRecorder(client, { clock, log, leadership, busy: () => controller?.busy ?? false });
-  const observer = {
-    ...reporter({ clock, log, metrics, events, leadership }),
-    ...(values['dry-run'] ? dryRunPrinter((text) => stdout.write(text)) : {}),
-  };
-  const startController = (): Injector => {
-    controller = new Injector({ client, listerWatcher, clock, settings, leadership, observer }, alive);
-    exportGauges(controller, metrics);
-    return controller;
-  };
-  return {
-    values,
-    settings,
+  let injector: Injector | undefined;
+  const events: EventRecorder = new EventRecorder(client, {
     clock,
     log,
-    metrics,
-    client,
-    listerWatcher,
-    events,
-    leadership,
-    election,
-    alive,
-    startController,
+    term: () => manager.leadership.term(),
+    busy: () => injector?.busy ?? false,
+  });
+  const elector = isElected(values) ? electorFor(client, values, metrics, clock, log) : undefined;
+  const manager = new Manager({ clock, log, signal, metrics, events, elector, dryRun: values['dry-run'] });
+  const print = (text: string): void => void stdout.write(text);
+  const createInjector = (): Injector => {
+    const observer = { ...reportingObserver(manager), ...(manager.dryRun ? dryRunPrinter(print) : {}) };
+    injector = manager.add(new Injector(manager, { client, listerWatcher, clock, settings, observer }));
+    exportGauges(injector, metrics);
+    return injector;
   };
-}
-
-export function describeUnlisted({ resource, error }: Unlisted): string {
-  if (!error) return `${nameOf(resource)} have not been listed yet`;
-  const fix = hasStatus(error, 403) ? ' Grant get, list, watch and patch on them, or switch the kind off.' : '';
-  return `${nameOf(resource)} cannot be listed: ${error.message}.${fix}`;
+  return { values, settings, clock, log, metrics, client, listerWatcher, manager, print, createInjector };
 }

@@ -101,7 +101,7 @@ async function watch(keeper: Rotator, clock: Clock, log: Log, signal: AbortSigna
       return { is: 'retry' };
     }
   };
-  const queue = new Workqueue(renew, clock, 1);
+  const queue = new Workqueue({ workers: 1, work: renew }, clock, signal);
   const wake = (): void => queue.add('certificate');
   keeper.follow(wake, signal);
   wake();

@@ -1,7 +1,9 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { systemClock } from '../../../src/base/clock.ts';
-import { WriteLimiter } from '../../../src/runtime/write-limiter.ts';
 import { Workqueue } from '../../../src/runtime/workqueue.ts';
+
+const queueOf = (work, workers, signal = new AbortController().signal) =>
+  new Workqueue({ work, workers }, systemClock, signal);
 
 describe('the queue', () => {
   beforeEach(() => void vi.useFakeTimers());
@@ -9,7 +11,7 @@ describe('the queue', () => {
 
   test('runs a key that is added while it runs once more, afterwards', async () => {
     const finish = [];
-    const queue = new Workqueue(() => new Promise((resolve) => finish.push(resolve)), systemClock, 4);
+    const queue = queueOf(() => new Promise((resolve) => finish.push(resolve)), 4);
     queue.add('a');
     queue.add('a');
     await vi.advanceTimersByTimeAsync(0);
@@ -27,7 +29,7 @@ describe('the queue', () => {
 
   async function gapsOf(outcome, duration) {
     const times = [];
-    const queue = new Workqueue(async () => (times.push(Date.now()), outcome), systemClock, 1);
+    const queue = queueOf(async () => (times.push(Date.now()), outcome), 1);
     queue.add('a');
     await vi.advanceTimersByTimeAsync(duration);
     await queue.stop();
@@ -52,7 +54,7 @@ describe('the queue', () => {
   test('stays busy with a key that has yielded, and runs it when resumed', async () => {
     const turns = [];
     const work = async (_, { waited }) => (turns.push(waited), { is: waited ? 'done' : 'yield' });
-    const queue = new Workqueue(work, systemClock, 1);
+    const queue = queueOf(work, 1);
     queue.add('a');
     await vi.advanceTimersByTimeAsync(1000);
     expect([turns, queue.working, queue.busy]).toEqual([[false], false, true]);
@@ -68,29 +70,33 @@ describe('the queue', () => {
   test('leaves a key that waits for a change alone', async () => {
     expect(await gapsOf({ is: 'wait' }, 7_200_000)).toEqual([]);
   });
-});
 
-describe('the damper', () => {
-  test('allows a burst of 10 writes, then one a second', () => {
-    const damper = new WriteLimiter();
-    expect(Array.from({ length: 11 }, () => damper.take(0))).toEqual([...Array(10).fill(0), 1000]);
-    expect([damper.take(1000), damper.take(1500), damper.take(2000)]).toEqual([0, 500, 0]);
+  test('takes namespaces in turn, however many keys one of them has', async () => {
+    const order = [];
+    const work = (key) => (order.push(key), new Promise((resolve) => setTimeout(resolve, 10, { is: 'done' })));
+    const queue = queueOf(work, 16);
+    for (const busy of 'abcdef') for (let index = 0; index < 300; index++) queue.add(`${busy}/${index}`);
+    queue.add('quiet/one');
+    expect(queue.depths.get(0)).toBe(1801);
+    await vi.advanceTimersByTimeAsync(10_000);
+    expect(order.indexOf('quiet/one')).toBeLessThanOrEqual(24);
+    expect([order.length, queue.depths.get(0), queue.busy]).toEqual([1801, 0, false]);
   });
 
-  test('sees a fight in five undone writes close together, until 30 s pass in peace', () => {
-    const damper = new WriteLimiter();
-    for (const time of [0, 1, 2, 3]) damper.undone(time, 'argocd');
-    expect(damper.fight(3)).toBeUndefined();
-    damper.undone(4, 'argocd');
-    expect(damper.fight(4)).toEqual({ rival: 'argocd', endsIn: 30_000 });
-    expect(damper.fight(30_004)).toBeUndefined();
-  });
-
-  test('sees no fight in a deploy every ten minutes', () => {
-    const damper = new WriteLimiter();
-    for (let time = 0; time < 6e6; time += 600_000) {
-      damper.undone(time, 'helm');
-      expect(damper.fight(time)).toBeUndefined();
-    }
-  });
+  test.each([{ is: 'retry' }, { is: 'again', after: 5000 }, { is: 'done', recheckAfter: 5000 }, { is: 'yield' }])(
+    'an abort ends the timer of %o, and takes no more keys',
+    async (outcome) => {
+      const stop = new AbortController();
+      const keys = [];
+      const queue = queueOf(async (key) => (keys.push(key), outcome), 1, stop.signal);
+      queue.add('a');
+      await vi.advanceTimersByTimeAsync(0);
+      expect(vi.getTimerCount()).toBe(1);
+      queue.add('b');
+      stop.abort();
+      queue.add('c');
+      await vi.advanceTimersByTimeAsync(0);
+      expect([keys, vi.getTimerCount(), queue.busy]).toEqual([['a'], 0, false]);
+    },
+  );
 });

@@ -9,16 +9,19 @@ import type { Target } from './targets/target.ts';
 import type { BundlePolicy } from './settings.ts';
 
 /** What a target's annotations ask for. With a problem, nothing is read or written. */
-export interface Intent {
+export interface TargetSpec {
   sources: Source[];
   policy: BundlePolicy;
   problem?: Problem;
 }
 
-export function intentOf({ kind, annotations }: Pick<Target, 'kind' | 'annotations'>, defaults: BundlePolicy): Intent {
+export function specOf(
+  { kind, annotations }: Pick<Target, 'kind' | 'annotations'>,
+  defaults: BundlePolicy,
+): TargetSpec {
   const sources = parseSources(annotations);
   if (!Array.isArray(sources)) return { sources: [], policy: defaults, problem: sources };
-  const invalid = (annotation: string, expected: string): Intent => ({
+  const invalid = (annotation: string, expected: string): TargetSpec => ({
     sources,
     policy: defaults,
     problem: invalidAnnotation(annotation, annotations[annotation] ?? '', expected),

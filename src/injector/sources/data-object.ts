@@ -7,15 +7,15 @@ import { CONFIG_MAPS, type KubeObject, SECRETS } from '../../kube/resource.ts';
 import { readSourceData, type SourceData } from '../../pki/source-data.ts';
 import { type ObjectKind, readObject } from './object.ts';
 import type { Scope } from './scope.ts';
-import { type Get, type Reading, unusable } from './source.ts';
+import { type Get, type ReadResult, unusable } from './source.ts';
 
-interface HolderKind extends ObjectKind {
+interface DataKind extends ObjectKind {
   /** The maps that hold its keys, and how each encodes them. */
   maps: Record<string, BufferEncoding>;
 }
 
 /** All that is kept of the object: its certificates, never its other data. */
-export interface Holder {
+export interface DataObject {
   optIn?: string;
   optInIsLabel: boolean;
   certificateName?: string;
@@ -23,18 +23,18 @@ export interface Holder {
   data?: SourceData;
 }
 
-export interface HolderRequest {
-  kind: HolderKind;
+export interface DataRequest {
+  kind: DataKind;
   object: NamespacedName;
   key: string;
   /** What to do when there is no such object. */
   advice: string;
   /** Why this source may not use the object, if it may not. It completes a sentence whose subject is the object. */
-  refusal?(holder: Holder): string | undefined;
+  refusal?(found: DataObject): string | undefined;
 }
 
-export const SECRET: HolderKind = { kind: 'Secret', resource: SECRETS, maps: { data: 'base64' } };
-export const CONFIG_MAP: HolderKind = {
+export const SECRET: DataKind = { kind: 'Secret', resource: SECRETS, maps: { data: 'base64' } };
+export const CONFIG_MAP: DataKind = {
   kind: 'ConfigMap',
   resource: CONFIG_MAPS,
   maps: { data: 'utf8', binaryData: 'base64' },
@@ -42,7 +42,7 @@ export const CONFIG_MAP: HolderKind = {
 
 const MAX_KEYS_SHOWN = 20;
 
-function transform({ maps }: HolderKind, key: string, object: KubeObject): Holder {
+function transform({ maps }: DataKind, key: string, object: KubeObject): DataObject {
   const { annotations, labels } = object.metadata;
   const keys: string[] = [];
   let data: SourceData | undefined;
@@ -67,12 +67,12 @@ function describeKeys(keys: string[]): string {
   return `it has ${keys.slice(0, MAX_KEYS_SHOWN).join(', ')}${keys.length > MAX_KEYS_SHOWN ? ' and more' : ''}`;
 }
 
-function readKey(request: HolderRequest, holder: Holder): Reading & { is: 'read' | 'unusable' } {
+function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'read' | 'unusable' } {
   const { kind, object, key } = request;
   const what = `${kind.kind} ${keyOf(object)}`;
-  const refusal = request.refusal?.(holder);
+  const refusal = request.refusal?.(found);
   if (refusal) return unusable('SourceNotAllowed', `${what} ${refusal}`);
-  const { data, keys } = holder;
+  const { data, keys } = found;
   if (data && (data.certificates.length > 0 || data.error))
     return { is: 'read', what: `Key ${quote(key)} of ${what}`, data };
   const fix = keys.includes('tls.crt')
@@ -84,15 +84,15 @@ function readKey(request: HolderRequest, holder: Holder): Reading & { is: 'read'
   );
 }
 
-export function readHolder(request: HolderRequest, look: Get, scope: Scope): Reading {
+export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
   const { kind, object, key, advice } = request;
   return readObject(
     { ...kind, object, part: key, transform: (whole) => transform(kind, key, whole), advice },
-    look,
+    get,
     scope,
-    (holder) => ({
-      ...readKey(request, holder),
-      shared: holder.optIn === 'true',
+    (found) => ({
+      ...readKey(request, found),
+      shared: found.optIn === 'true',
       secret: kind === SECRET ? object : undefined,
     }),
   );

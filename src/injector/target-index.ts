@@ -1,0 +1,113 @@
+// Which targets name this source, and what do they hold? The injector keeps the answer, and the issuers ask.
+import { onAbort } from '../base/abort.ts';
+import { DEFAULT_KEY } from '../base/annotations.ts';
+import { sourceId } from './sources/object.ts';
+import { parseSources } from './sources/parse.ts';
+import { type Target, trustedBy } from './targets/target.ts';
+
+/** An issuer's Secret. Targets may also name it by its Certificate. */
+export interface IssuedSecret {
+  namespace: string;
+  secret: string;
+  certificate?: string;
+}
+
+export interface TargetTrust {
+  kind: string;
+  name: string;
+  /** The SHA-256 of each certificate that all its fields hold. */
+  trusted: ReadonlySet<string>;
+}
+
+export interface TargetsOfSecret {
+  /** Every kind that is switched on has been listed. Until then `targets` proves nothing. */
+  synced: boolean;
+  /** False when a selector, or a kind that is switched off, may hide targets from this copy. */
+  complete: boolean;
+  targets: TargetTrust[];
+}
+
+/**
+ * It covers the four built-in kinds, where they take a bundle and read it from `ca.crt`. A ConfigMap is left out so
+ * that a tenant cannot hold up a rotation, and a target that reads `tls.crt` can never hold a CA before it signs.
+ */
+export interface TargetIndex {
+  targetsOf(secret: IssuedSecret): TargetsOfSecret;
+  /** Calls back when that answer may have changed, until the signal aborts. */
+  watch(secret: IssuedSecret, changed: () => void, signal: AbortSignal): void;
+}
+
+function idsOf({ namespace, secret, certificate }: IssuedSecret): string[] {
+  const ids = [sourceId('secret', { namespace, name: secret }, DEFAULT_KEY)];
+  return certificate ? [...ids, sourceId('certificate', { namespace, name: certificate }, DEFAULT_KEY)] : ids;
+}
+
+function idsNamedBy(target: Target | undefined): string[] {
+  if (!target?.kind.readByApiServer) return [];
+  // A CRD that has not been fetched yet may well take a bundle.
+  if (target.body && (target.body.slots.length === 0 || target.body.refusal)) return [];
+  const sources = parseSources(target.annotations);
+  return Array.isArray(sources) ? sources.map(({ id }) => id) : [];
+}
+
+function trustOf(target: Target): TargetTrust {
+  return { kind: target.kind.kind, name: target.name, trusted: new Set(trustedBy(target).map(({ sha256 }) => sha256)) };
+}
+
+/** The same answer from a list of targets, for a command that reads them once. */
+export function targetsNaming(secret: IssuedSecret, targets: readonly Target[]): Target[] {
+  const ids = idsOf(secret);
+  return targets.filter((target) => idsNamedBy(target).some((id) => ids.includes(id)));
+}
+
+/** The index, kept up to date by whoever watches the targets. `Key` stands for one target through its versions. */
+export class TargetsBySource<Key extends { target: Target }> implements TargetIndex {
+  readonly #ids = new Map<Key, string[]>();
+  readonly #targets = new Map<string, Set<Key>>();
+  readonly #listeners = new Map<string, Set<() => void>>();
+  #synced = false;
+
+  constructor(private readonly complete: boolean) {}
+
+  targetsOf(secret: IssuedSecret): TargetsOfSecret {
+    const keys = new Set(idsOf(secret).flatMap((id) => [...(this.#targets.get(id) ?? [])]));
+    return { synced: this.#synced, complete: this.complete, targets: [...keys].map(({ target }) => trustOf(target)) };
+  }
+
+  watch(secret: IssuedSecret, changed: () => void, signal: AbortSignal): void {
+    const listener = (): void => changed();
+    for (const id of idsOf(secret)) {
+      addTo(this.#listeners, id, listener);
+      onAbort(signal, () => removeFrom(this.#listeners, id, listener));
+    }
+  }
+
+  /** `target` is the key's new version, or undefined when it is gone. */
+  update(key: Key, target: Target | undefined): void {
+    const [before, after] = [this.#ids.get(key) ?? [], idsNamedBy(target)];
+    for (const id of before) removeFrom(this.#targets, id, key);
+    for (const id of after) addTo(this.#targets, id, key);
+    if (after.length > 0) this.#ids.set(key, after);
+    else this.#ids.delete(key);
+    this.#notify(new Set([...before, ...after]));
+  }
+
+  setSynced(synced: boolean): void {
+    if (synced === this.#synced) return;
+    this.#synced = synced;
+    this.#notify(this.#listeners.keys());
+  }
+
+  #notify(ids: Iterable<string>): void {
+    for (const id of ids) for (const listener of this.#listeners.get(id) ?? []) listener();
+  }
+}
+
+function addTo<T>(sets: Map<string, Set<T>>, id: string, item: T): void {
+  sets.set(id, (sets.get(id) ?? new Set<T>()).add(item));
+}
+
+function removeFrom<T>(sets: Map<string, Set<T>>, id: string, item: T): void {
+  const set = sets.get(id);
+  if (set?.delete(item) && set.size === 0) sets.delete(id);
+}
