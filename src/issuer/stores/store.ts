@@ -32,7 +32,7 @@ export interface Store {
 /** Trying again cannot help until someone acts. The message names the cause and the fix. */
 export class PermanentError extends Error {
   constructor(
-    readonly reason: 'NotOwned' | 'NewerFormat' | 'WriteFailed',
+    readonly reason: 'NotOwned' | 'NewerFormat' | 'WriteFailed' | 'LimitExceeded',
     message: string,
   ) {
     super(message);
