@@ -139,8 +139,8 @@ export async function checkManifests(
   return report(suspects, await assessInjection(suspects, world), world, (suspect, appraisal) => [
     ...injectionRemarks(suspect, appraisal, world, (problem) => isProvisional(shelf, problem, world.settings)),
     ...misspeltServices(shelf, suspect),
-    ...(appraisal?.status.unseen ?? []).flatMap(({ source }) =>
-      isCertificate(source) ? certificateRemarks(shelf, suspect, source) : [],
-    ),
+    ...(appraisal?.status.results ?? [])
+      .filter(({ unread }) => unread)
+      .flatMap(({ source }) => (isCertificate(source) ? certificateRemarks(shelf, suspect, source) : [])),
   ]);
 }
