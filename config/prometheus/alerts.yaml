@@ -52,21 +52,48 @@ groups:
           summary: A serving certificate was not renewed on time.
           description: The certificate of Service {{ $labels.exported_namespace }}/{{ or $labels.exported_service $labels.service }} is overdue and has {{ $value | humanizeDuration }} left. The Events of the Service say why.
       - alert: CainjectorIssuerNotReady
-        expr: min by (job, namespace, exported_namespace, service, exported_service, secret) (cainjector_issuer_ready{job="cainjector", namespace="cainjector-system"}) == 0
+        expr: min by (job, namespace, exported_namespace, service, exported_service, secret) (cainjector_issuer_ready{job="cainjector", namespace="cainjector-system", reason!="AwaitingTrust"}) == 0
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: A serving certificate cannot be issued.
           description: The Secret of Service {{ $labels.exported_namespace }}/{{ or $labels.exported_service $labels.service }} cannot be kept up to date. The Events of the Service say why.
+      - alert: CainjectorServiceAwaitingTrust
+        expr: min by (job, namespace, exported_namespace, service, exported_service, secret) (cainjector_issuer_ready{job="cainjector", namespace="cainjector-system", reason="AwaitingTrust"}) == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A new CA is waiting for a target to trust it.
+          description: Calls still work, but the new CA of Service {{ $labels.exported_namespace }}/{{ or $labels.exported_service $labels.service }} cannot sign yet. Its AwaitingTrust Event names the targets.
       - alert: CainjectorCertificateNotReady
-        expr: max by (job, namespace, exported_namespace, name) (certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", condition="True"}) == 0
+        expr: |-
+          max by (job, namespace, exported_namespace, name) (certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", condition="True"}) == 0
+          or
+          max by (job, namespace, exported_namespace, name) (cainjector_certificate_problem{job="cainjector", namespace="cainjector-system", reason!="AwaitingTrust"}) > 0
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: A Certificate cannot be issued.
-          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is not ready. Its Ready condition says why.
+          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} cannot be kept up to date. Its Events and its Ready condition say why.
+      - alert: CainjectorCertificateAwaitingTrust
+        expr: max by (job, namespace, exported_namespace, name) (cainjector_certificate_problem{job="cainjector", namespace="cainjector-system", reason="AwaitingTrust"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A new CA is waiting for a target to trust it.
+          description: Calls still work, but the renewal of Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is held back. Its AwaitingTrust Event names the targets.
+      - alert: CainjectorCertificateIssuerPaused
+        expr: max by (job, namespace) (cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason!="CertManagerRunning"}) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: No Certificate is issued or renewed.
+          description: '{{ $labels.namespace }}/{{ $labels.job }} cannot read the Lease of cert-manager, so it waits. Its log gives the cause.'
       - alert: CainjectorCertificateNotRenewed
         expr: |-
           max by (job, namespace, exported_namespace, name) (certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system"} > 0) - time()

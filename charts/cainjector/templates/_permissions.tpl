@@ -78,9 +78,8 @@ one without holds in the whole cluster.
 {{- end }}
 {{- end }}
 
-# The issuer for Certificates
-{{- $certificates := include "cainjector.certificateIssuer" . | fromJson }}
-{{- if $certificates.enabled }}
+# The issuer for Certificates. It deletes only SECRET-cainjector-next, which holds a key that is not served yet.
+{{- if (include "cainjector.certificateIssuer" . | fromJson).enabled }}
 {{- $issuingIn := $named | empty | ternary (list $watched) list }}
 {{- range $named }}
 {{- if eq .resource "certificates" }}
@@ -89,13 +88,18 @@ one without holds in the whole cluster.
   apiGroups: [cert-manager.io]
   resources: [certificates/status]
   resourceNames: [{{ quote .name }}]
-  verbs: [update, patch]
+  verbs: [patch]
 {{- else if and (eq .resource "secrets") (not .issued) }}
 - namespace: {{ quote .namespace }}
   apiGroups: [""]
   resources: [secrets]
   resourceNames: [{{ quote .name }}]
   verbs: [update]
+- namespace: {{ quote .namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ print .name "-cainjector-next" | quote }}]
+  verbs: [get, list, watch, update, delete]
 {{- end }}
 {{- end }}
 {{- $eventNamespaces = concat $eventNamespaces $issuingIn }}
@@ -107,20 +111,22 @@ one without holds in the whole cluster.
 - namespace: {{ quote . }}
   apiGroups: [cert-manager.io]
   resources: [issuers/status{{ if not $named }}, certificates/status{{ end }}]
-  verbs: [update, patch]
+  verbs: [patch]
 - namespace: {{ quote . }}
   apiGroups: [""]
   resources: [secrets]
-  verbs: [create{{ if not $named }}, update{{ end }}]
+  verbs: [create{{ if not $named }}, update, delete{{ end }}]
 {{- end }}
 - namespace: ""
   apiGroups: [cert-manager.io]
   resources: [clusterissuers]
   verbs: [get, list, watch]
+{{- if eq $values.sources.scope "cluster" }}
 - namespace: ""
   apiGroups: [cert-manager.io]
   resources: [clusterissuers/status]
-  verbs: [update, patch]
+  verbs: [patch]
+{{- end }}
 # In the ClusterRole, since some platforms allow no Role in kube-system, and an overlay's `namespace:` would move one.
 - namespace: ""
   apiGroups: [coordination.k8s.io]

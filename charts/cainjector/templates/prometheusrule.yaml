@@ -76,22 +76,49 @@ spec:
             description: 'The certificate of {{ $service }} is overdue and has {{ $left }} left. The Events of the Service say why.'
         - alert: CainjectorIssuerNotReady
           expr: |-
-            min {{ $byService }} (cainjector_issuer_ready{ {{- $own -}} }) == 0
+            min {{ $byService }} (cainjector_issuer_ready{ {{- $own }}, reason!="AwaitingTrust"}) == 0
           for: 10m
           labels: {{- $warning | nindent 12 }}
           annotations:
             summary: A serving certificate cannot be issued.
             description: 'The Secret of {{ $service }} cannot be kept up to date. The Events of the Service say why.'
+        - alert: CainjectorServiceAwaitingTrust
+          expr: |-
+            min {{ $byService }} (cainjector_issuer_ready{ {{- $own }}, reason="AwaitingTrust"}) == 0
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A new CA is waiting for a target to trust it.
+            description: 'Calls still work, but the new CA of {{ $service }} cannot sign yet. Its AwaitingTrust Event names the targets.'
         {{- end }}
         {{- if $certificates.enabled }}
         - alert: CainjectorCertificateNotReady
           expr: |-
             max {{ $byCertificate }} (certmanager_certificate_ready_status{ {{- $own }}, condition="True"}) == 0
+            or
+            max {{ $byCertificate }} (cainjector_certificate_problem{ {{- $own }}, reason!="AwaitingTrust"}) > 0
           for: 10m
           labels: {{- $warning | nindent 12 }}
           annotations:
             summary: A Certificate cannot be issued.
-            description: '{{ $certificate }} is not ready. Its Ready condition says why.'
+            description: '{{ $certificate }} cannot be kept up to date. Its Events and its Ready condition say why.'
+        - alert: CainjectorCertificateAwaitingTrust
+          expr: |-
+            max {{ $byCertificate }} (cainjector_certificate_problem{ {{- $own }}, reason="AwaitingTrust"}) > 0
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A new CA is waiting for a target to trust it.
+            description: 'Calls still work, but the renewal of {{ $certificate }} is held back. Its AwaitingTrust Event names the targets.'
+        {{- /* While it is paused there are no series for Certificates. Giving way to cert-manager is no fault. */}}
+        - alert: CainjectorCertificateIssuerPaused
+          expr: |-
+            max by (job, namespace) (cainjector_certificate_issuer_paused{ {{- $own }}, reason!="CertManagerRunning"}) > 0
+          for: 10m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: No Certificate is issued or renewed.
+            description: '{{ "{{ $labels.namespace }}/{{ $labels.job }}" }} cannot read the Lease of cert-manager, so it waits. Its log gives the cause.'
         {{- /* Half of the time from renewal to expiry is gone. Both times are 0 until the first issue. */}}
         {{- $expiry := printf "max %s (certmanager_certificate_expiration_timestamp_seconds{%s} > 0)" $byCertificate $own }}
         - alert: CainjectorCertificateNotRenewed

@@ -75,7 +75,6 @@ rules:
       - issuers/status
       - certificates/status
     verbs:
-      - update
       - patch
   - apiGroups:
       - ''
@@ -84,6 +83,7 @@ rules:
     verbs:
       - create
       - update
+      - delete
   - apiGroups:
       - cert-manager.io
     resources:
@@ -97,7 +97,6 @@ rules:
     resources:
       - clusterissuers/status
     verbs:
-      - update
       - patch
   - apiGroups:
       - coordination.k8s.io

@@ -179,7 +179,7 @@ tests:
               }
             exp_annotations:
               summary: A Certificate cannot be issued.
-              description: Certificate shop/stuck is not ready. Its Ready condition says why.
+              description: Certificate shop/stuck cannot be kept up to date. Its Events and its Ready condition say why.
 
   - name: a Certificate fires halfway from its renewal to its expiry, and not if it is a little late or was never issued
     interval: 1m
@@ -407,3 +407,83 @@ tests:
     alert_rule_test:
       - { alertname: CainjectorMonitorStopped, eval_time: 7m, exp_alerts: [] }
       - { alertname: CainjectorMonitorStopped, eval_time: 13m, exp_alerts: [] }
+
+  - name: a long wait for trust fires by its own name alone, and a short one does not
+    interval: 1m
+    input_series:
+      - series: cainjector_issuer_ready{job="cainjector", namespace="cainjector-system", exported_namespace="shop", service="held", secret="tls", reason="AwaitingTrust"}
+        values: 0x20
+      - series: cainjector_issuer_ready{job="cainjector", namespace="cainjector-system", exported_namespace="shop", service="brief", secret="tls", reason="AwaitingTrust"}
+        values: 0x2 stale
+      - series: cainjector_certificate_problem{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="held", reason="AwaitingTrust"}
+        values: 1x20
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="held", condition="True"}
+        values: 1x20
+    alert_rule_test:
+      - { alertname: CainjectorServiceAwaitingTrust, eval_time: 14m, exp_alerts: [] }
+      - { alertname: CainjectorCertificateAwaitingTrust, eval_time: 14m, exp_alerts: [] }
+      - { alertname: CainjectorIssuerNotReady, eval_time: 16m, exp_alerts: [] }
+      - { alertname: CainjectorCertificateNotReady, eval_time: 16m, exp_alerts: [] }
+      - alertname: CainjectorServiceAwaitingTrust
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                service: held,
+                secret: tls,
+              }
+            exp_annotations:
+              summary: A new CA is waiting for a target to trust it.
+              description: Calls still work, but the new CA of Service shop/held cannot sign yet. Its AwaitingTrust Event names the targets.
+      - alertname: CainjectorCertificateAwaitingTrust
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, exported_namespace: shop, name: held }
+            exp_annotations:
+              summary: A new CA is waiting for a target to trust it.
+              description: Calls still work, but the renewal of Certificate shop/held is held back. Its AwaitingTrust Event names the targets.
+
+  - name: a Certificate that is still Ready, but cannot be written, fires
+    interval: 1m
+    input_series:
+      - series: cainjector_certificate_problem{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="denied", reason="WriteFailed"}
+        values: 1x12
+      - series: certmanager_certificate_ready_status{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="denied", condition="True"}
+        values: 1x12
+    alert_rule_test:
+      - alertname: CainjectorCertificateNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                name: denied,
+              }
+            exp_annotations:
+              summary: A Certificate cannot be issued.
+              description: Certificate shop/denied cannot be kept up to date. Its Events and its Ready condition say why.
+
+  - name: giving way to cert-manager is quiet, and being unable to tell fires
+    interval: 1m
+    input_series:
+      - series: cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason="CertManagerRunning"}
+        values: 1x12 stale
+      - series: cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason="LeaseUnreadable"}
+        values: _x13 1x12
+    alert_rule_test:
+      - { alertname: CainjectorCertificateIssuerPaused, eval_time: 12m, exp_alerts: [] }
+      - alertname: CainjectorCertificateIssuerPaused
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
+            exp_annotations:
+              summary: No Certificate is issued or renewed.
+              description: cainjector-system/cainjector cannot read the Lease of cert-manager, so it waits. Its log gives the cause.
