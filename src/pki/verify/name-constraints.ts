@@ -73,7 +73,10 @@ export function checkConstraints({ permitted, excluded }: NameConstraints, below
       check(email, isMailbox(email), (names) => names.emails, inMailDomain.bind(undefined, email));
     }
     for (const uri of uris) {
-      check(uri, domainOf(uri) !== '', (names) => names.uris, inDomain.bind(undefined, domainOf(uri)));
+      const domain = domainOf(uri);
+      // Go before 1.26 minds a URI with no domain only when there is a constraint to compare it with.
+      if (domain === '' && permitted.uris.length + excluded.uris.length === 0) result.unjudged = true;
+      else check(uri, domain !== '', (names) => names.uris, inDomain.bind(undefined, domain));
     }
     for (const ip of ips) {
       check(formatAddress(ip), true, (names) => names.ips, inNetwork.bind(undefined, ip));

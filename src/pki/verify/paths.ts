@@ -29,6 +29,8 @@ export interface SearchResult {
   paths: Path[];
   /** Why the likeliest path fails. Undefined when no signer was found at all. */
   error?: VerifyError;
+  /** The last certificate whose signer was looked for, leaving out roots that the server sent. */
+  last: Parsed;
 }
 
 const MAX_SIGNATURE_CHECKS = 100;
@@ -124,6 +126,7 @@ export function findPaths(
   let certain: VerifyError | undefined;
   let likely: VerifyError | undefined;
   let checks = 0;
+  let last = leaf;
 
   function consider(path: Parsed[], child: Parsed, parent: Parsed, isAnchor: boolean): void {
     const ofParent = (error: VerifyError): VerifyError => through('depends on', parent.certificate, error);
@@ -165,6 +168,7 @@ export function findPaths(
   }
 
   function extend(path: Parsed[], child: Parsed): void {
+    if (!child.issuer.der.equals(child.subject.der)) last = child;
     for (const parent of anchors.namesakes(child)) consider(path, child, parent, true);
     for (const parent of intermediates.namesakes(child)) consider(path, child, parent, false);
   }
@@ -174,5 +178,5 @@ export function findPaths(
     `has more possible signers than the ${MAX_SIGNATURE_CHECKS} that Go tries, and none of those leads to the bundle`,
     'See that the bundle holds its CA, and remove the old CAs of that name',
   );
-  return { paths, error: certain ?? (checks > MAX_SIGNATURE_CHECKS ? overLimit : likely) };
+  return { paths, last, error: certain ?? (checks > MAX_SIGNATURE_CHECKS ? overLimit : likely) };
 }

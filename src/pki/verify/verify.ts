@@ -106,10 +106,13 @@ function firstToExpire({ signers }: Path): Certificate {
 
 function judgeSigner(leaf: Parsed, others: Certificate[], trust: Trust, now: number, kubernetesMinor: number): Verdict {
   if (trust.anchors.some(({ sha256 }) => sha256 === leaf.certificate.sha256)) return { errors: [] };
-  const { paths, error } = findPaths(leaf, others, trust.anchors, now, kubernetesMinor);
+  const { paths, last, error } = findPaths(leaf, others, trust.anchors, now, kubernetesMinor);
   const judged = paths.filter(({ unjudged }) => !unjudged);
   const [signer] = (judged.length > 0 ? judged : paths).map(firstToExpire).sort((a, b) => b.notAfter - a.notAfter);
-  if (!signer) return { errors: [error ?? noSignerError(leaf, trust)] };
+  if (!signer) {
+    const unknown = noSignerError(last, trust);
+    return { errors: [error ?? (last === leaf ? unknown : through('depends on', last.certificate, unknown))] };
+  }
   return { errors: [], signer, unjudged: judged.length > 0 ? undefined : paths[0]?.unjudged };
 }
 
