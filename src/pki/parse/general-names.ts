@@ -67,7 +67,7 @@ function isUriAuthority(authority: string, scheme: string): boolean {
 }
 
 /** Whether Go's `url.Parse` takes it, and its host is a domain. The WHATWG parser has other rules. */
-function isUri(uri: string): boolean {
+export function isUri(uri: string): boolean {
   const [, scheme = '', path = '', query = '', fragment = ''] =
     /^([a-z][a-z0-9+.-]*:)?([^?#]*)([^#]*)([^]*)$/i.exec(uri) ?? [];
   if (/[^ -~]/.test(path + query) || BAD_ESCAPE.test(fragment)) return false;

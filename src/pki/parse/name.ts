@@ -49,7 +49,7 @@ const BYTE_STRINGS = new Map([
 const NOT_FOR_GO = [0x03, 0x1c, 0x30];
 const FIX = 'Make it again with names in UTF8String (openssl: string_mask = utf8only)';
 
-function readValue(attribute: DerReader): string {
+export function readValue(attribute: DerReader): string {
   const tag = attribute.next ?? 0;
   const value = attribute.read();
   const byteString = BYTE_STRINGS.get(tag);
