@@ -5,21 +5,15 @@ import type { SecureContextOptions } from 'node:tls';
 import type { Registry } from 'prom-client';
 import { onAbort } from '../base/abort.ts';
 import { messageOf, printable } from '../base/text.ts';
+import { type KeyPairSource, setKeyPair } from './key-files.ts';
+
+export type { KeyPair, KeyPairSource } from './key-files.ts';
 
 export interface ListenAddress {
   /** Every interface when absent. */
   host?: string;
   port: number;
 }
-
-/** In PEM. */
-export interface KeyPair {
-  cert: string;
-  key: string;
-}
-
-/** Calls `use` with the first pair and each later one, until the signal aborts. The listener opens when it resolves. */
-export type KeyPairSource = (use: (pair: KeyPair) => void, signal: AbortSignal) => Promise<void>;
 
 export interface ListenerSettings {
   address: ListenAddress;
@@ -58,7 +52,7 @@ async function serverFor(settings: ListenerSettings, signal: AbortSignal): Promi
   const { tls } = settings;
   if (!tls) return createServer(routes(settings));
   const server = (await import('node:https')).createServer(tls.options, routes(settings));
-  await tls.keys((pair) => server.setSecureContext({ ...tls.options, ...pair }), signal);
+  await tls.keys((pair) => setKeyPair(server, pair), signal);
   return server;
 }
 
