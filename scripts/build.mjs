@@ -1,7 +1,8 @@
 // Bundles the program into dist/. Each command is a chunk of its own, loaded only when it runs.
-import { readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { thirdPartyLicenses } from './licenses.mjs';
 
 const root = new URL('..', import.meta.url);
 const { version } = JSON.parse(readFileSync(new URL('package.json', root), 'utf8'));
@@ -22,18 +23,33 @@ const requireBuiltIns = {
   },
 };
 
-rmSync(new URL('dist', root), { recursive: true, force: true });
-await build({
+/** Drops the import of a package that nothing in the bundle uses, which esbuild would keep for its side effects. */
+const withoutPackages = {
+  name: 'without-packages',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path }) =>
+      kind === 'entry-point' ? undefined : { path, external: true, sideEffects: false },
+    );
+  },
+};
+
+const common = {
   absWorkingDir: fileURLToPath(root),
-  entryPoints: { cainjector: 'src/main.ts', 'kubectl-cainjector': 'src/kubectl-plugin.ts' },
   outdir: 'dist',
   outExtension: { '.js': '.mjs' },
-  chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
-  splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
+  logLevel: 'warning',
+};
+
+rmSync(new URL('dist', root), { recursive: true, force: true });
+const { metafile } = await build({
+  ...common,
+  entryPoints: { cainjector: 'src/main.ts', 'kubectl-cainjector': 'src/kubectl-plugin.ts' },
+  chunkNames: 'chunks/[name]-[hash]',
+  splitting: true,
   // V8 keeps the source text in memory. Names stay, so that a stack trace can be read.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -41,5 +57,13 @@ await build({
   // An ES module has no `require` of its own.
   banner: { js: "import{createRequire as $cr}from'node:module';const require=$cr(import.meta.url);" },
   plugins: [requireBuiltIns],
-  logLevel: 'warning',
+  metafile: true,
 });
+writeFileSync(new URL('dist/THIRD-PARTY-LICENSES.txt', root), thirdPartyLicenses(fileURLToPath(root), metafile));
+
+// `cainjector/tls` runs in other people's programs, so it is one readable file that imports only Node's modules.
+await build({ ...common, entryPoints: ['src/tls.ts'], plugins: [withoutPackages] });
+copyFileSync(new URL('src/serving/tls-types.d.ts', root), new URL('dist/tls.d.mts', root));
+
+// For https://esbuild.github.io/analyze/: node scripts/build.mjs meta.json
+if (process.argv[2]) writeFileSync(process.argv[2], JSON.stringify(metafile));

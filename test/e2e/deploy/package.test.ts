@@ -102,7 +102,12 @@ async function buildImage() {
 test("the image's files alone, run as its user in a bare directory, inject with upstream's arguments", async () => {
   const { root, user, entrypoint } = await buildImage();
   const files = readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
-  expect(files.map(({ name }) => name).filter((name) => !name.endsWith('.mjs'))).toEqual(['LICENSE']);
+  expect(
+    files
+      .map(({ name }) => name)
+      .filter((name) => !/\.(mjs|mts)$/.test(name))
+      .sort(),
+  ).toEqual(['LICENSE', 'THIRD-PARTY-LICENSES.txt']);
 
   const [uid, gid] = user.split(':').map(Number);
   expect(uid).toBeGreaterThan(0);
