@@ -6,11 +6,13 @@ export const INJECT_API_SERVER = 'cert-manager.io/inject-apiserver-ca';
 export const ROTATION = 'cainjector/rotation';
 export const RETAIN = 'cainjector/retain';
 export const KEY = 'cainjector/key';
+/** On a target, or on a source's Secret or ConfigMap. */
+export const DISTRUST = 'cainjector/distrust';
 /** Written by the controller: when each retained certificate left the source. */
 export const RETIRED = 'cainjector/retired';
 
 export const SOURCE_ANNOTATIONS = [SOURCES, INJECT_FROM_SECRET, INJECT_FROM, INJECT_API_SERVER] as const;
-export const TARGET_ANNOTATIONS = [...SOURCE_ANNOTATIONS, ROTATION, RETAIN, KEY, RETIRED] as const;
+export const TARGET_ANNOTATIONS = [...SOURCE_ANNOTATIONS, ROTATION, RETAIN, KEY, DISTRUST, RETIRED] as const;
 
 /** Annotations on a source. */
 export const ALLOW_INJECTION = 'cert-manager.io/allow-direct-injection';

@@ -29,3 +29,12 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** About how many bytes a value takes as JSON, with `overhead` for the punctuation of each part. It allocates little. */
+export function sizeOf(value: unknown, overhead = 3): number {
+  if (typeof value === 'string') return Buffer.byteLength(value) + overhead;
+  let size = overhead;
+  if (Array.isArray(value)) for (const item of value) size += sizeOf(item, overhead);
+  else if (isRecord(value)) for (const key in value) size += key.length + overhead + sizeOf(value[key], overhead);
+  return size;
+}

@@ -1,18 +1,24 @@
+import { DISTRUST } from '../base/annotations.ts';
+import { distrusted, distrustProblem, nextOrigins, type Origins, parseDistrust } from './distrust.ts';
+import { OVER_BUDGET } from './limits/budget.ts';
 import type { Problem } from '../base/problem.ts';
 import { excludedBy, type Scope } from './sources/scope.ts';
 import type { Get, Source } from './sources/source.ts';
-import type { Target } from './targets/target.ts';
+import { describe, heldBy, type Target } from './targets/target.ts';
 import { specOf } from './spec.ts';
-import { leave, type Plan, plan } from './plan.ts';
+import { leave, type Plan, plan, type Rules } from './plan.ts';
 import type { Settings } from './settings.ts';
 import { resolveSources, type ResolvedSources } from './sources/resolve.ts';
 
-/** What only the other targets can tell about this one. */
+/** What the target's own object does not show: the other targets, and our history with it. */
 export interface TargetContext {
   /** Its namespace names too many sources. */
   overQuota?: Problem;
   /** Its own bundle comes back to it as a source. */
   feedsItself?: boolean;
+  /** From its last plan. */
+  origins?: Origins;
+  trimTo?: Rules['trimTo'];
 }
 
 export interface Planned {
@@ -20,6 +26,7 @@ export interface Planned {
   sources: Source[];
   /** Absent when the sources were not read. */
   resolved?: ResolvedSources;
+  origins?: Origins;
   plan: Plan;
 }
 
@@ -45,6 +52,10 @@ export function assess(
   now: number,
   context: TargetContext = {},
 ): Assessment {
+  if (target.overLimit) {
+    const message = `${describe(target)} is left alone, since ${OVER_BUDGET}. Use fewer or smaller bundles there.`;
+    return { is: 'planned', sources: [], plan: leave(target, { reason: 'NotInjectable', message }) };
+  }
   const { sources, policy, problem = context.overQuota } = specOf(target, settings.policy);
   if (sources.length > 0 && sources.every((source) => isOutside(settings.scope, source))) return { is: 'foreign' };
   const { body } = target;
@@ -52,13 +63,17 @@ export function assess(
   // Charts annotate all their CRDs, those with no conversion webhook too.
   if (body.slots.length === 0 && !body.refusal) return { is: 'planned', sources, plan: leave(target) };
   if (problem) return { is: 'planned', sources, plan: leave(target, problem) };
-  const resolved = resolveSources(sources, target.namespace, get, settings, now);
+  const resolved = resolveSources(sources, target, get, settings, now);
   if (!resolved) return { is: 'waiting', sources };
-  // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
-  return {
-    is: 'planned',
-    sources,
-    resolved,
-    plan: plan(target, body, resolved, context.feedsItself ? { rotation: 'merge' } : policy, now),
+  const origins = nextOrigins(context.origins, resolved.results, heldBy(target));
+  const distrust = parseDistrust(target.annotations[DISTRUST]);
+  const rules: Rules = {
+    // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
+    ...(context.feedsItself ? { rotation: 'merge' } : policy),
+    trimTo: context.trimTo,
+    distrusted: distrusted(distrust, resolved.results, origins),
   };
+  const result = plan(target, body, resolved, rules, now);
+  result.problem ??= distrustProblem(describe(target), distrust);
+  return { is: 'planned', sources, resolved, origins, plan: result };
 }

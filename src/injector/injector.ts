@@ -5,7 +5,9 @@ import { type Attempt, Controller, whyUnlisted } from '../runtime/controller.ts'
 import type { Component, Manager } from '../runtime/manager.ts';
 import type { Outcome } from '../runtime/workqueue.ts';
 import { assess, type Assessment } from './assess.ts';
-import { NamespacedTargets } from './namespaced-targets.ts';
+import { TargetAdmission } from './limits/admission.ts';
+import { Budget } from './limits/budget.ts';
+import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import { Reconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
 import { SourceCache } from './sources/cache.ts';
@@ -32,6 +34,7 @@ const GRANT = 'Grant get, list, watch and patch on them, or switch the kind off.
 export class Injector implements Component {
   readonly #controllers = new Map<Resource, Controller<Target, TargetState>>();
   readonly #namespaced = new NamespacedTargets<TargetState>();
+  readonly #admission: TargetAdmission;
   readonly #sources: SourceCache<TargetState>;
   readonly #reconcileContext: ReconcileContext;
   #index: TargetsBySource<TargetState> | undefined;
@@ -42,21 +45,30 @@ export class Injector implements Component {
     private readonly context: InjectorContext,
   ) {
     const { settings } = context;
-    const { signal, leadership } = manager;
-    this.#sources = new SourceCache(context, (state) => this.#enqueue(state), signal);
+    const { signal, leadership, log } = manager;
+    const budget = new Budget();
+    this.#admission = new TargetAdmission(budget, log, (target) => this.#readmit(target));
+    // A tenant must not be able to keep a webhook's CA out by filling the namespace that it is in.
+    const limits = { budget, isExempt: ({ target }: TargetState) => !target.namespace };
+    this.#sources = new SourceCache(context, (state) => this.#enqueue(state), signal, limits);
     this.#reconcileContext = {
       ...context,
       fieldManager: settings.fieldManager,
       assess: (state) => this.#assess(state),
-      mayWrite: () => leadership.term(),
+      mayWrite: (target) => leadership.term() ?? (this.#locksUsOut(target) ? signal : undefined),
       received: (state, before, response) => {
-        state.received(before, response);
-        this.#index?.update(state, state.target);
+        state.received(before, this.#admission.admit(response) ?? before);
+        this.#reindex(state, state.target);
+        this.#enqueueAffected();
       },
     };
-    for (const kind of settings.kinds) watchKind(kind, this.#addController(kind.resource, kind.kind), context, signal);
+    leadership.onLockedOut?.(() => {
+      for (const state of this.#states()) if (this.#locksUsOut(state.target)) this.#enqueue(state);
+    });
+    const watching = { ...context, admit: (target: Target) => this.#admission.admit(target) };
+    for (const kind of settings.kinds) watchKind(kind, this.#addController(kind.resource, kind.kind), watching, signal);
     for (const extra of settings.extraTargets)
-      void watchExtra(extra, this.#addController(extra.resource), context, signal);
+      void watchExtra(extra, this.#addController(extra.resource), watching, signal);
   }
 
   /** Built when it is first asked for, so it costs nothing without an issuer. */
@@ -140,6 +152,7 @@ export class Injector implements Component {
       },
       removed: (state) => {
         this.#reindex(state, undefined);
+        this.#admission.release(state.target);
         this.#sources.release(state);
         observer.removed(state.target);
       },
@@ -154,6 +167,7 @@ export class Injector implements Component {
     return {
       replaced: (targets) => {
         handler.replaced(targets);
+        this.#admission.keepOnly(resource, targets.values());
         this.#enqueueAffected();
         this.#listsChanged();
       },
@@ -183,6 +197,19 @@ export class Injector implements Component {
     this.#controllers.get(state.target.resource)?.enqueue(keyOf(state.target));
   }
 
+  #readmit({ resource, uid, ...target }: Target): void {
+    const state = this.#controllers.get(resource)?.states.get(keyOf(target));
+    if (!state?.target.overLimit || state.target.uid !== uid) return;
+    state.readmit();
+    this.#enqueue(state);
+  }
+
+  /** Our Lease cannot be written because a call to one of this target's webhooks fails. */
+  #locksUsOut({ body }: Target): boolean {
+    const webhook = this.manager.leadership.lockedOutBy;
+    return webhook !== undefined && body?.leaseWebhooks?.includes(webhook) === true;
+  }
+
   #enqueueAffected(): void {
     for (const state of this.#namespaced.settle()) this.#enqueue(state);
   }
@@ -191,7 +218,8 @@ export class Injector implements Component {
     const { settings, clock } = this.context;
     return this.#sources.track(
       state,
-      (get) => assess(state.target, get, settings, clock.now(), this.#namespaced.contextOf(state)),
+      (get) =>
+        assess(state.target, get, settings, clock.now(), { ...this.#namespaced.contextOf(state), ...state.history }),
       // The target has only changed, and most likely needs the same sources once it is fetched.
       (assessment) => assessment.is === 'needs body',
     );

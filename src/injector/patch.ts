@@ -3,7 +3,7 @@ import type { PatchOperation } from '../kube/client/client.ts';
 import { toBundle } from '../pki/certificate.ts';
 import { pointerTo } from './targets/path.ts';
 import type { FieldManager, Target } from './targets/target.ts';
-import type { Plan } from './plan.ts';
+import type { Plan, Write } from './plan.ts';
 
 const UPSTREAM = 'cert-manager-cainjector';
 
@@ -37,15 +37,14 @@ function ownershipOperations(target: Target, ownership: Ownership): PatchOperati
 
 function bundleOperations({ writes }: Plan): PatchOperation[] {
   const parents = new Set(writes.flatMap(({ slot }) => slot.absentParents));
+  // Each distinct value is built once, however many webhooks get it.
+  const values = { pem: new Map<Write['bundle'], string>(), base64: new Map<Write['bundle'], string>() };
   return [
     ...[...parents].map((path): PatchOperation => ({ op: 'add', path, value: {} })),
-    ...writes.map(({ slot, bundle }): PatchOperation => {
-      const pem = toBundle(bundle);
-      return {
-        op: 'add',
-        path: slot.pointer,
-        value: slot.encoding === 'pem' ? pem : Buffer.from(pem).toString('base64'),
-      };
+    ...writes.map(({ slot: { pointer, encoding }, bundle }): PatchOperation => {
+      const value = values[encoding].get(bundle) ?? (encoding === 'pem' ? toBundle(bundle) : btoa(toBundle(bundle)));
+      values[encoding].set(bundle, value);
+      return { op: 'add', path: pointer, value };
     }),
   ];
 }

@@ -1,16 +1,26 @@
 import { RETIRED } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
 import { type BundleRule, nextBundle } from '../pki/bundle.ts';
-import { type Certificate, distinct, isExpired, without } from '../pki/certificate.ts';
+import { type Certificate, isExpired, without } from '../pki/certificate.ts';
 import type { Slot } from './targets/path.ts';
-import { type Body, describe, type Target } from './targets/target.ts';
+import { type Body, describe, heldBy, type Target } from './targets/target.ts';
+import { count } from '../base/text.ts';
+import { fit } from './fit.ts';
 import { readRetired, type Retired, writeRetired } from './retention.ts';
 import type { BundlePolicy } from './settings.ts';
 import type { ResolvedSources } from './sources/resolve.ts';
 
 export interface Write {
   slot: Slot;
-  bundle: Certificate[];
+  /** Slots that get equal bundles mostly share one array. */
+  bundle: readonly Certificate[];
+}
+
+export interface Rules extends BundlePolicy {
+  /** Leftovers that leave at once, by SHA-256. */
+  distrusted?: ReadonlySet<string>;
+  /** Leftovers are trimmed to this many bytes, even where there seems to be more room. */
+  trimTo?: number;
 }
 
 export interface Plan {
@@ -21,6 +31,8 @@ export interface Plan {
   /** What the retention annotation should be. */
   retired: string | undefined;
   problem?: Problem;
+  /** With writes: what the bundles will take, whether leftovers remain in them, and how many had to go to fit. */
+  size?: { bytes: number; canTrim: boolean; trimmed: number };
   /** When the passing of time alone next changes the plan. */
   recheckAt?: number;
 }
@@ -42,14 +54,37 @@ function retire(target: Target, leftovers: Certificate[], partial: boolean, now:
   return retired;
 }
 
+/** What each slot is to hold, and the slots that do not hold it yet. */
+function bundlesFor(
+  slots: readonly Slot[],
+  wanted: readonly Certificate[],
+  rule: BundleRule,
+): { bundles: Map<Slot, readonly Certificate[]>; writes: Write[] } {
+  const next = new Map(
+    [...new Set(slots.map(({ field }) => field))].map((field) => [field, nextBundle(field, wanted, rule)]),
+  );
+  return {
+    bundles: new Map(slots.map((slot) => [slot, next.get(slot.field) ?? slot.field.certificates])),
+    writes: slots.flatMap((slot) => {
+      const bundle = next.get(slot.field);
+      return bundle ? [{ slot, bundle }] : [];
+    }),
+  };
+}
+
+function tooLarge(target: Target, { slots, room }: Body, bytes: number, blockedBy: Problem | undefined): Problem {
+  const kib = (size: number): string => `${Math.max(0, Math.round(size / 1024))} KiB`;
+  const need = `the object would be too large, as ${count(slots.length, 'field')} would take ${kib(bytes)} where there is room for ${kib(room)}`;
+  const fix = blockedBy
+    ? `Old certificates can leave only once every source can be read: ${blockedBy.message}`
+    : 'Use a source with fewer certificates.';
+  return { reason: 'NotInjectable', message: `${describe(target)} cannot take the bundle: ${need}. ${fix}` };
+}
+
 /** What a target's fields should hold. Pure. */
-export function plan(
-  target: Target,
-  { slots, refusal }: Body,
-  resolved: ResolvedSources,
-  policy: BundlePolicy,
-  now: number,
-): Plan {
+export function plan(target: Target, body: Body, resolved: ResolvedSources, rules: Rules, now: number): Plan {
+  const { slots, refusal, room } = body;
+  const { partial } = resolved;
   const unexpired = (certificate: Certificate): boolean => !isExpired(certificate, now);
   const wanted = resolved.certificates.filter(unexpired);
   const refused: Problem | undefined = refusal
@@ -57,33 +92,44 @@ export function plan(
     : undefined;
   if (wanted.length === 0 || (refused && slots.length === 0)) return leave(target, resolved.problem ?? refused);
 
-  const present = distinct(slots.flatMap(({ field }) => field.certificates));
-  const leftovers = without(present, wanted).filter(unexpired);
-  const retain = policy.rotation === 'merge' ? policy.retain : undefined;
-  const retired: Retired =
-    retain === undefined ? new Map<string, number>() : retire(target, leftovers, resolved.partial, now);
-  const dropAt = new Map(
-    resolved.partial ? [] : [...retired].map(([sha256, since]) => [sha256, since + (retain ?? 0)]),
+  const leftovers = without(heldBy({ body }), wanted).filter(unexpired);
+  const retain = rules.rotation === 'merge' ? rules.retain : undefined;
+  const retired: Retired = retain === undefined ? new Map<string, number>() : retire(target, leftovers, partial, now);
+  const removable = partial ? [] : leftovers;
+  const dropAt = new Map(partial ? [] : [...retired].map(([sha256, since]) => [sha256, since + (retain ?? 0)]));
+  const dropped = new Set(
+    removable
+      .map(({ sha256 }) => sha256)
+      .filter((sha256) => rules.distrusted?.has(sha256) || now >= (dropAt.get(sha256) ?? Infinity)),
   );
-  const dropped = (sha256: string): boolean => now >= (dropAt.get(sha256) ?? Infinity);
-
   const rule: BundleRule =
-    policy.rotation === 'replace' && !resolved.partial
+    rules.rotation === 'replace' && !partial
       ? { mode: 'replace' }
       : {
           mode: 'merge',
-          stays: (certificate) => resolved.partial || (unexpired(certificate) && !dropped(certificate.sha256)),
+          stays: (certificate) => partial || (unexpired(certificate) && !dropped.has(certificate.sha256)),
         };
-  const writes = slots.flatMap((slot) => {
-    const bundle = nextBundle(slot.field, wanted, rule);
-    return bundle ? [{ slot, bundle }] : [];
-  });
-
   const recheckAt = [...[...wanted, ...leftovers].map(({ notAfter }) => notAfter + 1), ...dropAt.values()]
     .filter((time) => time > now)
     .reduce((earliest, time) => Math.min(earliest, time));
-  // An object that cannot be written is no trouble while it holds the right bundle.
+
+  const untrimmed = bundlesFor(slots, wanted, rule);
+  let { writes } = untrimmed;
+  // An object that cannot be written has no problem while it holds the right bundle.
   if (refused) return { ...leave(target, writes.length > 0 ? refused : resolved.problem), recheckAt };
-  const remembered = new Map([...retired].filter(([sha256]) => !dropped(sha256)));
-  return { writable: true, writes, retired: writeRetired(remembered), problem: resolved.problem, recheckAt };
+  let size: Plan['size'];
+  if (writes.length > 0) {
+    // A merge appends, so the leftovers that were injected first come first.
+    const { bytes, trimmed } = fit(target.kind, untrimmed.bundles, removable, Math.min(room, rules.trimTo ?? room));
+    if (bytes > room)
+      return {
+        ...leave(target, tooLarge(target, body, bytes, partial && leftovers.length > 0 ? resolved.problem : undefined)),
+        recheckAt,
+      };
+    for (const { sha256 } of trimmed) dropped.add(sha256);
+    if (trimmed.length > 0) ({ writes } = bundlesFor(slots, wanted, rule));
+    size = { bytes, canTrim: rule.mode === 'merge' && dropped.size < removable.length, trimmed: trimmed.length };
+  }
+  const remembered = new Map([...retired].filter(([sha256]) => !dropped.has(sha256)));
+  return { writable: true, writes, retired: writeRetired(remembered), problem: resolved.problem, size, recheckAt };
 }

@@ -83,6 +83,7 @@ export class Reconcile {
   async #carryOut(target: Target, planned: Planned): Promise<Outcome | undefined> {
     const { state, context } = this;
     const { plan } = (this.#planned = planned);
+    state.planned(planned);
     const ownership = { fieldManager: context.fieldManager, upstreamRemoved: state.upstreamRemoved };
     const term = context.mayWrite(target);
     const operations = term && patchFor(target, plan, ownership);
@@ -108,7 +109,7 @@ export class Reconcile {
   ): Promise<Outcome | undefined> {
     const { state, context } = this;
     const { client, clock, observer } = context;
-    const { writes } = planned.plan;
+    const { writes, size } = planned.plan;
     let result: WriteResult;
     try {
       result = await write(client, target, operations, writes, term);
@@ -118,6 +119,10 @@ export class Reconcile {
       throw error;
     }
     observer.wrote(target, result.is);
+    if (result.is === 'rejected' && result.tooLarge && size?.canTrim) {
+      state.refusedAsTooLarge(size.bytes);
+      return undefined;
+    }
     if (result.is === 'rejected') return this.#finish(NOT_INJECTABLE_RETRY, result.problem);
     if (result.is === 'written') {
       this.#injected = writes.length > 0;

@@ -1,3 +1,4 @@
+import { RETAIN, ROTATION } from '../base/annotations.ts';
 import { SECOND } from '../base/clock.ts';
 import type { Problem } from '../base/problem.ts';
 import type { Manager } from '../runtime/manager.ts';
@@ -5,7 +6,7 @@ import { Reporter } from '../runtime/reporter.ts';
 import type { Planned } from './assess.ts';
 import { changeOf, describeChange, referenceTo, type TargetStatus } from './status.ts';
 import type { TargetState } from './target-state.ts';
-import type { Target } from './targets/target.ts';
+import { describe, type Target } from './targets/target.ts';
 import type { WriteResult } from './write.ts';
 
 /** Hears what the injector does. */
@@ -38,6 +39,14 @@ export function reportingObserver(manager: Manager): Observer {
     injected({ target, changedAt, limiter }, { sources, plan }) {
       const now = clock.monotonic();
       metrics?.injectionDuration.observe({ kind: target.kind.kind }, (now - (changedAt ?? now)) / SECOND);
+      if (plan.size?.trimmed) {
+        const message =
+          `${describe(target)} had no room for the current CA, so the oldest certificates that no source gives any more ` +
+          `were removed. Set ${RETAIN} or ${ROTATION}: replace to keep the bundle small.`;
+        reporter.event(referenceTo(target), 'Warning', { reason: 'BundleTrimmed', message });
+      }
+      if (!leadership.term())
+        log.warn(`${describe(target)} was injected without the Lease, since its webhook keeps us from taking it.`);
       // While the target is Contested, each write would be one more Event.
       if (limiter.fight(now)) return;
       const from = sources.map(({ id }) => id).join(', ');

@@ -3,7 +3,7 @@ import PQueue from 'p-queue';
 import { onAbort, sharedController } from '../base/abort.ts';
 import type { Resource } from '../kube/resource.ts';
 import { assess, type Planned } from './assess.ts';
-import { NamespacedTargets } from './namespaced-targets.ts';
+import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import type { Settings } from './settings.ts';
 import { SourceCache } from './sources/cache.ts';
 import type { WatchContext } from './sources/source.ts';

@@ -41,10 +41,12 @@ export interface Change {
 }
 
 export function changeOf(writes: readonly Write[]): Change {
+  // Slots that share a bundle also share what they hold now.
+  const different = [...new Map(writes.map(({ slot, bundle }) => [bundle, slot.field.certificates]))];
   return {
     fields: writes.length,
-    added: distinct(writes.flatMap(({ slot, bundle }) => without(bundle, slot.field.certificates))),
-    removed: distinct(writes.flatMap(({ slot, bundle }) => without(slot.field.certificates, bundle))),
+    added: distinct(different.flatMap(([bundle, held]) => without(bundle, held))),
+    removed: distinct(different.flatMap(([bundle, held]) => without(held, bundle))),
   };
 }
 

@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Field } from '../pki/field.ts';
 import { WriteLimiter } from '../runtime/write-limiter.ts';
+import type { Planned, TargetContext } from './assess.ts';
+import type { Origins } from './distrust.ts';
 import { hasUpstreamEntry } from './patch.ts';
 import type { Write } from './plan.ts';
 import { type Condition, conditionOf, type TargetStatus } from './status.ts';
@@ -25,7 +27,7 @@ function looksTheSame(known: Target, listed: Target): boolean {
   const traits = ({ annotations, fieldManagers, body }: Target): unknown => [
     annotations,
     fieldManagers.map(({ time }) => time),
-    listed.body && body?.slots,
+    listed.body && body?.slots.map(({ pointer, field }) => [pointer, digestOf(field)]),
   ];
   return isDeepStrictEqual(traits(known), traits(listed));
 }
@@ -44,6 +46,8 @@ export class TargetState {
   #condition: Condition | 'foreign' | undefined;
   #changedAt: number | undefined;
   #upstreamRemoved = false;
+  #origins: Origins | undefined;
+  #trimTo: number | undefined;
   /** The digest of each field as our last write left it, by JSON pointer. */
   #written: Record<string, string> | undefined;
   /** Versions that our own reads and writes have overtaken, and that the watch may still deliver. */
@@ -70,6 +74,11 @@ export class TargetState {
   /** We have removed upstream's `managedFields` entry once. */
   get upstreamRemoved(): boolean {
     return this.#upstreamRemoved;
+  }
+
+  /** What its earlier reconciles have found out. */
+  get history(): Pick<TargetContext, 'origins' | 'trimTo'> {
+    return { origins: this.#origins, trimTo: this.#trimTo };
   }
 
   /** Takes a version from the watch, or from a list. False when it is known already, like the echo of our own write. */
@@ -99,6 +108,20 @@ export class TargetState {
   /** No change is waiting to be written. */
   caughtUp(): void {
     this.#changedAt = undefined;
+  }
+
+  planned({ resolved, origins }: Planned): void {
+    if (resolved) this.#origins = origins;
+  }
+
+  /** The API server has refused bundles of this size, so its etcd takes less than the default. */
+  refusedAsTooLarge(bytes: number): void {
+    this.#trimTo = bytes / 2;
+  }
+
+  /** Has it fetched again, now that its namespace may have room for it. */
+  readmit(): void {
+    this.#target = { ...this.#target, overLimit: false };
   }
 
   assessed(status: TargetStatus | 'foreign' | undefined): void {

@@ -12,11 +12,12 @@ export type WriteResult =
   /** The object had changed. Undefined if it is gone, or no target any more. */
   | { is: 'stale'; target: Target | undefined }
   /** The object cannot take this patch; trying again soon will not help. */
-  | { is: 'rejected'; problem: Problem };
+  | { is: 'rejected'; problem: Problem; tooLarge?: boolean };
 
 /** Admission policies and webhooks deny with a 422 as well, but a denial can be lifted without a change to the object. */
 const DENIAL = /denied (the )?request/;
-const TOO_LARGE = /request is too large|larger than max/;
+const TOO_LARGE =
+  /request is too large|larger than max|Too long: (may not be more than|must have at most) 1048576 bytes/;
 
 /** Undefined if the object is gone, or no target any more. */
 export async function fetchTarget(client: Client, target: Target, signal: AbortSignal): Promise<Target | undefined> {
@@ -24,22 +25,25 @@ export async function fetchTarget(client: Client, target: Target, signal: AbortS
   return object && toTarget(target.kind, object, 'whole');
 }
 
-function rejected(target: Target, cause: string): WriteResult {
+function rejected(target: Target, cause: string, tooLarge?: boolean): WriteResult {
   return {
     is: 'rejected',
+    tooLarge,
     problem: { reason: 'NotInjectable', message: `${describe(target)} cannot take the bundle: ${cause}` },
   };
 }
 
 /** The state after a patch whose response had no body. */
-function assumeWritten(before: Target, response: Target, writes: readonly Write[]): Target {
-  const slots = (before.body?.slots ?? []).map((slot) => {
-    const certificates = writes.find((write) => write.slot === slot)?.bundle;
-    return certificates
-      ? { ...slot, absentParents: [], field: { certificates, otherBlocks: false, canonical: true } }
-      : slot;
+function assumeWritten({ body }: Target, response: Target, writes: readonly Write[]): Target {
+  const fields = new Map(
+    writes.map(({ bundle }) => [bundle, { certificates: bundle, otherBlocks: false, canonical: true }]),
+  );
+  const written = new Map(writes.map(({ slot, bundle }) => [slot, fields.get(bundle)]));
+  const slots = body?.slots.map((slot) => {
+    const field = written.get(slot);
+    return field ? { ...slot, absentParents: [], field } : slot;
   });
-  return { ...response, body: { slots } };
+  return { ...response, body: body && slots && { ...body, slots } };
 }
 
 function wasKept({ body }: Target, writes: readonly Write[]): boolean {
@@ -72,7 +76,7 @@ export async function write(
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     if (error.status === 413 || TOO_LARGE.test(error.message)) {
-      return rejected(target, 'the object would be too large. Use a source with fewer certificates.');
+      return rejected(target, 'the object would be too large. Use a source with fewer certificates.', true);
     }
     if (!hasStatus(error, 404, 409, 422)) throw error;
     // A stale patch gets a 422 rather than a 409 when the path that it names has gone.

@@ -42,8 +42,14 @@ export const EVENTS: Resource = { group: '', version: 'v1', plural: 'events' };
 const GATHER = 500;
 const MAX_WAIT = 10 * SECOND;
 const MAX_WAITING = 5000;
+const MIN_NAMESPACE_SHARE = 20;
 const MAX_MESSAGE = 1024;
 const ATTEMPTS = 5;
+
+/** Empty for a cluster-scoped object. */
+function namespaceOf({ involvedObject }: Event): string {
+  return involvedObject.namespace ?? '';
+}
 
 /** The same for a repeat, also from another replica or after a restart, so that repeats fold with no memory kept. */
 function eventName({ involvedObject, reason, message }: Event): string {
@@ -58,7 +64,9 @@ function eventName({ involvedObject, reason, message }: Event): string {
 
 /** Writes Events in the background, one at a time. Recording never waits and never fails. */
 export class EventRecorder {
-  readonly #waiting = new Map<string, Waiting>();
+  /** By namespace, then by name. */
+  readonly #waiting = new Map<string, Map<string, Waiting>>();
+  #size = 0;
   readonly #hurry = new AbortController();
   #draining?: Promise<void>;
   #warned = false;
@@ -71,10 +79,9 @@ export class EventRecorder {
   record(event: Event): void {
     const name = eventName(event);
     const now = this.context.clock.now();
-    const repeat = this.#waiting.get(name);
+    const repeat = this.#waiting.get(namespaceOf(event))?.get(name);
     if (repeat) Object.assign(repeat, { count: repeat.count + 1, lastAt: now });
-    else if (this.#waiting.size < MAX_WAITING)
-      this.#waiting.set(name, { ...event, count: 1, firstAt: now, lastAt: now, attempts: 0 });
+    else this.#add(name, { ...event, count: 1, firstAt: now, lastAt: now, attempts: 0 });
     this.#draining ??= this.#drain();
   }
 
@@ -84,16 +91,36 @@ export class EventRecorder {
     await this.#draining;
   }
 
+  #add(name: string, event: Waiting): void {
+    const namespace = namespaceOf(event);
+    const events = this.#waiting.get(namespace) ?? new Map<string, Waiting>();
+    // When all is full, a namespace that has little waiting still gets in.
+    if (events.has(name) || (this.#size >= MAX_WAITING && events.size >= MIN_NAMESPACE_SHARE)) return;
+    this.#waiting.set(namespace, events.set(name, event));
+    this.#size++;
+  }
+
+  /** The next Event. Namespaces take turns. */
+  #take(): [string, Waiting] | undefined {
+    const [[namespace, events] = []] = this.#waiting;
+    const [first] = events ?? [];
+    if (namespace === undefined || !events || !first) return undefined;
+    events.delete(first[0]);
+    this.#size--;
+    this.#waiting.delete(namespace);
+    if (events.size > 0) this.#waiting.set(namespace, events);
+    return first;
+  }
+
   async #drain(): Promise<void> {
     const { clock } = this.context;
     const hurry = this.#hurry.signal;
     await sleep(clock, GATHER, hurry);
-    // A Map's iterator also visits what is added meanwhile.
-    for (const [name, event] of this.#waiting) {
+    for (let next; (next = this.#take());) {
+      const [name, event] = next;
       while (this.context.busy() && !hurry.aborted && clock.now() - event.firstAt < MAX_WAIT)
         await sleep(clock, GATHER, hurry);
       await this.client.reachability.restored(hurry);
-      this.#waiting.delete(name);
       const term = this.context.term();
       try {
         if (term) await this.#write(name, event, term);
@@ -101,7 +128,7 @@ export class EventRecorder {
         const lasting = error instanceof ApiError && error.status < 500 && error.status !== 429 && error.status !== 409;
         if (lasting || ++event.attempts === ATTEMPTS) this.#logFailure(error);
         else if (!hurry.aborted) {
-          if (!this.#waiting.has(name)) this.#waiting.set(name, event);
+          this.#add(name, event);
           await sleep(clock, retryAfterOf(error) || SECOND, hurry);
         }
       }

@@ -4,7 +4,7 @@ import { at, isRecord, stringAt } from '../base/json.ts';
 import type { Log } from '../base/log.ts';
 import { messageOf } from '../base/text.ts';
 import type { CallOptions, Client } from './client/client.ts';
-import { ConnectionError, hasStatus, retryAfterOf } from './errors.ts';
+import { ApiError, ConnectionError, hasStatus, retryAfterOf } from './errors.ts';
 import type { Leadership } from './leadership.ts';
 import { keyOf, type NamespacedName } from './names.ts';
 import type { KubeObject, Resource } from './resource.ts';
@@ -27,6 +27,8 @@ const RELEASE_DEADLINE = 3 * SECOND;
 /** After a failure the next attempt comes sooner than a long retry period, so that a blip does not end a term. */
 const AFTER_FAILURE = 2 * SECOND;
 
+const FAILED_WEBHOOK = /^Internal error occurred: failed calling webhook "([^"]+)"/;
+
 /** A Lease's times need six fractional digits. */
 function microTime(time: number): string {
   return new Date(time).toISOString().replace('Z', '000Z');
@@ -39,14 +41,16 @@ function microTime(time: number): string {
 export class LeaderElector implements Leadership {
   /** Why the Lease cannot be used, if it cannot. */
   problem: string | undefined;
+  lockedOutBy: string | undefined;
   #term?: Term;
   /** The Lease as we last wrote it, which saves a read before each renewal. */
   #held?: KubeObject;
   /** Whether the Lease may name us. A claim that got no answer may have been written all the same. */
   #claimed = false;
   /** Another holder's claim: the version we saw, and when it runs out. */
-  #rival?: { version?: string; expiresAt: number };
+  #otherHolder?: { version?: string; expiresAt: number };
   readonly #listeners: ((term: AbortSignal) => void)[] = [];
+  readonly #lockoutListeners: (() => void)[] = [];
 
   constructor(
     private readonly client: Client,
@@ -68,6 +72,10 @@ export class LeaderElector implements Leadership {
     this.#listeners.push(listener);
   }
 
+  onLockedOut(listener: () => void): void {
+    this.#lockoutListeners.push(listener);
+  }
+
   /** Campaigns and renews until the signal aborts. Call `release` afterwards. */
   async run(signal: AbortSignal): Promise<void> {
     const { retryPeriod, renewDeadline } = this.settings;
@@ -77,21 +85,25 @@ export class LeaderElector implements Leadership {
       try {
         // Half the deadline leaves time for another try after a request that hangs.
         await this.#attempt({ signal, deadline: Math.max(SECOND, renewDeadline / 2) });
-        this.problem = undefined;
+        this.problem = this.lockedOutBy = undefined;
       } catch (error) {
+        this.lockedOutBy = error instanceof ApiError ? FAILED_WEBHOOK.exec(error.message)?.[1] : undefined;
+        if (this.lockedOutBy) for (const listener of this.#lockoutListeners) listener();
         // A conflict only says that another replica was faster.
-        if (!hasStatus(error, 409) && !signal.aborted) this.#complain(error);
+        if (!hasStatus(error, 409) && !signal.aborted) this.#report(error);
         if (!hasStatus(error, 403)) period = Math.max(retryAfterOf(error), Math.min(retryPeriod, AFTER_FAILURE));
       }
       const now = this.clock.monotonic();
-      const rivalExpiry = this.#rival && this.#rival.expiresAt > now ? this.#rival.expiresAt : Infinity;
-      await sleep(this.clock, Math.min(startedAt + period, rivalExpiry) - now, signal);
+      const otherExpiry =
+        this.#otherHolder && this.#otherHolder.expiresAt > now ? this.#otherHolder.expiresAt : Infinity;
+      await sleep(this.clock, Math.min(startedAt + period, otherExpiry) - now, signal);
     }
   }
 
   /** Ends the term and frees the Lease, so that a standby need not wait for it to expire. */
   async release(): Promise<void> {
     this.#endTerm();
+    this.lockedOutBy = undefined;
     if (!this.#claimed) return;
     try {
       // A renewal that we gave up on may land between the read and the write.
@@ -125,19 +137,19 @@ export class LeaderElector implements Leadership {
       this.#claimed = false;
       this.#standBy(`${holder} holds it`);
       const version = lease.metadata.resourceVersion;
-      if (!this.#rival) this.log.info('Standing by.', { lease: keyOf(this.settings), leader: holder });
-      if (this.#rival?.version !== version) {
+      if (!this.#otherHolder) this.log.info('Standing by.', { lease: keyOf(this.settings), leader: holder });
+      if (this.#otherHolder?.version !== version) {
         const duration = Number(at(lease, 'spec', 'leaseDurationSeconds')) * SECOND || this.settings.leaseDuration;
-        this.#rival = { version, expiresAt: this.clock.monotonic() + duration };
+        this.#otherHolder = { version, expiresAt: this.clock.monotonic() + duration };
       }
-    } else if (lease) this.#rival = undefined;
+    } else if (lease) this.#otherHolder = undefined;
     // The claim stands when the Lease was deleted, too: its holder does not know yet.
-    if (!this.#rival || this.clock.monotonic() >= this.#rival.expiresAt) await this.#claim(lease, options);
+    if (!this.#otherHolder || this.clock.monotonic() >= this.#otherHolder.expiresAt) await this.#claim(lease, options);
   }
 
   async #claim(lease: KubeObject | undefined, options: CallOptions): Promise<void> {
     const { namespace, name, leaseDuration, renewDeadline } = this.settings;
-    // Counted from before the request, since a rival may see the write long before we see the answer.
+    // Counted from before the request, since another replica may see the write long before we see the answer.
     const endsAt = this.clock.monotonic() + renewDeadline;
     const time = microTime(this.clock.now());
     const transitions = lease ? (Number(at(lease, 'spec', 'leaseTransitions')) || 0) + 1 : 0;
@@ -151,7 +163,7 @@ export class LeaderElector implements Leadership {
     this.#held = await (lease
       ? this.client.update(LEASES, claimed, options)
       : this.client.create(LEASES, claimed, options));
-    this.#rival = undefined;
+    this.#otherHolder = undefined;
     this.#leadUntil(endsAt);
   }
 
@@ -181,14 +193,14 @@ export class LeaderElector implements Leadership {
     term?.controller.abort();
   }
 
-  #complain(error: unknown): void {
+  #report(error: unknown): void {
     const fix = hasStatus(error, 403, 404)
       ? ' Grant create, get and update on it, or set --leader-election-namespace to a namespace where that is allowed.'
       : '';
-    const trouble = `cannot use the Lease ${keyOf(this.settings)}: ${messageOf(error)}.${fix}`;
+    const problem = `cannot use the Lease ${keyOf(this.settings)}: ${messageOf(error)}.${fix}`;
     // An outage has its own log line.
-    if (trouble !== this.problem && !(error instanceof ConnectionError)) this.log.error(trouble);
-    this.problem = trouble;
+    if (problem !== this.problem && !(error instanceof ConnectionError)) this.log.error(problem);
+    this.problem = problem;
   }
 
   #read(options: CallOptions): Promise<KubeObject | undefined> {

@@ -119,8 +119,9 @@ export class Workqueue {
     const queuedAt = this.clock.monotonic();
     const count = (change: number): void => void this.depths.set(priority, (this.depths.get(priority) ?? 0) + change);
     const run = async (): Promise<void> => {
-      // p-queue starts a task inside `add`, while the caller may be halfway through a batch of changes.
-      await Promise.resolve();
+      // p-queue starts a task inside `add`, while the caller may be halfway through a batch of changes. And a long run
+      // of reconciles that make no request must not keep the event loop from /healthz and the watches.
+      await new Promise((resolve) => setImmediate(resolve));
       count(-1);
       if (!this.#stopped) await this.#run(key, item, waited, this.clock.monotonic() - queuedAt);
       if (--this.#unfinished === 0) this.options.idle?.();

@@ -1,6 +1,7 @@
 // Some problems show only to whoever writes, or has the controller's permissions. Its Events report those.
 import { stringAt } from '../../base/json.ts';
 import type { Reason } from '../../base/problem.ts';
+import { OVER_BUDGET } from '../../injector/limits/budget.ts';
 import type { Client } from '../../kube/client/client.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { list } from '../../kube/watch/list.ts';
@@ -18,11 +19,16 @@ interface Reported {
 
 function toReported(event: KubeObject): Reported | undefined {
   if (stringAt(event, 'source', 'component') !== 'cainjector') return undefined;
+  const message = stringAt(event, 'message') ?? '';
   return {
     uid: stringAt(event, 'involvedObject', 'uid') ?? '',
     time: stringAt(event, 'lastTimestamp') ?? '',
-    reason: ONLY_THE_CONTROLLER_SEES.find((reason) => reason === event.reason),
-    message: stringAt(event, 'message') ?? '',
+    // Only the controller holds all of a namespace's sources at once.
+    reason:
+      message.includes(OVER_BUDGET) && event.reason === 'SourceInvalid'
+        ? event.reason
+        : ONLY_THE_CONTROLLER_SEES.find((reason) => reason === event.reason),
+    message,
   };
 }
 

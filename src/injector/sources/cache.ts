@@ -1,12 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { onAbort } from '../../base/abort.ts';
+import type { Budget } from '../limits/budget.ts';
 import type { Get, Observed, Watch, WatchContext } from './source.ts';
 
 interface Running<User> {
-  id: string;
+  watch: Watch<unknown>;
   observed: Observed<unknown>;
   users: Set<User>;
   stop: AbortController;
+}
+
+export interface SourceLimits<User> {
+  budget: Budget;
+  /** A source that such a user needs is read even when its namespace is over the budget. */
+  isExempt(user: User): boolean;
 }
 
 /** The watches on sources. Each runs from when a target first asks for it until no target needs it. */
@@ -19,6 +26,7 @@ export class SourceCache<User> {
     /** Hears that something that this user asked for has changed. */
     private readonly changed: (user: User) => void,
     signal: AbortSignal,
+    private readonly limits?: SourceLimits<User>,
   ) {
     onAbort(signal, () => this.#running.forEach(({ stop }) => stop.abort()));
   }
@@ -30,8 +38,9 @@ export class SourceCache<User> {
   track<T>(user: User, use: (get: Get) => T, unfinished?: (result: T) => boolean): T {
     const used = new Set<Running<User>>();
     const result = use(<Value>(watch: Watch<Value>) => {
-      const running = this.#running.get(watch.id) ?? this.#start(watch);
+      const running = this.#running.get(watch.id) ?? this.#add(watch);
       running.users.add(user);
+      if (running.observed.is === 'over limit' && this.limits?.isExempt(user)) this.#restart(running);
       used.add(running);
       return running.observed as Observed<Value>;
     });
@@ -41,7 +50,9 @@ export class SourceCache<User> {
       running.users.delete(user);
       if (running.users.size > 0) continue;
       running.stop.abort();
-      this.#running.delete(running.id);
+      const { id, cost } = running.watch;
+      this.#running.delete(id);
+      if (cost) this.limits?.budget.release(cost.namespace, id);
     }
     if (used.size > 0) this.#used.set(user, [...used]);
     else this.#used.delete(user);
@@ -52,20 +63,45 @@ export class SourceCache<User> {
     this.track(user, () => {});
   }
 
-  #start(watch: Watch<unknown>): Running<User> {
+  #add(watch: Watch<unknown>): Running<User> {
     const running: Running<User> = {
-      id: watch.id,
+      watch,
       observed: { is: 'pending' },
       users: new Set(),
       stop: new AbortController(),
     };
     this.#running.set(watch.id, running);
-    const emit = (observed: Observed<unknown>): void => {
+    this.#start(running);
+    return running;
+  }
+
+  #start(running: Running<User>): void {
+    const { signal } = running.stop;
+    const emit = (value: Observed<unknown>): void => {
+      if (signal.aborted) return;
+      const observed: Observed<unknown> = this.#fits(running, value) ? value : { is: 'over limit' };
       if (isDeepStrictEqual(observed, running.observed)) return;
       running.observed = observed;
       for (const user of running.users) this.changed(user);
     };
-    watch.start(emit, this.context, running.stop.signal);
-    return running;
+    running.watch.start(emit, this.context, signal);
+  }
+
+  /** Reads a source again whose content was dropped. */
+  #restart(running: Running<User>): void {
+    if (running.stop.signal.aborted || running.observed.is !== 'over limit') return;
+    running.stop.abort();
+    running.stop = new AbortController();
+    running.observed = { is: 'pending' };
+    this.#start(running);
+  }
+
+  #fits(running: Running<User>, observed: Observed<unknown>): boolean {
+    const { limits } = this;
+    const { id, cost } = running.watch;
+    if (!limits || !cost) return true;
+    const usage = observed.is === 'found' ? cost.of(observed.value) : { bundles: [], bytes: 0 };
+    const exempt = [...running.users].some((user) => limits.isExempt(user));
+    return limits.budget.charge(cost.namespace, id, usage, exempt ? undefined : () => this.#restart(running));
   }
 }

@@ -3,6 +3,7 @@ import { stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
+import type { Usage } from '../limits/budget.ts';
 import { type DataObject, readDataObject, SECRET } from './data-object.ts';
 import { type ObjectKind, readObject, sourceId } from './object.ts';
 import { type Source, unusable } from './source.ts';
@@ -14,6 +15,10 @@ export const CERTIFICATE: ObjectKind = {
 
 function secretNameOf(certificate: KubeObject): string {
   return stringAt(certificate, 'spec', 'secretName') ?? '';
+}
+
+function usage(secretName: string): Usage {
+  return { bundles: [], bytes: secretName.length };
 }
 
 /** The Secret of a cert-manager Certificate. */
@@ -37,7 +42,7 @@ export function certificateSource(object: NamespacedName, key: string): Source {
         return unusable('SourceNotAllowed', `${what} is not read, since Certificates are switched off. ${fix}`);
       }
       const advice = `Create the Certificate; or, if that is the name of a Secret, use ${INJECT_FROM_SECRET}.`;
-      return readObject({ ...CERTIFICATE, object, transform: secretNameOf, advice }, get, scope, (name) => {
+      return readObject({ ...CERTIFICATE, object, transform: secretNameOf, usage, advice }, get, scope, (name) => {
         if (!isObjectName(name)) {
           return unusable(
             'SourceNotFound',

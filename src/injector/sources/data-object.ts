@@ -1,10 +1,12 @@
 // Secrets and ConfigMaps: the objects that hold CA data under a key.
-import { ALLOW_INJECTION, CERTIFICATE_NAME } from '../../base/annotations.ts';
-import { isRecord, stringAt } from '../../base/json.ts';
+import { ALLOW_INJECTION, CERTIFICATE_NAME, DISTRUST } from '../../base/annotations.ts';
+import { isRecord, sizeOf, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { CONFIG_MAPS, type KubeObject, SECRETS } from '../../kube/resource.ts';
 import { readSourceData, type SourceData } from '../../pki/source-data.ts';
+import { type Distrust, distrustProblem, parseDistrust } from '../distrust.ts';
+import type { Usage } from '../limits/budget.ts';
 import { type ObjectKind, readObject } from './object.ts';
 import type { Scope } from './scope.ts';
 import { type Get, type ReadResult, unusable } from './source.ts';
@@ -19,6 +21,7 @@ export interface DataObject {
   optIn?: string;
   optInIsLabel: boolean;
   certificateName?: string;
+  distrust?: Distrust;
   keys: string[];
   data?: SourceData;
 }
@@ -57,9 +60,14 @@ function transform({ maps }: DataKind, key: string, object: KubeObject): DataObj
     optIn: annotations?.[ALLOW_INJECTION],
     optInIsLabel,
     certificateName: annotations?.[CERTIFICATE_NAME],
+    distrust: parseDistrust(annotations?.[DISTRUST]),
     keys,
     data,
   };
+}
+
+function usage({ data, ...rest }: DataObject): Usage {
+  return { bundles: data ? [data.certificates] : [], bytes: sizeOf(rest) };
 }
 
 function describeKeys(keys: string[]): string {
@@ -87,11 +95,13 @@ function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'r
 export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
   const { kind, object, key, advice } = request;
   return readObject(
-    { ...kind, object, part: key, transform: (whole) => transform(kind, key, whole), advice },
+    { ...kind, object, part: key, transform: (whole) => transform(kind, key, whole), usage, advice },
     get,
     scope,
     (found) => ({
       ...readKey(request, found),
+      distrust: found.distrust,
+      annotationProblem: distrustProblem(`${kind.kind} ${keyOf(object)}`, found.distrust),
       shared: found.optIn === 'true',
       secret: kind === SECRET ? object : undefined,
     }),

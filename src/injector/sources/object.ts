@@ -3,6 +3,7 @@ import { DEFAULT_KEY } from '../../base/annotations.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { type KubeObject, nameOf, type Resource } from '../../kube/resource.ts';
+import { OVER_BUDGET, type Usage } from '../limits/budget.ts';
 import { excludedBy, type Scope } from './scope.ts';
 import { type Watch, type Get, type ReadResult, unusable } from './source.ts';
 
@@ -16,6 +17,7 @@ export interface ObjectRequest<T> extends ObjectKind {
   /** Tells apart requests that keep different parts of one object. */
   part?: string;
   transform: (object: KubeObject) => T;
+  usage: (value: T) => Usage;
   /** What to do when there is no such object. */
   advice: string;
 }
@@ -24,9 +26,10 @@ export function sourceId(prefix: string, object: NamespacedName, key: string): s
   return `${prefix}:${keyOf(object)}${key === DEFAULT_KEY ? '' : `/${key}`}`;
 }
 
-function watchOf<T>({ resource, object, part = '', transform }: ObjectRequest<T>): Watch<T> {
+function watchOf<T>({ resource, object, part = '', transform, usage }: ObjectRequest<T>): Watch<T> {
   return {
     id: `${nameOf(resource)} ${keyOf(object)} ${part}`,
+    cost: { namespace: object.namespace, of: usage },
     start(emit, { listerWatcher }, signal) {
       let answered = false;
       const saw = (value: T | undefined): void => {
@@ -80,6 +83,11 @@ export function readObject<T>(
         'SourceForbidden',
         `RBAC denies reading ${what}. Grant get, list and watch on ${nameOf(resource)} in the namespace ` +
           `${object.namespace} (resourceNames: [${object.name}] is enough).`,
+      );
+    case 'over limit':
+      return unusable(
+        'SourceInvalid',
+        `${what} is not read, since ${OVER_BUDGET}. Use fewer or smaller bundles there.`,
       );
     case 'failed':
       return unusable('WriteFailed', `${what} cannot be read: ${observed.cause}. It will be tried again.`);

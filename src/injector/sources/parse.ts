@@ -20,6 +20,8 @@ const ENTRY_FORMS = 'secret:NS/NAME[/KEY], certificate:NS/NAME[/KEY], configmap:
 /** Kustomize variables, shell and Helm templates, and the placeholders that kubebuilder scaffolds. */
 const TEMPLATE = /\$[({A-Z]|\{\{|<[\w-]+>|\b[A-Z]+_[A-Z_]+\b/;
 const MAX_SOURCES = 32;
+/** More than 32 entries of the longest legal names. */
+const MAX_ANNOTATION_LENGTH = 20_000;
 
 export function isFileAlias(text: string): boolean {
   return /^[A-Za-z0-9][-.\w]{0,62}$/.test(text);
@@ -42,16 +44,19 @@ function parseEntry(entry: string): Source | undefined {
   return object && isDataKey(key) && more.length === 0 ? OBJECT_SOURCES.get(prefix)?.(object, key) : undefined;
 }
 
+function tooManySources(): Problem {
+  const limit = `more than ${MAX_SOURCES} sources, or is longer than ${MAX_ANNOTATION_LENGTH} characters`;
+  return { reason: 'SourceInvalid', message: `The annotation ${SOURCES} names ${limit}. Gather their CAs in fewer.` };
+}
+
 function parseList(value: string): Source[] | Problem {
+  if (value.length > MAX_ANNOTATION_LENGTH) return tooManySources();
   const sources = new Map<string, Source>();
   for (const entry of value.split(/[,\r\n]/).map((text) => text.trim())) {
     if (entry === '') continue;
     const source = parseEntry(entry);
     if (!source) return invalidAnnotation(SOURCES, entry, `a list of ${ENTRY_FORMS}`);
-    if (sources.set(source.id, source).size > MAX_SOURCES) {
-      const message = `The annotation ${SOURCES} names more than ${MAX_SOURCES} sources. Gather their CAs in fewer.`;
-      return { reason: 'SourceInvalid', message };
-    }
+    if (sources.set(source.id, source).size > MAX_SOURCES) return tooManySources();
   }
   return sources.size > 0 ? [...sources.values()] : invalidAnnotation(SOURCES, value, `a list of ${ENTRY_FORMS}`);
 }

@@ -2,6 +2,9 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import { type Certificate, distinct, isExpired } from '../../pki/certificate.ts';
+import type { Distrust } from '../distrust.ts';
+import type { Target } from '../targets/target.ts';
+import { applyGoRules } from './go-rules.ts';
 import { type Get, type ReadResult, type Source, type SourceSettings, unusable } from './source.ts';
 
 /** What one source gives to one target. */
@@ -14,6 +17,7 @@ export interface SourceResult {
   problem?: Problem;
   /** The Secret that was read. */
   secret?: NamespacedName;
+  distrust?: Distrust;
   /** Why this process could not read the source, though another might. Never to be shown to a tenant. */
   unread?: Problem;
 }
@@ -35,14 +39,23 @@ function checkAccess(read: Answered, source: Source, from: string | undefined): 
   );
 }
 
-function validate(read: Answered, now: number): Omit<SourceResult, 'source'> {
+/** `getForGo` is given when Go's rules apply. Undefined while those wait for the server's version. */
+function validate(read: Answered, now: number, getForGo: Get | undefined): Omit<SourceResult, 'source'> | undefined {
   if (read.is === 'unusable') return { certificates: [], partial: true, problem: read.problem };
-  const { what, data, secret } = read;
+  const { what, data, secret, distrust } = read;
   const { certificates, error, damaged } = data;
-  const usable = certificates.some((certificate) => !isExpired(certificate, now));
-  const found = { certificates, secret, partial: damaged || !usable };
+  const unexpired = certificates.filter((certificate) => !isExpired(certificate, now));
+  const verdict = getForGo && applyGoRules(what, unexpired, getForGo);
+  if (verdict === 'pending') return undefined;
+  const found = {
+    certificates: verdict?.inject === false ? [] : certificates,
+    secret,
+    distrust,
+    partial: damaged || unexpired.length === 0 || verdict !== undefined,
+  };
+  if (verdict?.problem) return { ...found, problem: verdict.problem };
   if (error) return { ...found, problem: { reason: 'SourceInvalid', message: `${what} ${error}.` } };
-  if (usable) return found;
+  if (unexpired.length > 0) return { ...found, problem: read.annotationProblem };
   if (certificates.length === 0)
     return { ...found, problem: { reason: 'SourceEmpty', message: `${what} is empty. Put the CA there.` } };
   const last = new Date(Math.max(...certificates.map(({ notAfter }) => notAfter))).toISOString();
@@ -57,10 +70,10 @@ function whyUnread(read: Answered, source: Source): Problem | undefined {
   return !source.object || reason === 'SourceForbidden' || reason === 'WriteFailed' ? read.problem : undefined;
 }
 
-/** Reads the sources for a target in the namespace `from`, if it has one. Undefined until all have answered. */
+/** Reads a target's sources. Undefined until all have answered. */
 export function resolveSources(
   sources: readonly Source[],
-  from: string | undefined,
+  { namespace, kind }: Pick<Target, 'namespace' | 'kind'>,
   get: Get,
   settings: SourceSettings,
   now: number,
@@ -68,12 +81,14 @@ export function resolveSources(
   const results = sources.flatMap((source): SourceResult[] => {
     const read = source.read(get, settings);
     if (read.is === 'pending') return [];
-    return [{ source, ...validate(checkAccess(read, source, from), now), unread: whyUnread(read, source) }];
+    const result = validate(checkAccess(read, source, namespace), now, kind.readByApiServer ? get : undefined);
+    return result ? [{ source, ...result, unread: whyUnread(read, source) }] : [];
   });
   if (results.length < sources.length) return undefined;
+  const bundles = [...new Set(results.map(({ certificates }) => certificates))];
   return {
     results,
-    certificates: distinct(results.flatMap(({ certificates }) => certificates)),
+    certificates: bundles.length === 1 && bundles[0] ? bundles[0] : distinct(bundles.flat()),
     partial: results.some(({ partial }) => partial),
     problem: results.find(({ problem }) => problem)?.problem,
   };

@@ -1,5 +1,5 @@
 import { DEFAULT_KEY, KEY } from '../../base/annotations.ts';
-import { at } from '../../base/json.ts';
+import { at, listAt, stringAt } from '../../base/json.ts';
 import type { Served } from '../../kube/discovery.ts';
 import { CONFIG_MAPS, type KubeObject, type Resource } from '../../kube/resource.ts';
 import { EACH, type FieldPath } from './path.ts';
@@ -12,6 +12,10 @@ export interface TargetKind extends Served {
   refusal?(object: KubeObject): string | undefined;
   /** The API server itself verifies a server with this bundle, so Go's rules apply to it. */
   readByApiServer?: boolean;
+  /** etcd holds its bundles as bytes, not as base64. */
+  storedAsProtobuf?: boolean;
+  /** The names of its webhooks that are called for a write to a Lease. */
+  leaseWebhooks?(object: KubeObject): string[];
   /** Objects may be many or large, so only metadata is watched, and annotated objects are fetched. */
   watchMetadata?: boolean;
   /** The response to a patch would be large, so only its metadata is asked for. */
@@ -30,6 +34,16 @@ function base64At(...steps: FieldPath['steps']): FieldPath[] {
   return [{ steps, encoding: 'base64' }];
 }
 
+function coversLeases(webhook: unknown): boolean {
+  const hasAny = (rule: unknown, field: string, values: unknown[]): boolean =>
+    listAt(rule, field).some((value) => values.includes(value));
+  return listAt(webhook, 'rules').some(
+    (rule) =>
+      hasAny(rule, 'apiGroups', ['*', 'coordination.k8s.io']) &&
+      hasAny(rule, 'resources', ['*', '*/*', 'leases', 'leases/*']),
+  );
+}
+
 function webhookConfiguration(kind: string): TargetKind {
   return {
     kind,
@@ -37,6 +51,9 @@ function webhookConfiguration(kind: string): TargetKind {
     namespaced: false,
     readByApiServer: true,
     paths: () => base64At('webhooks', EACH, 'clientConfig', 'caBundle'),
+    storedAsProtobuf: true,
+    leaseWebhooks: (object) =>
+      listAt(object, 'webhooks').flatMap((webhook) => (coversLeases(webhook) && stringAt(webhook, 'name')) || []),
     // No admission webhook sees these kinds, so nothing can drop the field from a patch that was accepted.
     metadataResponse: true,
   };

@@ -16,9 +16,12 @@ export interface Slot {
   absentParents: readonly string[];
   encoding: FieldPath['encoding'];
   field: Field;
+  /** The length of its value in the object's JSON. */
+  size: number;
 }
 
 export const EACH = Symbol('each');
+export const MAX_SLOTS = 5000;
 
 const STEP = /(?:^|(?<!^)\.)([-\w$/]+)|\["([^"]+)"\]|(\[\*\])/gy;
 
@@ -38,17 +41,19 @@ export function pointerTo(parent: string, key: string): string {
 
 /**
  * The slots that a path selects. Maps that the object lacks can be made; list items cannot, so a missing list has no
- * slots. `misfit` is the pointer to a value of the wrong type, which a write would destroy.
+ * slots. `misfit` is the pointer to a value of the wrong type, which a write would destroy. It stops after one more than
+ * `MAX_SLOTS`.
  */
 export function slotsAt(object: unknown, { steps, encoding }: FieldPath): { slots: Slot[]; misfit?: string } {
   const slots: Slot[] = [];
   let misfit: string | undefined;
   function visit(value: unknown, depth: number, pointer: string, absentParents: readonly string[]): void {
+    if (slots.length > MAX_SLOTS) return;
     const step = steps[depth];
     const absent = value === undefined || value === null;
     if (step === undefined && (absent || typeof value === 'string')) {
       const field = readFieldValue(value ?? '', encoding === 'pem' ? 'utf8' : 'base64');
-      slots.push({ pointer, absentParents, encoding, field });
+      slots.push({ pointer, absentParents, encoding, field, size: value?.length ?? 0 });
     } else if (step === EACH && (absent || Array.isArray(value))) {
       (value ?? []).forEach((item: unknown, index) => visit(item, depth + 1, `${pointer}/${index}`, absentParents));
     } else if (typeof step === 'string' && (isRecord(value) || (absent && steps[depth - 1] !== EACH))) {

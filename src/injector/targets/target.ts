@@ -1,9 +1,10 @@
-import { INJECT_API_SERVER, SOURCE_ANNOTATIONS, TARGET_ANNOTATIONS } from '../../base/annotations.ts';
+import { INJECT_API_SERVER, INJECT_FROM, SOURCE_ANNOTATIONS, TARGET_ANNOTATIONS } from '../../base/annotations.ts';
 import { keyOf } from '../../kube/names.ts';
 import type { Address, KubeObject, Metadata } from '../../kube/resource.ts';
 import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import type { TargetKind } from './kinds.ts';
-import { type Slot, slotsAt } from './path.ts';
+import { MAX_SLOTS, type Slot, slotsAt } from './path.ts';
+import { roomIn } from './size.ts';
 
 /** All that is kept of an annotated object. */
 export interface Target extends Address {
@@ -17,6 +18,8 @@ export interface Target extends Address {
   fieldManagers: FieldManager[];
   /** Absent while only the metadata is known. */
   body?: Body;
+  /** Its namespace had no room for it, so its annotations and body were not kept. */
+  overLimit?: boolean;
 }
 
 export interface FieldManager {
@@ -29,22 +32,38 @@ export interface FieldManager {
 
 export interface Body {
   slots: Slot[];
+  /** How many bytes its bundles may take together. */
+  room: number;
+  /** Its webhooks that could keep us from taking the Lease. */
+  leaseWebhooks?: string[];
   /** Why the object cannot take a bundle. It completes a sentence whose subject is the object. */
   refusal?: string;
 }
 
+/** The values that say "no source". A popular chart renders `none`. */
+const SWITCHED_OFF: Record<string, string | undefined> = { [INJECT_API_SERVER]: 'false', [INJECT_FROM]: 'none' };
+
 export function isAnnotated({ annotations = {} }: Metadata): boolean {
-  return SOURCE_ANNOTATIONS.some((name) => {
-    const value = annotations[name];
-    return value !== undefined && (name !== INJECT_API_SERVER || value.trim() !== 'false');
-  });
+  return SOURCE_ANNOTATIONS.some(
+    (name) => annotations[name] !== undefined && annotations[name].trim() !== SWITCHED_OFF[name],
+  );
 }
 
 export function bodyOf(kind: TargetKind, object: KubeObject): Body {
   const found = kind.paths(object).map((path) => slotsAt(object, path));
+  const slots = found.flatMap((each) => each.slots);
+  if (slots.length > MAX_SLOTS)
+    return {
+      slots: [],
+      room: 0,
+      refusal: `has more than ${MAX_SLOTS} fields for a bundle. Split it into several objects.`,
+    };
   const misfit = found.find((each) => each.misfit !== undefined)?.misfit;
+  const leaseWebhooks = kind.leaseWebhooks?.(object);
   return {
-    slots: found.flatMap(({ slots }) => slots),
+    slots,
+    room: slots.length > 0 ? roomIn(kind, object, slots) : 0,
+    leaseWebhooks: leaseWebhooks?.length ? leaseWebhooks : undefined,
     refusal:
       misfit === undefined
         ? kind.refusal?.(object)
@@ -59,6 +78,7 @@ export function toTarget(kind: TargetKind, object: KubeObject, form: 'whole' | '
   const annotations: Target['annotations'] = {};
   for (const name of TARGET_ANNOTATIONS)
     if (metadata.annotations?.[name] !== undefined) annotations[name] = metadata.annotations[name];
+  if (annotations[INJECT_FROM]?.trim() === SWITCHED_OFF[INJECT_FROM]) annotations[INJECT_FROM] = undefined;
   const fieldNames = form === 'whole' ? kind.paths(object).map(({ steps }) => `f:${String(steps.at(-1))}`) : [];
   return {
     kind,

@@ -17,6 +17,8 @@ export interface KindContext {
   listerWatcher: ListerWatcher;
   clock: Clock;
   settings: Settings;
+  /** Sees each target as it is read, and may cut it down or drop it. */
+  admit?(target: Target): Target | undefined;
 }
 
 const DISCOVERY_POLL = 2 * SECOND;
@@ -35,7 +37,10 @@ export function queryFor(kind: TargetKind, { scope, targetSelector, targetName, 
 
 export function watchKind(kind: TargetKind, handler: TargetHandler, context: KindContext, signal: AbortSignal): void {
   const form = kind.watchMetadata ? 'metadata' : 'whole';
-  const transform = (object: KubeObject): Target | undefined => toTarget(kind, object, form);
+  const transform = (object: KubeObject): Target | undefined => {
+    const target = toTarget(kind, object, form);
+    return target && context.admit ? context.admit(target) : target;
+  };
   context.listerWatcher.listAndWatch(queryFor(kind, context.settings), { ...handler, transform }, signal);
 }
 

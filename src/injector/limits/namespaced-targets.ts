@@ -1,9 +1,9 @@
-import type { Problem } from '../base/problem.ts';
-import { configMapSource } from './sources/configmap.ts';
-import { parseSources } from './sources/parse.ts';
-import { CONFIG_MAP_TARGETS, targetKey } from './targets/kinds.ts';
-import type { Target } from './targets/target.ts';
-import type { TargetContext } from './assess.ts';
+import type { Problem } from '../../base/problem.ts';
+import { configMapSource } from '../sources/configmap.ts';
+import { parseSources } from '../sources/parse.ts';
+import { CONFIG_MAP_TARGETS, targetKey } from '../targets/kinds.ts';
+import type { Target } from '../targets/target.ts';
+import type { TargetContext } from '../assess.ts';
 
 interface Entry {
   namespace: string;
