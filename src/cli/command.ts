@@ -15,5 +15,3 @@ export interface Invocation {
 
 /** Resolves with the exit code. A rejection is shown as one line, and exits 2 for a UsageError, else 1. */
 export type Command = (invocation: Invocation) => Promise<number>;
-
-export { describeSubcommands, SUBCOMMANDS } from './subcommands.ts';

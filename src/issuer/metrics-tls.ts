@@ -4,15 +4,17 @@ import { X509Certificate } from 'node:crypto';
 import { onAbort } from '../base/abort.ts';
 import { ALLOW_INJECTION } from '../base/annotations.ts';
 import { type Clock, DAY, SECOND } from '../base/clock.ts';
-import type { Log } from '../base/log.ts';
 import { messageOf } from '../base/text.ts';
-import { Workqueue, type Outcome } from '../runtime/workqueue.ts';
 import type { CertificateAndKey } from '../pki/certificate-and-key.ts';
 import { readField } from '../pki/field.ts';
 import { makeCa, makeLeaf } from '../pki/sign.ts';
+import { Controller } from '../runtime/controller.ts';
+import type { Component, Manager } from '../runtime/manager.ts';
+import { Reporter } from '../runtime/reporter.ts';
+import type { Outcome } from '../runtime/workqueue.ts';
 import type { KeyPair, KeyPairSource } from '../serving/listener.ts';
-import { bundleIn, caIn, credentialFiles, OWNER } from './stores/format.ts';
 import { alive, leafDue, renewalOf, validityFrom } from './rotation/lifetime.ts';
+import { bundleIn, caIn, keyPairFiles, OWNER } from './stores/format.ts';
 import { type Contents, PermanentError, type Store } from './stores/store.ts';
 import { Writer } from './stores/writer.ts';
 
@@ -20,31 +22,35 @@ export interface MetricsTlsSettings {
   store: Store;
   hosts: readonly string[];
   duration: number;
-  /** Uses the stored CA if there is one, and writes nothing. */
-  dryRun: boolean;
+  /** For dates. */
   clock: Clock;
-  log: Log;
 }
 
 const CA_DURATION = 365 * DAY;
 /** Probes may come to the same listener, so it is not left without a certificate for longer than this. */
-const PATIENCE = 3 * SECOND;
+const MAX_WAIT_FOR_SECRET = 3 * SECOND;
+/** A CA that starts later than this was dated by a wrong clock. Upstream does not date its CAs back, so some may. */
+const MAX_HEAD_START = 300 * SECOND;
 
-/** Counted as upstream counts, which does not date its CAs back. */
+/** Counted from `notBefore`, as upstream does. */
 function caRenewal(ca: CertificateAndKey): number {
   return renewalOf(ca, ca.notBefore);
 }
 
-/** Runs on every replica. While the Secret cannot be had, a CA that is stored nowhere stands in. */
-export class MetricsTls {
+/** Runs on every replica. While the Secret cannot be read, it signs with a CA that is kept in memory. */
+export class MetricsTls implements Component {
   readonly #writer: Writer;
+  readonly #reporter: Reporter;
   #use: (pair: KeyPair) => void = () => {};
   #ca?: CertificateAndKey;
   #served?: { leaf: CertificateAndKey; ca: CertificateAndKey };
-  #complaint?: string;
 
-  constructor(private readonly settings: MetricsTlsSettings) {
+  constructor(
+    private readonly manager: Manager,
+    private readonly settings: MetricsTlsSettings,
+  ) {
     this.#writer = new Writer(settings.clock);
+    this.#reporter = new Reporter(manager);
   }
 
   /** Resolves at once: the listener and the controller do not wait for the Secret. */
@@ -53,57 +59,56 @@ export class MetricsTls {
     return Promise.resolve();
   };
 
-  /** What keeps the listener from answering. */
   notReady(): string[] {
     return this.#served ? [] : ['the metrics listener has no certificate yet'];
   }
 
   start(signal: AbortSignal): void {
     const { store, clock } = this.settings;
-    const queue = new Workqueue({ workers: 1, work: () => this.#reconcile(signal) }, clock, signal);
-    const cancel = clock.after(PATIENCE, () => this.#served ?? this.#serve());
-    store.watch(() => queue.add(store.name), signal);
-    queue.add(store.name);
-    onAbort(signal, () => {
-      cancel();
-      void queue.stop();
+    const controller = new Controller<Store, Store>(this.manager, {
+      workers: 1,
+      added: () => store,
+      reconcile: (_, attempt) => this.#reconcile(attempt.signal),
     });
+    onAbort(
+      signal,
+      clock.after(MAX_WAIT_FOR_SECRET, () => this.#served ?? this.#serve()),
+    );
+    store.watch(() => controller.enqueue(store.name), signal);
+    controller.set(store.name, store);
   }
 
   async #reconcile(signal: AbortSignal): Promise<Outcome> {
-    const { clock, log } = this.settings;
     try {
       this.#ca = (await this.#storedCa(signal)) ?? this.#ca;
       const due = this.#serve();
-      if (this.#complaint) log.info('The metrics certificate is from the stored CA again.');
-      this.#complaint = undefined;
-      return { is: 'again', after: due - clock.now() };
+      this.#reporter.problems(undefined, [], 'The metrics certificate is from the stored CA again.');
+      return { is: 'done', recheckAfter: due - this.settings.clock.now() };
     } catch (error) {
-      if (signal.aborted) return { is: 'done' };
-      const complaint = messageOf(error);
-      if (complaint !== this.#complaint)
-        log.warn(
-          `Scrapers may be unable to verify the metrics certificate, which does not affect injection: ${complaint}`,
-        );
-      this.#complaint = complaint;
+      signal.throwIfAborted();
+      const message = `Scrapers may be unable to verify the metrics certificate, which does not affect injection: ${messageOf(error)}`;
+      const reason = error instanceof PermanentError ? error.reason : 'WriteFailed';
+      this.#reporter.problems(undefined, [{ reason, message }]);
       this.#ca = this.#served?.ca;
       this.#serve();
       return { is: 'retry' };
     }
   }
 
+  /** A dry run uses the stored CA if there is one, and writes nothing. */
   async #storedCa(signal: AbortSignal): Promise<CertificateAndKey | undefined> {
-    const { store, clock, dryRun } = this.settings;
+    const { store, clock } = this.settings;
     for (;;) {
       const snapshot = await store.read(signal);
       const { contents } = snapshot;
       if (contents) this.#checkIsOurs(contents);
+      const now = clock.now();
       const stored = contents && caIn(contents, 'tls');
-      const fresh = stored && clock.now() < caRenewal(stored) ? stored : undefined;
-      if (dryRun) return alive(stored, clock.now());
+      const fresh = stored && now >= stored.notBefore - MAX_HEAD_START && now < caRenewal(stored) ? stored : undefined;
+      if (this.manager.dryRun) return alive(stored, now);
       if (contents && fresh && bundleIn(contents).some(({ sha256 }) => sha256 === fresh.sha256)) return fresh;
-      const ca = fresh ?? makeCa(validityFrom(clock.now(), CA_DURATION), 'P-384');
-      const files = { ...credentialFiles('tls', ca), 'ca.crt': Buffer.from(ca.pem) };
+      const ca = fresh ?? makeCa(validityFrom(now, CA_DURATION), 'P-384');
+      const files = { ...keyPairFiles('tls', ca), 'ca.crt': Buffer.from(ca.pem) };
       if (await this.#writer.replace(snapshot, { files, annotations: { [ALLOW_INJECTION]: 'true' } }, signal))
         return ca;
     }

@@ -35,6 +35,11 @@ function namesOf(resource: Resource): string[] {
   );
 }
 
+/** The built-in kinds that a word names: none, one, or for `webhooks` two. */
+export function kindsNamed(word: string): TargetKind[] {
+  return BUILT_IN_KINDS.filter(({ resource }) => namesOf(resource).includes(word.toLowerCase()));
+}
+
 /** Narrows the settings to what the operands name: `KIND[,KIND]`, `KIND/NAME` or `KIND NAME`. */
 export function select(settings: Settings, operands: readonly string[]): Settings {
   const [first, ...rest] = operands;

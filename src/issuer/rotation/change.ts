@@ -1,21 +1,25 @@
 // Turns a step of the schedule into what is to be stored. This is where keys are made.
 import { formatDuration } from '../../base/duration.ts';
+import { timestamp } from '../../base/text.ts';
 import { type Certificate, without } from '../../pki/certificate.ts';
 import { makeCa, makeLeaf } from '../../pki/sign.ts';
+import type { TrustWarning } from './gate.ts';
 import { validityFrom } from './lifetime.ts';
-import type { Step } from './schedule.ts';
+import { type Idle, type Step, usableState } from './schedule.ts';
 import type { Authority, IssuePolicy, Serving, State } from './state.ts';
 
-/** What a user hears of a change. */
-export interface News {
-  reason: 'CACreated' | 'CARotationStarted' | 'CARotated' | 'CARemoved' | 'Issued' | 'Published';
+/** An Event, or a line of the log, about a change. */
+export interface IssuerEvent {
+  type: 'Normal' | 'Warning';
+  reason:
+    'CACreated' | 'CARotationStarted' | 'CARotated' | 'CARemoved' | 'Issued' | 'Published' | TrustWarning['reason'];
   message: string;
 }
 
-export type Change = ({ authority: Authority } | { serving: Serving }) & { news?: News };
+export type Change = ({ authority: Authority } | { serving: Serving }) & { events: IssuerEvent[] };
 
-export function formatTime(time: number): string {
-  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+function normal(reason: IssuerEvent['reason'], message: string): IssuerEvent {
+  return { type: 'Normal', reason, message };
 }
 
 function namesOf(cas: readonly Certificate[]): string {
@@ -23,55 +27,84 @@ function namesOf(cas: readonly Certificate[]): string {
 }
 
 /** The serving half with `ca.crt` brought up to date. A CA that had gone from there starts its overlap again. */
-function publishing({ authority: { trusted, next }, serving }: State): Serving {
+function publishing({ authority: { trusted, next, response }, serving }: State): Serving {
   const seen = serving.seen?.sha256 === next?.sha256 ? serving.seen : undefined;
-  return { leaf: serving.leaf, published: trusted, seen, intact: true };
+  return { ...serving, published: trusted, seen, response, intact: true };
 }
 
-export function changeFor(step: Exclude<Step, { is: 'rest' }>, state: State, policy: IssuePolicy, now: number): Change {
+export function changeFor(step: Exclude<Step, Idle>, stored: State, policy: IssuePolicy, now: number): Change {
+  const state = usableState(stored, policy, now);
   const { authority, serving } = state;
+  const { response } = authority;
   switch (step.is) {
-    case 'found': {
+    case 'create CA': {
       const signer = makeCa(validityFrom(now, policy.caDuration));
-      const message = `Made the CA ${signer.subject}, valid until ${formatTime(signer.notAfter)}.`;
-      return { authority: { signer, trusted: [...step.trusted, signer] }, news: { reason: 'CACreated', message } };
-    }
-    case 'prepare': {
-      const next = { ...makeCa(validityFrom(now, policy.caDuration)), overlap: step.overlap };
-      const message =
-        `Made the next CA, ${next.subject}, because ${step.because}. It signs once it has been in ca.crt for ` +
-        `${formatDuration(step.overlap)}, or sooner if the certificate would expire.`;
       return {
-        authority: { signer: authority.signer, next, trusted: [...step.trusted, next] },
-        news: { reason: 'CARotationStarted', message },
+        authority: { signer, trusted: [...step.trusted, signer], response },
+        events: [normal('CACreated', `Made the CA ${signer.subject}, valid until ${timestamp(signer.notAfter)}.`)],
+      };
+    }
+    case 'create next CA': {
+      const next = { ...makeCa(validityFrom(now, policy.caDuration)), overlap: step.overlap };
+      const when = step.request
+        ? 'every target holds it'
+        : `it has been in ca.crt for ${formatDuration(step.overlap)}, or sooner if the certificate would expire`;
+      return {
+        authority: {
+          signer: authority.signer,
+          next,
+          trusted: [...step.trusted, next],
+          response: step.request ? { id: step.request, ca: next.sha256 } : response,
+        },
+        events: [
+          normal(
+            'CARotationStarted',
+            `Made the next CA, ${next.subject}, because ${step.because}. It signs once ${when}.`,
+          ),
+        ],
       };
     }
     case 'promote':
       return {
-        authority: { signer: authority.next, trusted: authority.trusted },
-        news: { reason: 'CARotated', message: `The CA ${authority.next?.subject} signs from now on.` },
+        authority: { signer: authority.next, trusted: authority.trusted, response },
+        events: [
+          ...(step.warning ? [{ type: 'Warning' as const, ...step.warning }] : []),
+          normal('CARotated', `The CA ${authority.next?.subject} signs from now on.`),
+        ],
       };
     case 'trust': {
       const gone = without(authority.trusted, step.trusted);
       return {
         authority: { ...authority, trusted: step.trusted },
-        news: gone.length > 0 ? { reason: 'CARemoved', message: `No longer trusting ${namesOf(gone)}.` } : undefined,
+        events: gone.length > 0 ? [normal('CARemoved', `No longer trusting ${namesOf(gone)}.`)] : [],
       };
     }
     case 'issue': {
       const leaf = makeLeaf(step.signer, policy.hosts, validityFrom(now, policy.duration));
-      const message = `Issued a certificate, valid until ${formatTime(leaf.notAfter)}, because ${step.because}.`;
       return {
         serving: { ...publishing(state), leaf: { ...leaf, signedBy: step.signer.sha256 } },
-        news: { reason: 'Issued', message },
+        events: [
+          normal('Issued', `Issued a certificate, valid until ${timestamp(leaf.notAfter)}, because ${step.because}.`),
+        ],
       };
     }
     case 'publish':
       return {
         serving: publishing(state),
-        news: { reason: 'Published', message: `Wrote ca.crt, which holds ${namesOf(authority.trusted)}.` },
+        events: [normal('Published', `Wrote ca.crt, which holds ${namesOf(authority.trusted)}.`)],
       };
-    case 'note':
-      return { serving: { ...serving, seen: step.seen } };
+    case 'record publication':
+      return { serving: { ...serving, seen: step.seen }, events: [] };
   }
 }
+
+/** What a step would do, for a dry run and for `status`. It follows "would". */
+export const INTENTIONS: Record<Exclude<Step, Idle>['is'], string> = {
+  'create CA': 'make a CA and issue a certificate',
+  'create next CA': 'make the next CA',
+  promote: 'switch to the next CA',
+  trust: 'change the trusted CAs',
+  issue: 'issue a certificate',
+  publish: 'write ca.crt',
+  'record publication': 'note that the next CA is published',
+};

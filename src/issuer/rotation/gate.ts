@@ -20,6 +20,8 @@ export interface TrustView {
   unread?: readonly string[];
   /** Why there may be targets that this process never sees, such as `--target-selector`. */
   blindSpot?: string;
+  /** The targets are still being read after a start. Until then, one that seems to lag is not reported. */
+  loadingUntil?: number;
 }
 
 /** When all targets were first seen to hold a CA. It is kept in memory: a restart only waits two seconds more. */
@@ -86,6 +88,7 @@ function unseenWait(input: GateInput, servedUntil: number): { until: number; mes
   if (request)
     return { until: Infinity, message: `${cause} signs once "cainjector rotate" has seen it in each. Run that again.` };
   const until = publishedAt + Math.min(UNSEEN_OVERLAP, (servedUntil - publishedAt) / 2);
+  if (until <= (input.notBefore ?? -Infinity)) return undefined;
   return {
     until,
     message: `${cause} also waits out an overlap, until ${timestamp(Math.ceil(until / SECOND) * SECOND)}.`,
@@ -114,9 +117,10 @@ export function trustGate(input: GateInput, now: number): Verdict {
   }
 
   const closed = (until: number, message: string | undefined, proof?: Proof): Verdict => {
-    const quiet = message !== undefined && now < graceEnds;
+    const quietUntil = Math.max(graceEnds, view.loadingUntil ?? -Infinity);
+    const quiet = message !== undefined && now < quietUntil;
     const problem = message === undefined || quiet ? undefined : ({ reason: 'AwaitingTrust', message } as const);
-    return { is: 'closed', until: Math.min(until, deadline, quiet ? graceEnds : Infinity), proof, problem };
+    return { is: 'closed', until: Math.min(until, deadline, quiet ? quietUntil : Infinity), proof, problem };
   };
   if (behind.length > 0) {
     return closed(
@@ -127,7 +131,8 @@ export function trustGate(input: GateInput, now: number): Verdict {
     );
   }
   const proof = input.proof?.ca === ca.sha256 && input.proof.at <= now ? input.proof : { ca: ca.sha256, at: now };
-  if (unseen && now < unseen.until) return closed(unseen.until, unseen.message, proof);
+  // The two seconds count from the command's proof, if we wait for that.
+  if (unseen && now < unseen.until) return closed(unseen.until, unseen.message, request ? undefined : proof);
   const opensAt = Math.max(proof.at + PROPAGATION, request ? -Infinity : (input.notBefore ?? -Infinity));
   return now >= opensAt ? { is: 'open' } : closed(opensAt, undefined, proof);
 }

@@ -17,7 +17,7 @@ export function validityFrom(now: number, duration: number): Validity {
   return { notBefore: issued - BACKDATING, notAfter: issued + wholeSeconds(duration) };
 }
 
-/** The issuing clock showed this time, or up to a second less. */
+/** When it was issued, rounded up to a second. */
 export function issuedAt({ notBefore }: Validity): number {
   return notBefore + BACKDATING;
 }
@@ -27,12 +27,12 @@ export function renewalOf(validity: Validity, from = issuedAt(validity)): number
   return from + Math.ceil(((validity.notAfter - from) * 2) / 3);
 }
 
-/** When a CA should renew a leaf. One that ends with its CA would gain nothing from that. */
+/** When a leaf is due for renewal. Never, if it expires with its CA: a new one would last no longer. */
 export function leafDue(leaf: Validity, ca: Validity | undefined): number {
   return ca && leaf.notAfter < ca.notAfter ? renewalOf(leaf) : Infinity;
 }
 
-/** Whether a certificate is still of use. One that is not valid yet is: another clock may be ahead of ours. */
+/** The certificate, unless it has expired. One that is not valid yet counts: another clock may be ahead of ours. */
 export function alive<T extends { notAfter: number }>(certificate: T | undefined, now: number): T | undefined {
   return certificate && now < certificate.notAfter ? certificate : undefined;
 }

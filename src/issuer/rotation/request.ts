@@ -7,6 +7,8 @@ export const ROTATION_REQUEST = 'cainjector/rotation-request';
 /** Written by the issuer alone. */
 export const ROTATION_RESPONSE = 'cainjector/rotation-response';
 
+export const DISTRUST = 'cainjector/distrust';
+
 const VERSION = 1;
 const ID = /^[-\w]{1,64}$/;
 const SHA256 = /^[0-9a-f]{64}$/;
@@ -73,6 +75,15 @@ export function readResponse(annotations: Annotations): RotationResponse | undef
 
 export function writeResponse({ id, ca }: RotationResponse): string {
   return JSON.stringify({ version: VERSION, id, ca });
+}
+
+/** The CAs that are to leave `ca.crt` and every bundle. */
+export function readDistrusted(annotations: Annotations): string[] {
+  return (annotations?.[DISTRUST] ?? '')
+    .toLowerCase()
+    .replaceAll(':', '')
+    .split(/[\s,]+/)
+    .filter(isSha256);
 }
 
 /** Whether the issuer must make a CA with a new key now, discarding one that is already pending. */

@@ -1,5 +1,6 @@
 import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import type { RotationRequest, RotationResponse } from './request.ts';
 
 /** The private half: what the CA's Secret holds. A part that is missing or damaged is absent. */
 export interface Authority {
@@ -8,6 +9,8 @@ export interface Authority {
   next?: CertificateAndKey & { overlap?: number };
   /** What `ca.crt` must hold, oldest first. */
   trusted: readonly Certificate[];
+  /** The last request that a CA was made for. It is stored with that CA, so that one request never gets two. */
+  response?: RotationResponse;
 }
 
 /** The half that the server and the injector read. */
@@ -18,6 +21,11 @@ export interface Serving {
   published: readonly Certificate[];
   /** When the next CA was first seen in `published`. */
   seen?: { sha256: string; at: number };
+  /** A copy of the authority's, for `cainjector rotate`. */
+  response?: RotationResponse;
+  /** Others write these two, and we only read them. `distrusted` holds SHA-256s. */
+  request?: RotationRequest;
+  distrusted?: readonly string[];
   /** Whether it is stored just as we would write it. */
   intact: boolean;
 }
@@ -38,4 +46,6 @@ export interface IssuePolicy {
   /** The SHA-256 of a CA that is to be replaced ahead of its time. */
   retire?: string;
   dropOld?: boolean;
+  /** The time was checked against the API server's, so what is not valid yet is of no use, and is replaced. */
+  exactTime?: boolean;
 }

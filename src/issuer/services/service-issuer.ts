@@ -1,218 +1,230 @@
 // `--enable-issuer`: a certificate for each annotated Service.
-import { onAbort, sharedController } from '../../base/abort.ts';
+import { sharedController } from '../../base/abort.ts';
 import { type Clock, MINUTE } from '../../base/clock.ts';
-import type { Log } from '../../base/log.ts';
-import { messageOf, quote } from '../../base/text.ts';
-import { Workqueue, type Outcome } from '../../runtime/workqueue.ts';
-import { hasStatus, retryAfterOf } from '../../kube/errors.ts';
-import type { EventRecorder } from '../../kube/events.ts';
-import type { Leadership } from '../../kube/leadership.ts';
+import { count, messageOf, printable } from '../../base/text.ts';
+import type { Scope } from '../../injector/sources/scope.ts';
+import type { IssuedSecret, TargetIndex } from '../../injector/target-index.ts';
+import { retryAfterOf } from '../../kube/errors.ts';
+import type { ObjectReference } from '../../kube/events.ts';
 import { keyOf } from '../../kube/names.ts';
-import { type KubeObject, SERVICES } from '../../kube/resource.ts';
-import { excludedBy, type Scope } from '../../injector/sources/scope.ts';
-import { clockWarning, Rotator } from '../rotator.ts';
-import { CA_DURATION, LEAF_DURATION } from '../rotation/lifetime.ts';
-import type { Step } from '../rotation/schedule.ts';
-import { caSecretOf, type Cluster, isServingSecretName, secretStores } from '../stores/secret-store.ts';
-import { SERVING_SECRET, serviceHosts, type ServiceStatus, type Trouble } from './service.ts';
+import { SERVICES } from '../../kube/resource.ts';
+import { Controller, whyUnlisted } from '../../runtime/controller.ts';
+import type { Component, Manager } from '../../runtime/manager.ts';
+import { Reporter } from '../../runtime/reporter.ts';
+import type { Outcome } from '../../runtime/workqueue.ts';
+import { type IssuerEvent, INTENTIONS } from '../rotation/change.ts';
+import type { TrustView } from '../rotation/gate.ts';
+import type { Rotator } from '../rotator.ts';
+import type { Cluster } from '../stores/secret-store.ts';
 import { PermanentError } from '../stores/store.ts';
+import { trustViews } from '../trust-view.ts';
+import { rotatorFor, statusWhenIdle } from './rotator.ts';
+import { OVER_LIMIT, overLimit, type Service, servicesIn, type ServiceStatus, toService } from './service.ts';
 
 export interface IssuerContext extends Cluster {
+  /** For dates. */
   clock: Clock;
-  log: Log;
-  events: Pick<EventRecorder, 'record'>;
-  leadership: Leadership;
   scope: Scope;
-  progressed(): void;
-  /** Makes it a dry run, and hears what would be done. */
-  preview?: (status: ServiceStatus, step?: Step) => void;
-}
-
-interface Service {
-  namespace: string;
-  name: string;
-  uid?: string;
-  /** The annotation's value, which may be no name at all. */
-  secret: string;
+  index: TargetIndex;
+  /** For a dry run. */
+  print(text: string): void;
 }
 
 interface Entry {
   service: Service;
-  /** Ends the watches on its Secrets. */
-  stop: AbortController;
-  keeper?: Rotator;
+  /** From the first reconcile on: its rotator, and what ends the watches on its Secrets. */
+  running?: { rotator: Rotator; stop: AbortController };
   status?: ServiceStatus;
+  /** The last reconcile went by what the targets hold. */
+  gated?: boolean;
+  /** A new CA signs within seconds. */
+  imminent?: boolean;
+  /** What a dry run last printed for it. */
+  printed?: string;
+}
+
+/** A namespace's annotated Services. `refused` is computed when it is first needed after a change. */
+interface Namespace {
+  services: Set<Service>;
+  refused?: Set<Service>;
 }
 
 const WORKERS = 4;
+const UNREAD: ServiceStatus = { problem: { reason: 'Pending', message: 'Its Secrets have not been read yet.' } };
 
-/** Follows the annotated Services until the signal aborts. A standby reads no Secret. */
-export class ServiceIssuer {
-  readonly #entries = new Map<string, Entry>();
-  readonly #queue: Workqueue;
-  #listing: 'pending' | 'listed' | Error = 'pending';
+function referenceTo({ namespace, name, uid }: Service): ObjectReference {
+  return { apiVersion: 'v1', kind: 'Service', namespace, name, uid };
+}
+
+function problemLines(service: Service, { problem }: ServiceStatus): string[] {
+  return problem ? [`Service ${keyOf(service)}: ${problem.reason}: ${problem.message}`] : [];
+}
+
+/** A standby watches the Services, and reads no Secret. */
+export class ServiceIssuer implements Component {
+  readonly #controller: Controller<Service, Entry>;
+  readonly #reporter: Reporter;
+  readonly #viewOf: (secret: IssuedSecret) => TrustView;
+  readonly #namespaces = new Map<string, Namespace>();
 
   constructor(
+    private readonly manager: Manager,
     private readonly context: IssuerContext,
-    private readonly signal: AbortSignal,
   ) {
-    const { clock, listerWatcher, leadership, scope } = context;
-    this.#queue = new Workqueue({ workers: WORKERS, work: (key) => this.#reconcile(key) }, clock, signal);
+    const { listerWatcher, scope, index, clock } = context;
+    this.#reporter = new Reporter(manager);
+    this.#viewOf = trustViews(index, clock);
+    this.#controller = new Controller(manager, {
+      workers: WORKERS,
+      leaderOnly: !manager.dryRun,
+      added: (service) => this.#added(service),
+      updated: ({ service }, next) => (JSON.stringify(service) === JSON.stringify(next) ? 'unchanged' : 'replaced'),
+      removed: (entry) => this.#removed(entry),
+      reconcile: (entry, { signal }) => this.#reconcile(entry, signal),
+    });
     listerWatcher.listAndWatch(
-      { resource: SERVICES, namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces, metadataOnly: true },
-      {
-        transform: (object) => this.#transform(object),
-        replaced: (services) => {
-          for (const key of new Set([...this.#entries.keys(), ...services.keys()])) this.#set(key, services.get(key));
-          this.#listed('listed');
-        },
-        changed: (key, service) => this.#set(key, service),
-        failed: (error) => this.#listed(error),
-      },
-      signal,
+      servicesIn(scope),
+      { ...this.#controller.handler, transform: (object) => toService(object, scope) },
+      manager.signal,
     );
-    leadership.onElected(() => this.#entries.forEach((_, key) => this.#queue.add(key)));
-    onAbort(signal, () => this.#entries.forEach(({ stop }) => stop.abort()));
   }
 
-  /** Whether the list has been answered, one way or the other, and every Service has a verdict. */
-  get settled(): boolean {
-    return this.#listing !== 'pending' && [...this.#entries.values()].every(({ status }) => status);
+  notReady(): string[] {
+    return whyUnlisted(
+      SERVICES,
+      this.#controller.listState,
+      'Grant get, list and watch on them, or drop --enable-issuer.',
+    );
   }
 
-  /** Why the Services are not known, if they are not. */
-  unlisted(): string[] {
-    const listing = this.#listing;
-    if (listing === 'listed') return [];
-    if (listing === 'pending') return ['services have not been listed yet'];
-    const fix = hasStatus(listing, 403) ? ' Grant get, list and watch on them, or drop --enable-issuer.' : '';
-    return [`services cannot be listed: ${listing.message}.${fix}`];
+  settled(): boolean {
+    return this.#controller.listState !== 'pending' && this.#entries().every(({ status }) => status);
   }
 
-  /** A Service with no verdict yet is `Pending`. */
-  statuses(): ServiceStatus[] {
-    const trouble: Trouble = { reason: 'Pending', message: 'Its Secrets have not been read yet.' };
-    return [...this.#entries.values()].map(({ service, status }) => status ?? { ...service, trouble });
+  failures(): string[] {
+    const switching = this.#entries().filter(({ imminent }) => imminent && !this.manager.dryRun);
+    return [
+      ...this.notReady(),
+      ...this.statuses().flatMap(([service, status]) => problemLines(service, status)),
+      ...switching.map(({ service }) => `Service ${keyOf(service)}: Pending: Its new CA does not sign yet.`),
+    ];
   }
 
-  #listed(listing: 'listed' | Error): void {
-    this.#listing = listing;
-    this.context.progressed();
+  summary(): string {
+    return count(this.#controller.states.size, 'certificate');
   }
 
-  #transform({ metadata }: KubeObject): Service | undefined {
-    const { namespace = '', name, uid, annotations, deletionTimestamp } = metadata;
-    const secret = annotations?.[SERVING_SECRET]?.trim();
-    // A Service whose Secret is out of scope belongs to another copy of the controller.
-    if (secret === undefined || deletionTimestamp || excludedBy(this.context.scope, { namespace, name: secret }))
-      return undefined;
-    return { namespace, name, uid, secret };
+  statuses(): [Service, ServiceStatus][] {
+    return this.#entries().map(({ service, status = UNREAD }) => [service, status]);
   }
 
-  #set(key: string, service: Service | undefined): void {
-    const entry = this.#entries.get(key);
-    if (entry?.service.secret === service?.secret && entry?.service.uid === service?.uid) return;
-    entry?.stop.abort();
-    if (service) this.#entries.set(key, { service, stop: sharedController() });
-    else this.#entries.delete(key);
-    this.#queue.add(key);
-    this.context.progressed();
+  #entries(): Entry[] {
+    return [...this.#controller.states.values()];
   }
 
-  async #reconcile(key: string): Promise<Outcome> {
-    const { clock, leadership, preview } = this.context;
-    const entry = this.#entries.get(key);
-    const term = preview ? this.signal : leadership.term();
-    if (!entry || !term) return { is: 'done' };
-    const mistake = this.#mistakeIn(entry.service);
-    if (mistake) {
-      this.#report(entry, { trouble: mistake });
+  #added(service: Service): Entry {
+    const services = this.#namespaces.get(service.namespace)?.services ?? new Set();
+    this.#namespaces.set(service.namespace, { services: services.add(service) });
+    return { service };
+  }
+
+  #removed({ service, running, status }: Entry): void {
+    running?.stop.abort();
+    this.#reporter.problems(referenceTo(service), []);
+    const services = this.#namespaces.get(service.namespace)?.services ?? new Set<Service>();
+    const madeRoom = status?.problem !== OVER_LIMIT && this.manager.leadership.term();
+    const [admitted] = madeRoom ? overLimit([...services]) : [];
+    if (admitted) this.#controller.enqueue(keyOf(admitted));
+    services.delete(service);
+    if (services.size > 0) this.#namespaces.set(service.namespace, { services });
+    else this.#namespaces.delete(service.namespace);
+  }
+
+  #isOverLimit(service: Service): boolean {
+    const namespace = this.#namespaces.get(service.namespace);
+    if (!namespace) return false;
+    if (namespace.refused) return namespace.refused.has(service);
+    namespace.refused = new Set(overLimit([...namespace.services]));
+    // An older Service that was annotated later takes the place of one that is running.
+    for (const key of [...namespace.refused].map(keyOf))
+      if (this.#controller.states.get(key)?.running) this.#controller.enqueue(key);
+    return namespace.refused.has(service);
+  }
+
+  async #reconcile(entry: Entry, signal: AbortSignal): Promise<Outcome> {
+    const { clock } = this.context;
+    const { service } = entry;
+    entry.gated = entry.imminent = false;
+    const problem = service.problem ?? (this.#isOverLimit(service) ? OVER_LIMIT : undefined);
+    if (problem) {
+      entry.running?.stop.abort();
+      entry.running = undefined;
+      this.#setStatus(entry, { problem });
       return { is: 'wait' };
     }
 
-    // Not AbortSignal.any: in Node 20 a long-lived signal remembers each signal that was ever made from it.
-    const attempt = new AbortController();
-    const listeners = [term, entry.stop.signal].map((signal) => onAbort(signal, () => attempt.abort()));
-    const keeper = (entry.keeper ??= this.#keep(entry));
+    const { rotator } = (entry.running ??= this.#start(entry));
     try {
-      const step = await (preview ? keeper.look(attempt.signal) : keeper.ensure(attempt.signal));
-      if (step.is !== 'rest') {
-        this.#report(entry, {}, step);
+      const step = this.manager.dryRun ? (await rotator.preview(signal)).step : await rotator.ensure(signal);
+      if (step.is !== 'idle') {
+        const secret = `${service.namespace}/${service.secret}`;
+        this.#setStatus(entry, {}, `Service ${keyOf(service)}: would ${INTENTIONS[step.is]} in Secret ${secret}`);
         return { is: 'wait' };
       }
-      const message = clockWarning(step.leaf, clock.now());
-      const trouble: Trouble | undefined = message ? { reason: 'ClockSkew', message } : undefined;
-      this.#report(entry, { trouble, expiry: step.leaf.notAfter, renewal: step.renewal });
-      return { is: 'again', after: Math.min(step.until - clock.now(), trouble ? MINUTE : Infinity) };
+      const status = statusWhenIdle(step, clock.now());
+      entry.imminent = step.pending?.imminent;
+      this.#setStatus(entry, status);
+      const recheckAfter = Math.min(
+        step.until - clock.now(),
+        status.problem?.reason === 'ClockSkew' ? MINUTE : Infinity,
+      );
+      return { is: 'done', recheckAfter };
     } catch (error) {
-      if (attempt.signal.aborted) return { is: 'done' };
+      signal.throwIfAborted();
       if (error instanceof PermanentError) {
-        this.#report(entry, { trouble: error });
+        this.#setStatus(entry, { problem: { reason: error.reason, message: error.message } });
         return { is: 'wait' };
       }
-      // A renewal that keeps failing is just when the dates matter.
-      this.#report(entry, { ...keeper.dates(), trouble: { reason: 'WriteFailed', message: messageOf(error) } });
+      // The expiry alert matters most while a renewal keeps failing.
+      this.#setStatus(entry, { ...rotator.dates, problem: { reason: 'WriteFailed', message: messageOf(error) } });
       return { is: 'retry', notBefore: retryAfterOf(error) };
-    } finally {
-      for (const stopListening of listeners) stopListening();
     }
   }
 
-  #mistakeIn({ namespace, secret }: Service): Trouble | undefined {
-    if (!isServingSecretName(secret)) {
-      const message =
-        `${SERVING_SECRET} is ${quote(secret)}. It must be the name of a Secret in the Service's own namespace: ` +
-        'at most 250 lower-case letters, digits, "-" and ".".';
-      return { reason: 'InvalidAnnotation', message };
-    }
-    const ca = caSecretOf({ namespace, name: secret });
-    const flag = excludedBy(this.context.scope, ca);
-    const message = `Secret ${keyOf(ca)}, which holds the CA, is outside this controller's ${flag}. Add it there.`;
-    return flag ? { reason: 'SourceNotAllowed', message } : undefined;
-  }
-
-  #keep({ service, stop }: Entry): Rotator {
-    const policy = { hosts: serviceHosts(service), duration: LEAF_DURATION, caDuration: CA_DURATION };
-    const keeper = new Rotator({
-      ...secretStores(this.context, { namespace: service.namespace, name: service.secret }),
-      owner: `Service/${service.name}`,
-      policy: () => policy,
-      clock: this.context.clock,
-      tell: (news) => this.#tell(service, 'Normal', news),
+  #start(entry: Entry): NonNullable<Entry['running']> {
+    const { clock, index } = this.context;
+    const { service } = entry;
+    const stop = sharedController();
+    const enqueue = (): void => this.#controller.enqueue(keyOf(service));
+    const rotator = rotatorFor(service, this.context, {
+      clock,
+      targets: () => {
+        entry.gated = true;
+        return this.#viewOf(service);
+      },
+      report: (event) => this.#report(service, event),
     });
-    keeper.follow(() => this.#queue.add(keyOf(service)), stop.signal);
-    return keeper;
+    rotator.watch(enqueue, stop.signal);
+    index.watch(service, () => entry.gated && enqueue(), stop.signal);
+    return { rotator, stop };
   }
 
-  /** Each problem is told once. */
-  #report(entry: Entry, verdict: Omit<ServiceStatus, keyof Service>, step?: Step): void {
-    const { log, preview } = this.context;
-    const { service, status: before } = entry;
-    const { trouble } = verdict;
-    entry.status = { ...service, ...verdict };
-    this.context.progressed();
-    if (preview) return preview(entry.status, step);
-    if (trouble?.message === before?.trouble?.message) return;
-    if (trouble) this.#tell(service, 'Warning', trouble);
-    else
-      log.info('The certificate is ready again.', {
-        kind: 'Service',
-        namespace: service.namespace,
-        name: service.name,
-      });
+  #report(service: Service, { type, reason, message }: IssuerEvent): void {
+    const blindSpot = reason === 'CARotationStarted' && this.#viewOf(service).blindSpot;
+    const caveat = blindSpot
+      ? ` Not all targets can be seen from here (${blindSpot}). The overlap, or "cainjector rotate", covers the others.`
+      : '';
+    this.#reporter.event(referenceTo(service), type, { reason, message: message + caveat });
   }
 
-  #tell(service: Service, type: 'Normal' | 'Warning', { reason, message }: { reason: string; message: string }): void {
-    const { log, events } = this.context;
-    const { namespace, name, uid } = service;
-    const fields = { reason, kind: 'Service', namespace, name };
-    if (type === 'Warning') log.warn(message, fields);
-    else log.detail(1, message, fields);
-    events.record({
-      involvedObject: { apiVersion: 'v1', kind: 'Service', namespace, name, uid },
-      type,
-      reason,
-      message,
-    });
+  /** A dry run prints the problem, or else the `intention`, whenever that changes. */
+  #setStatus(entry: Entry, status: ServiceStatus, intention?: string): void {
+    const { service } = entry;
+    const { problem } = (entry.status = status);
+    if (!this.manager.dryRun)
+      return this.#reporter.problems(referenceTo(service), problem ? [problem] : [], 'The certificate is ready again.');
+    const [line = intention] = problemLines(service, status);
+    if (line && line !== entry.printed) this.context.print(`${printable(line)}\n`);
+    entry.printed = line;
   }
 }

@@ -5,6 +5,7 @@ import { quote } from '../../base/text.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey, signerAmong } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
+import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from '../rotation/request.ts';
 import type { Authority, Serving, State } from '../rotation/state.ts';
 import { type Contents, PermanentError } from './store.ts';
 
@@ -31,11 +32,11 @@ function describeOwner(owner: string): string {
   return owner === COMMAND ? '"cainjector issue"' : quote(owner);
 }
 
-/** Throws a Refusal unless the contents are ours to overwrite. */
+/** Throws a PermanentError unless the contents are ours to overwrite. */
 export function checkClaim(name: string, { annotations }: Contents, claim: Claim): void {
   const { [OWNER]: owner, [ROLE]: role = '', [FORMAT]: format = String(VERSION) } = annotations;
   const refuse = (fact: string): never => {
-    throw new PermanentError('NotOwned', `${name} ${fact}, and is left alone. Choose another name, or delete it.`);
+    throw new PermanentError('NotOwned', `${name} ${fact}, and is left alone. Choose another name.`);
   };
   if (format !== String(VERSION)) {
     throw new PermanentError(
@@ -48,34 +49,36 @@ export function checkClaim(name: string, { annotations }: Contents, claim: Claim
   if (role !== claim.role) refuse(`has the role ${quote(role)}, not "${claim.role}"`);
 }
 
-export function credentialFiles(stem: string, credential: CertificateAndKey | undefined): Contents['files'] {
+export function keyPairFiles(stem: string, pair: CertificateAndKey | undefined): Contents['files'] {
   return {
-    [`${stem}.crt`]: credential && Buffer.from(credential.pem),
-    [`${stem}.key`]: credential && Buffer.from(credential.key),
+    [`${stem}.crt`]: pair && Buffer.from(pair.pem),
+    [`${stem}.key`]: pair && Buffer.from(pair.key),
   };
 }
 
-export function encodeAuthority({ signer, next, trusted }: Authority, owner: string): Contents {
+export function encodeAuthority({ signer, next, trusted, response }: Authority, owner: string): Contents {
   return {
     files: {
-      ...credentialFiles('tls', signer),
-      ...credentialFiles('next', next),
+      ...keyPairFiles('tls', signer),
+      ...keyPairFiles('next', next),
       'ca.crt': Buffer.from(toBundle(trusted)),
     },
     annotations: {
       ...annotationsOf({ owner, role: 'ca' }),
       [NEXT_OVERLAP]: next?.overlap === undefined ? undefined : formatDuration(next.overlap),
+      [ROTATION_RESPONSE]: response && writeResponse(response),
     },
   };
 }
 
-export function encodeServing({ leaf, published, seen }: Omit<Serving, 'intact'>, owner: string): Contents {
+export function encodeServing({ leaf, published, seen, response }: Omit<Serving, 'intact'>, owner: string): Contents {
   return {
-    files: { ...credentialFiles('tls', leaf), 'ca.crt': Buffer.from(toBundle(published)) },
+    files: { ...keyPairFiles('tls', leaf), 'ca.crt': Buffer.from(toBundle(published)) },
     annotations: {
       ...annotationsOf({ owner, role: 'leaf' }),
       [ALLOW_INJECTION]: 'true',
       [NEXT_SEEN]: seen && `${seen.sha256} ${new Date(seen.at).toISOString()}`,
+      [ROTATION_RESPONSE]: response && writeResponse(response),
     },
   };
 }
@@ -96,8 +99,8 @@ export function bundleIn({ files }: Contents): readonly Certificate[] {
 }
 
 export function caIn({ files }: Contents, stem: string): CertificateAndKey | undefined {
-  const credential = readCertificateAndKey(files[`${stem}.crt`], files[`${stem}.key`]);
-  return credential?.isCa ? credential : undefined;
+  const pair = readCertificateAndKey(files[`${stem}.crt`], files[`${stem}.key`]);
+  return pair?.isCa ? pair : undefined;
 }
 
 function decodeAuthority(contents: Contents): Authority {
@@ -106,19 +109,25 @@ function decodeAuthority(contents: Contents): Authority {
     signer: caIn(contents, 'tls'),
     next: next && { ...next, overlap: parseDuration(contents.annotations[NEXT_OVERLAP] ?? '') },
     trusted: bundleIn(contents),
+    response: readResponse(contents.annotations),
   };
 }
 
 function decodeServing(contents: Contents, { signer, trusted }: Authority, owner: string): Serving {
   const published = bundleIn(contents);
-  const found = readCertificateAndKey(contents.files['tls.crt'], contents.files['tls.key']);
+  const stored = readCertificateAndKey(contents.files['tls.crt'], contents.files['tls.key']);
   const cas = [...(signer ? [signer] : []), ...trusted, ...published];
-  const leaf = found && { ...found, signedBy: signerAmong(cas, found)?.sha256 };
+  const leaf = stored && { ...stored, signedBy: signerAmong(cas, stored)?.sha256 };
   const [sha256 = '', time = ''] = contents.annotations[NEXT_SEEN]?.split(' ') ?? [];
   const at = Date.parse(time);
   const seen = published.some((ca) => ca.sha256 === sha256) && !Number.isNaN(at) ? { sha256, at } : undefined;
-  const serving = { leaf, published, seen };
-  return { ...serving, intact: holdsAll(contents, encodeServing(serving, owner)) };
+  const serving = { leaf, published, seen, response: readResponse(contents.annotations) };
+  return {
+    ...serving,
+    request: readRequest(contents.annotations),
+    distrusted: readDistrusted(contents.annotations),
+    intact: holdsAll(contents, encodeServing(serving, owner)),
+  };
 }
 
 /** Never throws: what is damaged counts as absent. */

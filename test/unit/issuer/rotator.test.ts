@@ -27,7 +27,7 @@ class MemoryStore implements Store {
 }
 
 /** On a clock that moves only when it is set, or waited on. */
-function keep(policy: Partial<IssuePolicy> = {}) {
+function setUp(policy: Partial<IssuePolicy> = {}) {
   const time = { now: START };
   const clock: Clock = {
     now: () => time.now,
@@ -39,23 +39,23 @@ function keep(policy: Partial<IssuePolicy> = {}) {
     },
   };
   const [leaf, ca, copy] = [new MemoryStore(), new MemoryStore(), new MemoryStore()];
-  const keeper = new Rotator({
+  const rotator = new Rotator({
     owner: 'command',
     leaf,
     ca,
     copy: { store: copy, owner: 'Secret/a/b' },
     policy: () => ({ hosts: ['a'], duration: 30 * MINUTE, caDuration: 600 * MINUTE, ...policy }),
     clock,
-    tell() {},
+    report() {},
   });
-  return { keeper, time, leaf, ca, copy };
+  return { rotator, time, leaf, ca, copy };
 }
 
 test('writes that the schedule calls for are never held back, however short the lifetimes', async () => {
-  const { keeper, time, leaf } = keep({ duration: SECOND, caDuration: 3 * SECOND });
+  const { rotator, time, leaf } = setUp({ duration: SECOND, caDuration: 3 * SECOND });
   while (time.now < START + 10 * SECOND) {
     const before = time.now;
-    const { until } = await keeper.ensure(signal);
+    const { until } = await rotator.ensure(signal);
     expect(time.now).toBe(before);
     time.now = until;
   }
@@ -63,34 +63,34 @@ test('writes that the schedule calls for are never held back, however short the 
 });
 
 test('a fight with another writer is limited to a burst, and then one write a second', async () => {
-  const { keeper, time, leaf, ca, copy } = keep();
+  const { rotator, time, leaf, ca, copy } = setUp();
   for (let blow = 0; blow < 15; blow++) {
     leaf.contents = undefined;
-    await keeper.ensure(signal);
+    await rotator.ensure(signal);
   }
   expect(leaf.writes).toBe(15);
   expect(leaf.writes + ca.writes + copy.writes).toBe(10 + (time.now - START) / SECOND);
 });
 
 test('a deleted copy comes back while the Secret cannot be read', async () => {
-  const { keeper, leaf, copy } = keep();
-  await keeper.ensure(signal);
+  const { rotator, leaf, copy } = setUp();
+  await rotator.ensure(signal);
   leaf.broken = true;
   copy.contents = undefined;
-  await expect(keeper.ensure(signal)).rejects.toThrow('it is away');
+  await expect(rotator.ensure(signal)).rejects.toThrow('it is away');
   expect(copy.contents?.files).toEqual(leaf.contents!.files);
 });
 
 test('a copy that breaks later does not hold up the renewal of the Secret', async () => {
-  const { keeper, time, leaf, copy } = keep();
-  time.now = (await keeper.ensure(signal)).until;
+  const { rotator, time, leaf, copy } = setUp();
+  time.now = (await rotator.ensure(signal)).until;
   copy.broken = true;
-  await expect(keeper.ensure(signal)).rejects.toThrow('it is away');
+  await expect(rotator.ensure(signal)).rejects.toThrow('it is away');
   expect(leaf.writes).toBe(2);
 });
 
 test('a clock that is behind the start of the leaf gives a warning', async () => {
-  const { leaf } = await keep().keeper.ensure(signal);
+  const { leaf } = await setUp().rotator.ensure(signal);
   expect(clockWarning(leaf, START - 5 * MINUTE)).toBeUndefined();
   expect(clockWarning(leaf, START - 6 * MINUTE)).toContain('not valid before 2029-12-31T23:55:00Z');
 });

@@ -24,7 +24,7 @@ export class World {
     const asked = { ...this.policy, ...policy };
     const step = nextStep(state, asked, START + time);
     const write = () => {
-      if (step.is === 'rest') return;
+      if (step.is === 'idle') return;
       const change = changeFor(step, state, asked, START + time);
       const half = 'authority' in change ? 'authority' : 'serving';
       if (this.state[half] === state[half]) this.state = { ...this.state, [half]: change[half] };
@@ -36,7 +36,7 @@ export class World {
   settle(time: number, policy?: Partial<IssuePolicy>): { steps: string[]; until: number; renewal: number } {
     for (const steps: string[] = []; steps.length < 12;) {
       const { step, write } = this.plan(time, policy);
-      if (step.is === 'rest') return { steps, until: step.until - START, renewal: step.renewal - START };
+      if (step.is === 'idle') return { steps, until: step.until - START, renewal: step.renewal - START };
       steps.push(step.is);
       write();
     }

@@ -1,55 +1,56 @@
 // `cainjector issue`.
 import { resolve } from 'node:path';
-import { aborted, onAbort, sharedController } from '../../../base/abort.ts';
+import { onAbort, sharedController } from '../../../base/abort.ts';
 import { ROTATION } from '../../../base/annotations.ts';
-import { backoff } from '../../../base/backoff.ts';
-import { type Clock, SECOND, sleep } from '../../../base/clock.ts';
+import { type Clock, SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import type { Log } from '../../../base/log.ts';
-import { messageOf, printable } from '../../../base/text.ts';
-import { Workqueue, type Outcome } from '../../../runtime/workqueue.ts';
-import { formatTime } from '../../../issuer/rotation/change.ts';
+import { printable, timestamp } from '../../../base/text.ts';
+import { apiServerClock } from '../../../issuer/api-server-clock.ts';
+import { NamedTargets } from '../../../issuer/named-targets.ts';
+import type { Idle } from '../../../issuer/rotation/schedule.ts';
+import type { State } from '../../../issuer/rotation/state.ts';
+import { clockWarning, Rotator, type RotatorSettings } from '../../../issuer/rotator.ts';
+import { serviceHosts } from '../../../issuer/services/service.ts';
 import { DirectoryStore, directoryStores } from '../../../issuer/stores/directory-store.ts';
 import { COMMAND } from '../../../issuer/stores/format.ts';
-import { clockWarning, Rotator, type RotatorSettings, type Rest } from '../../../issuer/rotator.ts';
-import { secretStores } from '../../../issuer/stores/secret-store.ts';
-import { serviceHosts } from '../../../issuer/services/service.ts';
-import type { State } from '../../../issuer/rotation/state.ts';
-import { PermanentError } from '../../../issuer/stores/store.ts';
+import { type Cluster, secretStores } from '../../../issuer/stores/secret-store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { Reflector } from '../../../kube/watch/reflector.ts';
+import { Manager } from '../../../runtime/manager.ts';
 import { createLog } from '../../../serving/log.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { parseFlags, refuseOperands, UsageError } from '../../flags/flags.ts';
 import { renderHelp } from '../../output/help.ts';
+import { IssueController } from './controller.ts';
 import { ISSUE_FLAGS, issueHelp, issueValues, type IssueValues, NO_NAMES } from './flags.ts';
 
-/** A Pod waits for the first certificate, so it is tried for often. */
-const MAX_FIRST_WAIT = 5 * SECOND;
+async function connect(values: IssueValues, { env }: Invocation, { clock, log, signal }: Manager): Promise<Cluster> {
+  const config = await loadRestConfig(values, env);
+  const client = await Client.open(config, { clock, log, stop: signal, fieldManager: 'cainjector' });
+  return { client, listerWatcher: new Reflector(client, { clock, log }) };
+}
 
-async function storesFor(
-  values: IssueValues,
-  { env, clock }: Invocation,
-  log: Log,
-  stop: AbortSignal,
-): Promise<Pick<RotatorSettings, 'leaf' | 'ca' | 'copy'>> {
-  const { secret, dir = '' } = values;
-  if (!secret) return directoryStores(resolve(dir), COMMAND, clock);
-  const client = await Client.open(await loadRestConfig(values, env), { clock, log, stop, fieldManager: 'cainjector' });
+function storesFor(
+  { secret, dir = '' }: IssueValues,
+  cluster: Cluster | undefined,
+  clock: Clock,
+): Pick<RotatorSettings, 'leaf' | 'ca' | 'copy'> {
+  if (!secret || !cluster) return directoryStores(resolve(dir), COMMAND, clock);
   const owner = `Secret/${keyOf(secret)}`;
   return {
-    ...secretStores({ client, listerWatcher: new Reflector(client, { clock, log }) }, secret),
+    ...secretStores(cluster, secret),
     copy: dir ? { store: new DirectoryStore(resolve(dir), { owner, role: 'leaf' }, clock), owner } : undefined,
   };
 }
 
-function policyFor(values: IssueValues): RotatorSettings['policy'] {
+function policyFor(values: IssueValues, cluster: Cluster | undefined): RotatorSettings['policy'] {
   const given = [...new Set([...values.service.flatMap(serviceHosts), ...values.host])];
   let first: State | undefined;
   return (state) => {
-    // "Rotate now" is about the CA that signs when the command starts. So it ends, and racing commands rotate once.
+    // --rotate-ca retires the CA that signs when the command starts, so it rotates once, and so do racing commands.
     const { authority, serving } = (first ??= state);
     const hosts = given.length > 0 ? given : (serving.leaf?.hosts ?? []);
     if (hosts.length === 0) throw new UsageError(NO_NAMES);
@@ -60,57 +61,32 @@ function policyFor(values: IssueValues): RotatorSettings['policy'] {
       overlap: values.overlap,
       retire: values['rotate-ca'] && !authority.next ? authority.signer?.sha256 : undefined,
       dropOld: values['drop-old-ca'],
+      exactTime: cluster?.client.serverTime() !== undefined,
     };
   };
 }
 
-/** Tries until the certificate is in place. Undefined if the signal aborts first. */
-async function firstCertificate(
-  keeper: Rotator,
-  timeout: number,
-  { clock, signal }: Invocation,
-): Promise<Rest | undefined> {
-  const waiting = sharedController();
-  onAbort(signal, () => waiting.abort());
-  clock.after(timeout, () => waiting.abort());
-  let cause = 'the API server did not answer';
-  for (let failures = 1; !waiting.signal.aborted; failures++) {
-    try {
-      return await keeper.ensure(waiting.signal);
-    } catch (error) {
-      if (error instanceof PermanentError || error instanceof UsageError) throw error;
-      if (!waiting.signal.aborted) cause = messageOf(error);
-      await sleep(clock, backoff(failures, SECOND / 4, MAX_FIRST_WAIT), waiting.signal);
-    }
-  }
-  if (signal.aborted) return undefined;
-  throw new Error(`the certificate is not in place after ${formatDuration(timeout)}: ${cause}`);
+function wholeSeconds(time: number): string {
+  return timestamp(Math.floor(time / SECOND) * SECOND);
 }
 
-/** Keeps the certificate through any fault, until the signal aborts. Each problem is told once. */
-async function watch(keeper: Rotator, clock: Clock, log: Log, signal: AbortSignal): Promise<void> {
-  let complaint: string | undefined;
-  const renew = async (): Promise<Outcome> => {
-    try {
-      const { until } = await keeper.ensure(signal);
-      if (complaint) log.info('The certificate is ready again.');
-      complaint = undefined;
-      return { is: 'again', after: until - clock.now() };
-    } catch (error) {
-      if (!signal.aborted && messageOf(error) !== complaint) log.warn((complaint = messageOf(error)));
-      return { is: 'retry' };
-    }
-  };
-  const queue = new Workqueue({ workers: 1, work: renew }, clock, signal);
-  const wake = (): void => queue.add('certificate');
-  keeper.follow(wake, signal);
-  wake();
-  await aborted(signal);
-  await queue.stop();
+/** Logs what is left for the user to do. */
+function advise({ leaf, pending }: Idle, values: IssueValues, now: number, log: Log): void {
+  const skew = clockWarning(leaf, now);
+  if (skew) log.warn(skew, { reason: 'ClockSkew' });
+  if (pending) {
+    const when = pending.signsAt > now ? `from ${wholeSeconds(pending.signsAt)}` : 'when its targets hold it';
+    const next = `The next CA signs ${when}`;
+    if (values['drop-old-ca']) log.warn(`${next}. Until then the old one signs, and stays: run this again afterwards.`);
+    else log.info(`${next}${values.watch ? '' : ', once this command runs again or a --watch does'}.`);
+  } else if (values['drop-old-ca']) {
+    const better = values.secret ? ' "cainjector rotate --drop-old-ca" takes it out of every target.' : '';
+    log.info(`A target keeps the old CA in its bundle unless it has the annotation ${ROTATION}: replace.${better}`);
+  }
 }
 
 export const run: Command = async (invocation) => {
-  const { program, args, stdout, stderr, clock, signal } = invocation;
+  const { program, args, stdout, stderr, signal } = invocation;
   const { given, operands } = parseFlags(ISSUE_FLAGS, args);
   refuseOperands(operands);
   if (given.help) {
@@ -118,39 +94,53 @@ export const run: Command = async (invocation) => {
     return 0;
   }
   const values = issueValues(given);
-  const log = createLog({ format: values['logging-format'], verbosity: values.v }, clock, (line) => stderr.write(line));
-  const alive = sharedController();
+  const format = { format: values['logging-format'], verbosity: values.v };
+  const log = createLog(format, invocation.clock, (line) => stderr.write(line));
+  const running = sharedController();
+  const manager = new Manager({ clock: invocation.clock, log, signal: running.signal });
   try {
-    const stores = await storesFor(values, invocation, log, alive.signal);
-    const keeper = new Rotator({
+    const trustedBy = values['trusted-by'];
+    const cluster = values.secret || trustedBy.length > 0 ? await connect(values, invocation, manager) : undefined;
+    const clock = cluster ? apiServerClock(manager.clock, cluster.client, log) : manager.clock;
+    const targets = cluster && trustedBy.length > 0 ? new NamedTargets(cluster, trustedBy) : undefined;
+    const stores = storesFor(values, cluster, manager.clock);
+    const rotator = new Rotator({
       ...stores,
       owner: COMMAND,
-      policy: policyFor(values),
+      policy: policyFor(values, cluster),
+      targets: targets && ((attempt) => targets.view(attempt)),
       clock,
-      tell: ({ reason, message }) => log.info(message, { reason }),
+      report: ({ type, reason, message }) => log[type === 'Warning' ? 'warn' : 'info'](message, { reason }),
     });
-    const rest = await firstCertificate(keeper, values.timeout, invocation);
-    if (!rest && values.watch) return 0;
-    if (!rest) throw new Error('stopped before the certificate was in place');
+    const controller = new IssueController(manager, rotator, clock);
 
-    const { leaf, renewal, switchAt } = rest;
-    const skew = clockWarning(leaf, clock.now());
-    if (skew) log.warn(skew, { reason: 'ClockSkew' });
-    if (switchAt !== undefined) {
-      const next = `The next CA signs from ${formatTime(switchAt)}`;
-      if (values['drop-old-ca'])
-        log.warn(`${next}. Until then the old one signs, and stays: run this again afterwards.`);
-      else log.info(`${next}${values.watch ? '' : ', once this command runs again or a --watch does'}.`);
-    }
-    if (values['drop-old-ca'] && switchAt === undefined)
-      log.info(`A target keeps the old CA in its bundle unless it has the annotation ${ROTATION}: replace.`);
+    const waiting = new AbortController();
+    onAbort(signal, () => waiting.abort());
+    onAbort(
+      running.signal,
+      clock.after(values.timeout, () => waiting.abort()),
+    );
+    // A single run also waits the few seconds until a proven CA signs, since nothing would carry on after it.
+    const done = (): boolean => controller.idle !== undefined && (values.watch || !controller.idle.pending?.imminent);
+    await manager.until(() => done() || controller.fatal !== undefined, waiting.signal);
+    const { idle, fatal, lastError } = controller;
+    if (fatal) throw fatal;
+    if (!idle && !signal.aborted)
+      throw new Error(`the certificate is not in place after ${formatDuration(values.timeout)}: ${lastError}`);
+    if (!idle && values.watch) return 0;
+    if (!idle) throw new Error('stopped before the certificate was in place');
+
+    advise(idle, values, clock.now(), log);
     const summary =
-      `${stores.leaf.name} holds a certificate for ${leaf.hosts.join(', ')}. ` +
-      `It is due for renewal at ${formatTime(renewal)}, and expires at ${formatTime(leaf.notAfter)}.`;
+      `${stores.leaf.name} holds a certificate for ${idle.leaf.hosts.join(', ')}. ` +
+      `It is due for renewal at ${wholeSeconds(idle.renewal)}, and expires at ${timestamp(idle.leaf.notAfter)}.`;
     stdout.write(`${printable(summary)}\n`);
-    if (values.watch) await watch(keeper, clock, log, signal);
+    if (values.watch) {
+      controller.watch(targets);
+      await manager.run(signal);
+    }
     return 0;
   } finally {
-    alive.abort();
+    running.abort();
   }
 };

@@ -1,11 +1,13 @@
 import { SECOND } from '../../../base/clock.ts';
 import { formatDuration, parseDuration } from '../../../base/duration.ts';
 import { CA_DURATION, LEAF_DURATION } from '../../../issuer/rotation/lifetime.ts';
+import type { NamedTarget } from '../../../issuer/named-targets.ts';
 import { isServingSecretName } from '../../../issuer/stores/secret-store.ts';
-import { isNamespaceName, type NamespacedName, parseNamespacedName } from '../../../kube/names.ts';
+import { isNamespaceName, isObjectName, type NamespacedName, parseNamespacedName } from '../../../kube/names.ts';
 import { parseHost } from '../../../pki/hosts.ts';
 import { CONNECTION_FLAGS, HELP_FLAG, LOG_FLAGS } from '../../flags/common-flags.ts';
 import { type Flags, type Given, UsageError, type Values, type ValueType, withDefaults } from '../../flags/flags.ts';
+import { kindsNamed } from '../../flags/selection.ts';
 import type { Help } from '../../output/help.ts';
 import { anyText, boolean, commaList, duration, positiveDuration, valueType } from '../../flags/values.ts';
 
@@ -25,6 +27,18 @@ const host = valueType(
   'NAME_OR_IP',
   'an IP address, or a DNS name of ASCII letters, digits, "-" and ".", with no scheme or port',
   parseHost,
+);
+
+const target = valueType<NamedTarget>(
+  'KIND/NAME',
+  'KIND/NAME, where KIND is vwc, mwc, crd or apiservice, such as vwc/shop',
+  (text) => {
+    const [word = '', name = '', ...rest] = text.split('/');
+    const [kind, ...others] = kindsNamed(word);
+    return kind?.readByApiServer && others.length + rest.length === 0 && isObjectName(name)
+      ? { kind, name }
+      : undefined;
+  },
 );
 
 export const ISSUE_FLAGS = {
@@ -56,6 +70,12 @@ export const ISSUE_FLAGS = {
     type: duration,
     group: 'Rotation',
     help: 'How long a new CA is in ca.crt before it signs. Less than a third of --ca-duration; by default a sixth.',
+  },
+  'trusted-by': {
+    type: commaList(target),
+    default: '',
+    group: 'Rotation',
+    help: 'A new CA also waits until this webhook configuration, CRD or APIService holds it. Repeatable.',
   },
   'rotate-ca': {
     type: boolean,
@@ -121,8 +141,11 @@ Usage:
       ['From a Job', `${program} issue --secret=shop/webhook-tls --service=shop/webhook`],
       ['As a sidecar', `${program} issue --secret=shop/webhook-tls --service=shop/webhook --dir=/tls/serving --watch`],
       ['For a webhook on a laptop, with no cluster', `${program} issue --dir=certs --host=localhost --host=127.0.0.1`],
-      ['Replace a compromised CA', `${program} issue --secret=shop/webhook-tls --rotate-ca --overlap=5m`],
-      ['Once the servers have their new certificate', `${program} issue --secret=shop/webhook-tls --drop-old-ca`],
+      [
+        'Let a new CA sign only once the webhook trusts it',
+        `${program} issue --secret=shop/webhook-tls --service=shop/webhook --trusted-by=vwc/shop --watch`,
+      ],
+      ['Replace a leaked CA', `${program} rotate -n shop secret/webhook-tls --drop-old-ca`],
     ],
   };
 }

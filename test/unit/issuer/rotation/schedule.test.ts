@@ -7,13 +7,13 @@ import { START, World } from '../world.ts';
 /** A CA of 90 days, with an overlap of 15, that was made at time 0. */
 function issued(policy: Partial<IssuePolicy> = {}) {
   const world = new World({ hosts: ['a', 'b'], duration: 90 * DAY, caDuration: 90 * DAY, ...policy });
-  expect(world.settle(0).steps).toEqual(['found', 'issue']);
+  expect(world.settle(0).steps).toEqual(['create CA', 'issue']);
   return world;
 }
 
 const signerOf = (world: World) => world.state.authority.signer!.sha256;
 const published = (world: World) => world.state.serving.published.map(({ sha256 }) => sha256);
-const ROTATION = ['prepare', 'publish', 'note'];
+const ROTATION = ['create next CA', 'publish', 'record publication'];
 
 describe('a leaf', () => {
   test('is renewed at two thirds of its life, counted from its issue and not from its validity', () => {
@@ -66,21 +66,21 @@ describe('a new CA', () => {
   test('waits from when it was published, not from when it was made', () => {
     const world = issued();
     world.plan(60 * DAY).write();
-    expect(world.settle(70 * DAY)).toMatchObject({ steps: ['publish', 'note'], until: 85 * DAY });
+    expect(world.settle(70 * DAY)).toMatchObject({ steps: ['publish', 'record publication'], until: 85 * DAY });
   });
 
   test('waits from when the write was seen, however long that took', () => {
     const world = issued();
     world.plan(60 * DAY).write();
     world.plan(60 * DAY).write();
-    expect(world.settle(62 * DAY)).toMatchObject({ steps: ['note'], until: 77 * DAY });
+    expect(world.settle(62 * DAY)).toMatchObject({ steps: ['record publication'], until: 77 * DAY });
   });
 
   test('waits again when ca.crt was gone for a time', () => {
     const world = issued();
     world.settle(60 * DAY);
     world.loseLeaf();
-    expect(world.settle(70 * DAY)).toMatchObject({ steps: ['issue', 'note'], until: 85 * DAY });
+    expect(world.settle(70 * DAY)).toMatchObject({ steps: ['issue', 'record publication'], until: 85 * DAY });
   });
 
   test('is not dated before its making by a clock that is behind', () => {
@@ -101,7 +101,7 @@ describe('a new CA', () => {
     const world = issued();
     world.settle(60 * DAY);
     expect(world.settle(100 * DAY).steps).toEqual(['promote', 'trust', 'issue']);
-    expect(world.settle(1000 * DAY).steps).toEqual(['found', 'issue']);
+    expect(world.settle(1000 * DAY).steps).toEqual(['create CA', 'issue']);
     expect(published(world)).toEqual([signerOf(world)]);
   });
 });
