@@ -1,4 +1,5 @@
 import { NEW_KEY } from './parse/public-key.ts';
+import { GO_1_23, type RefusedByNewer, refusedFrom } from './parse/releases.ts';
 import { parseX509 } from './parse/x509.ts';
 import { SharedResults } from './shared.ts';
 
@@ -15,10 +16,12 @@ export interface Certificate {
   readonly unparsable?: string;
   /** Go parses it, but can verify nothing with its key, such as an Ed448 one. Worded like `unparsable`. */
   readonly unusableKey?: string;
-  /** API servers built for Go 1.23 or later refuse to parse it, and older ones accept it. */
+  /** Older API servers parse it, and newer ones do not: it has a negative serial or a critical key identifier. */
+  readonly refusedByNewer?: RefusedByNewer;
   readonly negativeSerial?: true;
 }
 
+const NEGATIVE_SERIAL = refusedFrom(GO_1_23, 'has a negative serial number', 'with a positive one');
 const parsed = new SharedResults<Certificate>();
 
 /** Undefined unless the text is padded standard base64 and nothing else. Node's own decoder skips what it cannot read. */
@@ -55,6 +58,8 @@ export function parseCertificate(der: Buffer): Certificate | undefined {
       notAfter,
     };
     if (negativeSerial) certificate = { ...certificate, negativeSerial };
+    const refusedByNewer = negativeSerial ? NEGATIVE_SERIAL : x509.refusedByNewer;
+    if (refusedByNewer) certificate = { ...certificate, refusedByNewer };
     if (unparsable) return { ...certificate, unparsable };
     if (publicKey.type !== 'other') return certificate;
     return { ...certificate, unusableKey: `has ${publicKey.name}, which Go cannot use. Make it again with ${NEW_KEY}` };

@@ -125,15 +125,15 @@ export class DerReader {
     return { bytes, unused };
   }
 
-  /** An OBJECT IDENTIFIER, dotted. Go takes parts of any size only in certificate policies. */
-  oid(maxPart = 2 ** 31 - 1): string {
+  /** An OBJECT IDENTIFIER, dotted. */
+  oid(): string {
     const content = this.read(OID);
     const parts: number[] = [];
     do {
       if (content.next === 0x80) throw new MalformedError();
       let part = 0;
       for (let byte = 0x80; byte >= 0x80; part = part * 128 + (byte & 0x7f)) byte = content.#byte();
-      if (part > maxPart) this.refuse(LARGE_OID);
+      if (part >= 2 ** 31) this.refuse(LARGE_OID);
       // The first number holds two parts.
       if (parts.length > 0) parts.push(part);
       else if (part < 80) parts.push(Math.floor(part / 40), part % 40);

@@ -1,7 +1,7 @@
 // The extensions that Go knows. It refuses a whole certificate if it cannot read one of them, even one it never uses.
 import {
   CONSTRUCTED,
-  type DerReader,
+  DerReader,
   INTEGER,
   MalformedError,
   OCTET_STRING,
@@ -17,6 +17,7 @@ import {
   readAltNames,
   readNameConstraints,
 } from './general-names.ts';
+import { GO_1_23, GO_1_24, type RefusedByNewer, refusedFrom } from './releases.ts';
 
 export interface Extensions {
   basicConstraints?: { isCa: boolean; pathLength: number };
@@ -31,6 +32,10 @@ export interface Extensions {
   policyMappings?: boolean;
   /** A critical extension that Go parses past, and then refuses to verify. */
   unhandledCritical?: string;
+  /** Whether an older API server takes it depends on the Go release that built it. */
+  refusedByNewer?: RefusedByNewer;
+  /** A policy's identifier has a part that Go before 1.22 cannot parse. */
+  largePolicyId?: boolean;
 }
 
 interface Known {
@@ -61,14 +66,15 @@ function readDistributionPoint(points: DerReader): void {
   while (names?.next === URI) names.read();
 }
 
-function readPolicies(value: DerReader): void {
+function readPolicies(value: DerReader): Partial<Extensions> {
+  let largePolicyId = false;
   const policies = value.read(SEQUENCE).each((list) => {
-    const policy = list.read(SEQUENCE);
-    const { rest } = policy;
-    policy.oid(Infinity);
-    return rest.toString('latin1', 0, rest.length - policy.rest.length);
+    const { element } = list.read(SEQUENCE).read(OID);
+    new DerReader(element, () => (largePolicyId = true)).oid();
+    return element.toString('latin1');
   });
-  if (new Set(policies).size < policies.length) throw new MalformedError();
+  if (new Set(policies).size === policies.length) return { largePolicyId };
+  return { largePolicyId, refusedByNewer: refusedFrom(GO_1_24, 'names a policy twice', 'with each policy once') };
 }
 
 function readPolicyMappings(value: DerReader): Partial<Extensions> {
@@ -156,6 +162,7 @@ const KNOWN = new Map<string, Known>([
 export function readExtensions(wrapper: DerReader | undefined): Extensions {
   const extensions: Extensions = { keyUsage: 0, extendedKeyUsage: [] };
   const seen = new Set<string>();
+  let wronglyCritical: RefusedByNewer | undefined;
   wrapper?.read(SEQUENCE).each((list) => {
     const extension = list.read(SEQUENCE);
     const [oid, critical, value] = [extension.oid(), extension.flag(), extension.read(OCTET_STRING)];
@@ -165,7 +172,7 @@ export function readExtensions(wrapper: DerReader | undefined): Extensions {
     if (seen.has(oid)) list.refuse(`has the extension ${name} twice, which Go refuses. Make it again with one`);
     seen.add(oid);
     if (critical && known?.neverCritical) {
-      list.refuse(`marks its ${name} critical, which Go refuses. Make it again without "critical" there`);
+      wronglyCritical ??= refusedFrom(GO_1_23, `marks its ${name} critical`, 'without "critical" there');
     }
     if (known) {
       Object.assign(
@@ -176,5 +183,6 @@ export function readExtensions(wrapper: DerReader | undefined): Extensions {
     if (critical && (!known || known.handled?.(extensions) === false)) extensions.unhandledCritical ??= name;
   });
   wrapper?.end();
+  if (wronglyCritical) extensions.refusedByNewer = wronglyCritical;
   return extensions;
 }

@@ -2,8 +2,9 @@
 import { quote, timestamp } from '../../base/text.ts';
 import type { Certificate } from '../certificate.ts';
 import { NEW_KEY } from '../parse/public-key.ts';
+import { GO_1_22, GO_1_24 } from '../parse/releases.ts';
 import type { X509 } from '../parse/x509.ts';
-import { refusedKey } from './signature.ts';
+import { isUnusualRsa, refusedKey } from './signature.ts';
 
 export interface VerifyError {
   code: 'UnknownAuthority' | 'NameMismatch' | 'ServingExpired' | 'UnusableCertificate';
@@ -18,8 +19,6 @@ export interface Parsed extends X509 {
   certificate: Certificate;
 }
 
-/** The first Kubernetes 1.x that is built for Go 1.23, which refuses a negative serial number. */
-const REFUSES_NEGATIVE_SERIAL = 32;
 const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
 const ANY_USAGE = '2.5.29.37.0';
 const MAX_SHOWN = 5;
@@ -46,14 +45,29 @@ export function through(verb: string, { subject }: Certificate, error: VerifyErr
   return { ...error, text: `${verb} ${nameIn(subject)}, which ${error.text}`, fix };
 }
 
-export function parseError(certificate: Certificate, kubernetesMinor: number): VerifyError | undefined {
-  const [text, fix] = certificate.unparsable?.split(/\. (?=Make it )/) ?? [];
-  if (text && fix) return unusable(text, fix);
-  if (!certificate.negativeSerial || kubernetesMinor < REFUSES_NEGATIVE_SERIAL) return undefined;
-  return unusable(
-    `has a negative serial number, which Kubernetes refuses from 1.${REFUSES_NEGATIVE_SERIAL} on`,
-    'Make it again with a positive one',
-  );
+export function parseError(
+  { unparsable, refusedByNewer }: Certificate,
+  kubernetesMinor: number,
+): VerifyError | undefined {
+  const why =
+    unparsable ?? (refusedByNewer && kubernetesMinor >= refusedByNewer.fromMinor ? refusedByNewer.why : undefined);
+  if (why === undefined) return undefined;
+  const [text = '', fix = ''] = why.split(/\. (?=Make it )/);
+  return unusable(text, fix);
+}
+
+/** Set where the verdict depends on the Go release that built the API server, which its minor version does not tell. */
+export function dependsOnBuild(
+  { refusedByNewer, largePolicyId, publicKey, subject }: X509,
+  kubernetesMinor: number,
+): string | undefined {
+  const what = [
+    refusedByNewer && kubernetesMinor < refusedByNewer.fromMinor && refusedByNewer.why.split(', which')[0],
+    largePolicyId && kubernetesMinor < GO_1_22 && 'has a policy identifier with a very large part',
+    isUnusualRsa(publicKey) && kubernetesMinor < GO_1_24 && 'has an unusual RSA exponent or modulus',
+  ].find(Boolean);
+  if (!what) return undefined;
+  return `may be refused: ${nameIn(subject.text)} ${what}, which only some builds of Kubernetes 1.${kubernetesMinor} accept.`;
 }
 
 export function keyError({ publicKey }: X509, kubernetesMinor: number): VerifyError | undefined {

@@ -5,6 +5,7 @@ import { parseX509 } from '../parse/x509.ts';
 import {
   criticalExtensionError,
   dateError,
+  dependsOnBuild,
   keyError,
   nameIn,
   type Parsed,
@@ -71,7 +72,7 @@ function authorityError({ version, basicConstraints, keyUsage }: Parsed, isAncho
 }
 
 /** The rules that Go applies only to a whole path, which starts at the leaf. */
-function judgePath(path: readonly Parsed[]): Path | VerifyError {
+function judgePath(path: readonly Parsed[], kubernetesMinor: number): Path | VerifyError {
   const signers = path.slice(1);
   let unjudged: string | undefined;
   for (const [index, signer] of signers.entries()) {
@@ -82,6 +83,7 @@ function judgePath(path: readonly Parsed[]): Path | VerifyError {
         ? usageError(signer)
         : untrusted(`may not sign for ${quote(result.barred)}`, 'Reissue it without that name, or from another CA');
     if (error) return through('depends on', signer.certificate, error);
+    unjudged ??= dependsOnBuild(signer, kubernetesMinor);
     if (result.unjudged) {
       unjudged ??= `depends on ${nameIn(signer.subject.text)}, whose name constraints Go's releases apply differently.`;
     }
@@ -161,7 +163,7 @@ export function findPaths(
     if (error) certain ??= ofParent(error);
     else if (!isAnchor) extend([...path, parent], parent);
     else {
-      const judged = judgePath([...path, parent]);
+      const judged = judgePath([...path, parent], kubernetesMinor);
       if ('signers' in judged) paths.push(judged);
       else certain ??= judged;
     }

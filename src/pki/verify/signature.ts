@@ -3,6 +3,7 @@ import { constants, createPublicKey, verify } from 'node:crypto';
 import { type Algorithm, NULL, readAlgorithm } from '../parse/algorithm.ts';
 import { CONSTRUCTED, DerReader, MalformedError, SEQUENCE } from '../parse/der-reader.ts';
 import type { PublicKey } from '../parse/public-key.ts';
+import { GO_1_24 } from '../parse/releases.ts';
 import type { X509 } from '../parse/x509.ts';
 
 interface Scheme {
@@ -36,8 +37,6 @@ const REFUSED = new Map([
   ['1.2.840.10045.4.3.1', 'SHA-224'],
   ['1.3.101.113', 'Ed448'],
 ]);
-/** The first Kubernetes 1.x that is built for Go 1.24, which refuses RSA keys of under 1024 bits. */
-const REFUSES_SMALL_RSA = 33;
 
 function malformed(): never {
   throw new MalformedError();
@@ -84,13 +83,18 @@ export function rsaBits(key: PublicKey): number {
   return key.type === 'rsa' ? key.modulus.length * 8 - (Math.clz32(key.modulus.readUInt8()) - 24) : 0;
 }
 
+export function isUnusualRsa(key: PublicKey): boolean {
+  if (key.type !== 'rsa') return false;
+  const { exponent, modulus } = key;
+  return exponent < 3 || exponent >= 2 ** 31 || exponent % 2 === 0 || (modulus.at(-1) ?? 0) % 2 === 0;
+}
+
 /** Names a key that Go verifies no signature with, such as `an Ed448 key`. */
 export function refusedKey(key: PublicKey, kubernetesMinor: number): string | undefined {
-  if (key.type !== 'rsa') return key.type === 'other' ? key.name : undefined;
-  if (rsaBits(key) < 1024 && kubernetesMinor >= REFUSES_SMALL_RSA) return `an RSA key of only ${rsaBits(key)} bits`;
-  const { exponent, modulus } = key;
-  const usual = exponent >= 3 && exponent < 2 ** 31 && exponent % 2 === 1 && (modulus.at(-1) ?? 0) % 2 === 1;
-  return usual ? undefined : 'an RSA key with an unusual exponent or modulus';
+  if (key.type === 'other') return key.name;
+  if (key.type !== 'rsa' || kubernetesMinor < GO_1_24) return undefined;
+  if (rsaBits(key) < 1024) return `an RSA key of only ${rsaBits(key)} bits`;
+  return isUnusualRsa(key) ? 'an RSA key with an unusual exponent or modulus' : undefined;
 }
 
 export function isSignedBy({ signatureAlgorithm, signature, signed }: X509, { publicKey }: X509): boolean {

@@ -6,6 +6,7 @@ import { NEW_KEY } from '../parse/public-key.ts';
 import {
   criticalExtensionError,
   dateError,
+  dependsOnBuild,
   keyError,
   nameIn,
   type Parsed,
@@ -131,10 +132,12 @@ export function verify(
   const refused = sentError(leaf, kubernetesMinor);
   if (refused) return { errors: [refused] };
   let bytes = leaf.der.length;
+  let unjudged = dependsOnBuild(leaf, kubernetesMinor);
   for (const other of others.map(parse)) {
     const error = sentError(other, kubernetesMinor);
     if (error) return { errors: [through('comes with', other.certificate, error)] };
     bytes += other.der.length;
+    unjudged ??= dependsOnBuild(other, kubernetesMinor);
   }
 
   const ofSigner: Verdict = trust ? judgeSigner(leaf, others, trust, now, kubernetesMinor) : { errors: [] };
@@ -147,5 +150,9 @@ export function verify(
   ].filter((error) => error !== undefined);
   const tooLarge =
     bytes > MAX_CHAIN_BYTES ? `comes in a chain of ${bytes} bytes, which may be too large for Go.` : undefined;
-  return { errors, signer: ofSigner.signer, unjudged: errors.length > 0 ? undefined : (ofSigner.unjudged ?? tooLarge) };
+  return {
+    errors,
+    signer: ofSigner.signer,
+    unjudged: errors.length > 0 ? undefined : (unjudged ?? ofSigner.unjudged ?? tooLarge),
+  };
 }

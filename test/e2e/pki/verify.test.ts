@@ -95,9 +95,9 @@ async function expectAgreement(recipes: Recipe[]) {
       'an error, and accepted',
     )
     .toEqual([]);
-  // Agreement would be worth little if nearly all went one way, or were not judged.
+  // Agreement would be worth little if nearly all went one way, or were not judged. Older servers leave more open.
   expect(Math.min(accepted.length, refused.length)).toBeGreaterThan(results.length / 5);
-  expect(unjudged.length).toBeLessThan(results.length / 20);
+  expect(unjudged.length).toBeLessThan(results.length / (minor >= 33 ? 20 : 10));
 }
 
 const [LEAF, INTERMEDIATE, ROOT] = [0, 1, 2];
@@ -117,7 +117,6 @@ test.for<[string, number, string, string | undefined]>([
   ['hash: sha1', LEAF, 'UnusableCertificate', 'signed with SHA-1'],
   ['hash: sha1', ROOT, 'verified', undefined],
   ['hash: sha224', INTERMEDIATE, 'UnusableCertificate', '"CN=certificate 1", which is signed with SHA-224'],
-  ['a critical subject key identifier', ROOT, 'UnusableCertificate', 'subjectKeyIdentifier critical'],
   ['version 1', INTERMEDIATE, 'UnknownAuthority', 'is a version 1 certificate'],
   ['version 1', ROOT, 'verified', undefined],
   ['a critical dirName constraint', ROOT, 'UnknownAuthority', 'dirName'],
@@ -149,6 +148,21 @@ test('with no key identifiers, Go tries 100 CAs of one name and no more', async 
       theirs: expect.stringContaining('x509'),
     },
   ]);
+});
+
+test('what newer API servers refuse is an error only on those', async () => {
+  const twists = ['a negative serial', 'a critical subject key identifier'];
+  const results = await compare(twists.map((twist) => ({ dial: 'name', depth: 0, twists: [[twist, 1]] })));
+  const refused = (text: string) => ({
+    ours: 'UnusableCertificate',
+    message: expect.stringContaining(text),
+    theirs: expect.stringContaining('failed'),
+  });
+  expect(results).toMatchObject(
+    minor >= 32
+      ? [refused('negative serial'), refused('subjectKeyIdentifier critical')]
+      : [{ ours: 'verified', theirs: 'accepted' }, { ours: 'unjudged' }],
+  );
 });
 
 test('a required policy is not judged', async () => {
