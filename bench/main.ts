@@ -1,53 +1,88 @@
 // `npm run bench`: measures the built program from outside, and prints Markdown.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { build, runOk, tool } from '../harness/index.ts';
 import { renderChart } from './chart.ts';
-import { parseOptions, USAGE, type Options } from './options.ts';
-import { isMet, renderSection, type Row, type Section } from './rows.ts';
+import { isIsolated, rerunIsolated } from './network.ts';
+import { parseOptions, USAGE, type Options, type Scenario } from './options.ts';
+import { progress } from './progress.ts';
+import { renderSection, verdictOf, withSection, type Section } from './rows.ts';
 import { agreement } from './scenarios/agreement.ts';
 import { bystanders, CONFIG_MAPS, SERVICES } from './scenarios/bystanders.ts';
+import { certificates } from './scenarios/certificates.ts';
+import { limits } from './scenarios/limits.ts';
+import { manifests } from './scenarios/manifests.ts';
+import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
+import { monitor } from './scenarios/monitor.ts';
+import { reconnect } from './scenarios/reconnect.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
 import { soak } from './scenarios/soak.ts';
 
-async function describeSetting({ ours, rounds }: Options): Promise<string> {
+/** The other scenarios share a cluster, in `sideBySide`. */
+const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section>>> = {
+  floor,
+  scale,
+  crds: amongCrds,
+  bundles: largeBundles,
+  reconnect,
+  configmaps: (options) => bystanders(CONFIG_MAPS, options),
+  services: (options) => bystanders(SERVICES, options),
+  limits,
+  certificates,
+  monitor,
+  manifests,
+  agreement: ({ ours, peer }) => agreement(ours, peer!),
+  soak,
+};
+
+async function describeMachine(): Promise<string> {
   const version = async (executable: string) => /\d+\.\d+\.\d+/.exec(await runOk(executable, ['--version']))?.[0];
   const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB`;
-  const servers = `kube-apiserver ${await version(await tool('kube-apiserver'))}, etcd ${await version(await tool('etcd'))}`;
-  return `${machine}; Node ${await version(ours.command[0])}, ${servers}. Rounds: ${rounds}. Median (least–most).\n`;
+  return `${machine}; kube-apiserver ${await version(await tool('kube-apiserver'))}, etcd ${await version(await tool('etcd'))}.\n`;
 }
 
-async function measure(options: Options): Promise<Section[]> {
-  const { scenarios, ours, peer } = options;
+/** Returns the exit code. A scenario that fails does not stop the others. */
+async function measure(options: Options): Promise<number> {
+  const { scenarios, ours, rounds, update, chart } = options;
   const sections: Section[] = [];
-  const report = (section: Section) => {
+  const report = ({ title, rows, notes: [first, ...more] = [] }: Section): void => {
+    const setting = `Node ${ours.nodeVersion}; ${rounds === 1 || title === 'Soak' ? 'one round' : `${rounds} rounds`}.`;
+    const section = { title, rows, notes: [[first, setting].join(' ').trim(), ...more] };
     sections.push(section);
     console.log(renderSection(section));
+    if (update) writeFileSync(update, withSection(readFileSync(update, 'utf8'), section));
   };
-  if (scenarios.has('small') || scenarios.has('large') || scenarios.has('applied')) await sideBySide(options, report);
-  if (options.chart) writeFileSync(options.chart, renderChart(sections));
+  let failed = false;
+  const fail = (error: Error): void => {
+    failed = true;
+    console.error(`bench: ${error.message}`);
+  };
 
-  const rows: Row[] = [];
-  if (scenarios.has('configmaps')) rows.push(await bystanders(CONFIG_MAPS, options));
-  if (scenarios.has('services')) rows.push(await bystanders(SERVICES, options));
-  if (scenarios.has('scale')) rows.push(...(await scale(options)));
-  if (rows.length > 0) report({ title: 'Growth', rows });
+  if ([...scenarios].some((name) => !STANDALONE[name])) await sideBySide(options, report).catch(fail);
+  if (chart && !failed) writeFileSync(chart, renderChart(sections));
+  for (const name of scenarios) await STANDALONE[name]?.(options).then(report).catch(fail);
+  progress('done');
+  if (failed) return 2;
+  return sections.some(({ rows }) => rows.some((row) => verdictOf(row) === 'MISSED')) ? 1 : 0;
+}
 
-  if (scenarios.has('agreement') && peer) report(await agreement(ours, peer));
-  if (scenarios.has('soak')) report(await soak(options));
-  return sections;
+async function main(options: Options): Promise<number> {
+  if (process.platform !== 'linux') throw new Error('The benchmark reads /proc, so it needs Linux.');
+  // This installs the servers if need be, which cannot be done from inside the namespace.
+  const machine = await describeMachine();
+  const { scenarios, certManager } = options;
+  const needsNamespace = scenarios.has('monitor') || (scenarios.has('certificates') && certManager);
+  if (needsNamespace && !isIsolated()) return rerunIsolated();
+  if (options.build) await build();
+  console.log(machine);
+  return measure(options);
 }
 
 try {
   const options = parseOptions(process.argv.slice(2));
-  if (options) {
-    if (process.platform !== 'linux') throw new Error('The benchmark reads /proc, so it needs Linux.');
-    if (options.build) await build();
-    console.log(await describeSetting(options));
-    const rows = (await measure(options)).flatMap((section) => section.rows);
-    process.exitCode = rows.some((row) => isMet(row) === false) ? 1 : 0;
-  } else console.log(USAGE);
+  if (options) process.exitCode = await main(options);
+  else console.log(USAGE);
 } catch (error) {
   console.error(`bench: ${(error as Error).message}`);
   process.exit(2);

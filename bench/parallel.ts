@@ -7,3 +7,10 @@ export async function inParallel<T>(items: T[], work: (item: T) => Promise<unkno
   const discardingResult = (item: T) => async () => void (await work(item));
   await new PQueue({ concurrency }).addAll(items.map(discardingResult));
 }
+
+/** The results of doing something so many times, one after another. */
+export async function inTurn<T>(times: number, work: () => Promise<T>): Promise<T[]> {
+  const results: T[] = [];
+  while (results.length < times) results.push(await work());
+  return results;
+}

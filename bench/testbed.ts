@@ -6,7 +6,9 @@ import {
   installCrd,
   Program,
   ref,
+  rule,
   startControlPlane,
+  type Api,
   type ControlPlane,
   type Permissions,
 } from '../harness/index.ts';
@@ -27,6 +29,17 @@ interface Setting {
   kubeconfig?: string;
 }
 
+/** The kernel's high-water mark of a process's resident memory, in MiB. Once it has ended: `ifEnded`, or an error. */
+export function peakRssOf(pid: number, ifEnded?: number): number {
+  try {
+    const [, kib] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))!;
+    return (Number(kib) * 1024) / MIB;
+  } catch (cause) {
+    if (ifEnded === undefined) throw new Error(`Process ${pid} has ended.`, { cause });
+    return ifEnded;
+  }
+}
+
 /** A running injector, seen from outside. */
 export class Injector extends Program {
   readonly startedAt: number;
@@ -41,10 +54,8 @@ export class Injector extends Program {
     this.url = `http://127.0.0.1:${port}`;
   }
 
-  /** The kernel's high-water mark of its resident memory, in MiB. */
   peakRss(): number {
-    const [, kib] = /^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${this.pid}/status`, 'utf8'))!;
-    return (Number(kib) * 1024) / MIB;
+    return peakRssOf(this.pid);
   }
 
   /** Milliseconds from its start until /readyz says yes. */
@@ -131,12 +142,23 @@ export class Testbed {
   }
 }
 
-/** Gives `use` a fresh control plane that has the Certificate CRD, which the peer cannot start without. */
-export async function withTestbed<T>(use: (testbed: Testbed) => Promise<T>, permissions?: Permissions): Promise<T> {
+/** For the features that upstream's injector has no role for. Unlike system:masters, it is audited and rate-limited. */
+export const EVERYTHING: Permissions = { rules: [rule('*', ['*'], ['*'])] };
+
+interface TestbedOptions {
+  /** Default: those of upstream's injector. */
+  permissions?: Permissions;
+  /** Default: the Certificate CRD, which the peer cannot start without. */
+  installCrds?(api: Api): Promise<unknown>;
+}
+
+/** Gives `use` a fresh control plane. */
+export async function withTestbed<T>(use: (testbed: Testbed) => Promise<T>, options: TestbedOptions = {}): Promise<T> {
+  const { permissions, installCrds = (api) => installCrd(api, certificateCrd()) } = options;
   const cluster = await startControlPlane({ permissions });
   let arrivals: Arrivals | undefined;
   try {
-    await installCrd(cluster.api, certificateCrd());
+    await installCrds(cluster.api);
     arrivals = await Arrivals.watch(cluster.api);
     return await use(new Testbed(cluster, arrivals));
   } finally {

@@ -1,7 +1,8 @@
 // The objects of a large cluster that have nothing to do with injection.
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { configMap, crd, namespace, ref, secret, type Api, type KubeObject } from '../harness/index.ts';
+import { configMap, crd, namespace, ref, secret, type Api, type KubeObject, type Metadata } from '../harness/index.ts';
+import { podAddress } from './network.ts';
 import { inParallel, range } from './parallel.ts';
 import { figure } from './rows.ts';
 import { schemaOfSize } from './schema.ts';
@@ -10,11 +11,35 @@ const NAMESPACES = 50;
 const CRD_BYTES = 100_000;
 const UNRELATED = { 'bench.example.com/unrelated': 'true' };
 
+/** The namespace of the sources and the webhooks gets its share. */
+const namespaceOf = (index: number): string => (index % NAMESPACES === 0 ? 'default' : `team-${index % NAMESPACES}`);
+
+export function pod(metadata: Metadata, containerPort: number): KubeObject {
+  const env = range(10).map((index) => ({ name: `SETTING_${index}`, value: randomBytes(16).toString('hex') }));
+  const containers = [{ name: 'app', image: 'app:1', env, ports: [{ name: 'https', containerPort }] }];
+  return { ...ref('Pod'), metadata, spec: { containers } };
+}
+
+/** The EndpointSlice of the Service with the same name. */
+export function endpointSlice(metadata: Metadata, pods: { name: string; address: string }[], port: number): KubeObject {
+  return {
+    ...ref('EndpointSlice'),
+    metadata: { ...metadata, labels: { ...metadata.labels, 'kubernetes.io/service-name': metadata.name } },
+    addressType: 'IPv4',
+    ports: [{ name: 'https', port }],
+    endpoints: pods.map(({ name, address }) => ({
+      addresses: [address],
+      conditions: { ready: true },
+      targetRef: { kind: 'Pod', name, namespace: metadata.namespace },
+    })),
+  };
+}
+
 function metadataOf(index: number) {
   const name = `app-${index}`;
   return {
     name,
-    namespace: `team-${index % NAMESPACES}`,
+    namespace: namespaceOf(index),
     labels: { 'app.kubernetes.io/name': name, 'app.kubernetes.io/managed-by': 'Helm' },
     annotations: { 'meta.helm.sh/release-name': name },
   };
@@ -23,6 +48,9 @@ function metadataOf(index: number) {
 const BUILDERS = {
   Secret: (index: number) => secret({ token: randomBytes(1024) }, metadataOf(index)),
   ConfigMap: (index: number) => configMap({ settings: randomBytes(512).toString('hex') }, metadataOf(index)),
+  Pod: (index: number) => pod(metadataOf(index), 8080),
+  EndpointSlice: (index: number) =>
+    endpointSlice(metadataOf(index), [{ name: `app-${index}`, address: podAddress(1_000 + index) }], 8080),
   Service: (index: number) => ({
     ...ref('Service'),
     metadata: metadataOf(index),
@@ -34,15 +62,19 @@ const BUILDERS = {
 export type UnrelatedKind = keyof typeof BUILDERS;
 
 export async function addUnrelated(api: Api, kind: UnrelatedKind, count: number): Promise<void> {
-  await inParallel(range(NAMESPACES), (index) => api.apply(namespace(`team-${index}`)));
+  await inParallel(range(NAMESPACES), async (index) => {
+    await api.apply(namespace(namespaceOf(index)));
+    // No controller manager runs, and a Pod is refused without it.
+    await api.apply(ref('ServiceAccount', 'default', namespaceOf(index)));
+  });
   await inParallel(range(count), (index) => api.create(BUILDERS[kind](index)));
 }
 
 /** As a server-side apply or a `kubectl create` leaves them: with no copy of themselves in an annotation. */
-export async function addUnrelatedCrds(api: Api, count: number): Promise<KubeObject[]> {
+export async function addUnrelatedCrds(api: Api, count: number, { served = true } = {}): Promise<KubeObject[]> {
   const definitions = range(count).map((index) => {
     const definition = crd({ group: `provider-${index % 25}.example.com`, kind: `Thing${index}x`, labels: UNRELATED });
-    definition.spec.versions[0].schema = { openAPIV3Schema: schemaOfSize(CRD_BYTES) };
+    Object.assign(definition.spec.versions[0], { served, schema: { openAPIV3Schema: schemaOfSize(CRD_BYTES) } });
     return definition;
   });
   await inParallel(definitions, (definition) => api.create(definition), 4);

@@ -12,6 +12,7 @@ import {
   TARGET_KINDS,
   type Api,
   type KubeObject,
+  type TestCertificate,
 } from '../harness/index.ts';
 import { TARGET_LABEL, type Expectation } from './arrivals.ts';
 import { inParallel, range } from './parallel.ts';
@@ -23,6 +24,10 @@ export interface Source {
   annotations: Record<string, string>;
   /** The CA that it holds after a reset. */
   cert: string;
+  /** The CA that it was made with. */
+  ca: TestCertificate;
+  /** The name of the Service that its targets call. It exists only where a scenario creates it. */
+  service: string;
 }
 
 export interface Target {
@@ -43,9 +48,16 @@ const MIX = [
 ];
 const TARGET_SCHEMA_BYTES = 5_000;
 
-export function buildTarget(index: number, annotations: Record<string, string>): KubeObject {
+export function buildTarget(index: number, { annotations, service }: Source): KubeObject {
+  const clientConfig = { service: { namespace: 'default', name: service, port: 443 } };
   const name = `operator-${index}`;
-  const object = MIX[index % MIX.length]({ name, annotations, labels: { [TARGET_LABEL]: 'true' }, webhooks: 2 });
+  const object = MIX[index % MIX.length]({
+    name,
+    annotations,
+    clientConfig,
+    labels: { [TARGET_LABEL]: 'true' },
+    webhooks: 2,
+  });
   const rule = { apiGroups: [`${name}.example.com`], apiVersions: ['v1'], resources: ['widgets'] };
   for (const webhook of object.webhooks ?? []) webhook.rules = [{ ...rule, operations: ['CREATE', 'UPDATE'] }];
   for (const version of object.spec?.versions ?? [])
@@ -55,14 +67,16 @@ export function buildTarget(index: number, annotations: Record<string, string>):
 
 /** Every other source is a Certificate with its Secret; the rest are Secrets alone. */
 export async function createSource(api: Api, index: number): Promise<Source> {
-  const { cert } = await makeCa();
+  const ca = await makeCa();
+  const { cert } = ca;
   const name = `source-${index}`;
+  const common = { ca, cert, service: name };
   if (index % 2 === 0) {
     const secret = await api.apply(caSecret(cert, { name }));
-    return { secret, annotations: fromSecret(secret), cert };
+    return { secret, annotations: fromSecret(secret), ...common };
   }
   const owner = await api.apply(certificate({ name }));
-  return { secret: await api.apply(certificateSecret(owner, cert)), annotations: fromCertificate(owner), cert };
+  return { secret: await api.apply(certificateSecret(owner, cert)), annotations: fromCertificate(owner), ...common };
 }
 
 export function setCa(api: Api, { secret }: Source, cert: string): Promise<KubeObject> {
@@ -94,7 +108,7 @@ export class Workload {
     });
     await inParallel(range(targets), async (index) => {
       const source = this.sources[firstSource + sourceOf(index)];
-      const object = await this.#api.create(buildTarget(firstTarget + index, source.annotations));
+      const object = await this.#api.create(buildTarget(firstTarget + index, source));
       this.targets[firstTarget + index] = { object, source };
     });
   }

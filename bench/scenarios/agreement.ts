@@ -71,7 +71,7 @@ export function agreement(ours: Contender, peer: Contender): Promise<Section> {
     const extent = `${cases.length} situations under ${FLAG_SETS.length} sets of flags`;
     return {
       title: 'Agreement with the peer',
-      rows: [{ measure: 'cases in which the bundles differ', unit: '', ours: [disagreements.length], zero: true }],
+      rows: [{ measure: 'cases in which the bundles differ', unit: '', ours: [disagreements.length], limit: 0 }],
       notes: [`${compared} cases, from ${extent}. In ${injected} of them we changed a bundle.`, ...disagreements],
     };
   });

@@ -11,7 +11,7 @@ import {
 } from '../../harness/index.ts';
 import type { Options } from '../options.ts';
 import { progress } from '../progress.ts';
-import { figure, type Row } from '../rows.ts';
+import { figure, type Row, type Section } from '../rows.ts';
 import { withTestbed, type Testbed } from '../testbed.ts';
 import { addUnrelated, type UnrelatedKind } from '../unrelated.ts';
 import type { Source } from '../workload.ts';
@@ -62,16 +62,24 @@ async function peaks(testbed: Testbed, feature: Feature, { ours, rounds }: Optio
   return samples;
 }
 
-export function bystanders(feature: Feature, options: Options): Promise<Row> {
+export function bystanders(feature: Feature, options: Options): Promise<Section> {
   const { kind, flag, rules } = feature;
   const count = options.sized(10_000);
   const permissions = { ...UPSTREAM_PERMISSIONS, rules: [...UPSTREAM_PERMISSIONS.rules, ...rules] };
   progress(`${flag}, without and with unrelated ${kind}s`);
-  return withTestbed(async (testbed) => {
-    await addTargets(testbed, options);
-    const against = { label: 'with none', samples: await peaks(testbed, feature, options) };
-    await addUnrelated(testbed.cluster.api, kind, count);
-    const measure = `peak RSS, \`${flag}\`, ${figure(count)} unrelated ${kind}s`;
-    return { measure, unit: 'MiB', ours: await peaks(testbed, feature, options), against, atMost: '1.15' };
-  }, permissions);
+  return withTestbed(
+    async (testbed) => {
+      await addTargets(testbed, options);
+      const against = { label: 'with none', samples: await peaks(testbed, feature, options) };
+      await addUnrelated(testbed.cluster.api, kind, count);
+      const ours = await peaks(testbed, feature, options);
+      const rows: Row[] = [{ measure: 'peak RSS', unit: 'MiB', ours, against, atMost: '1.15' }];
+      return {
+        title: `Unrelated ${kind}s`,
+        rows,
+        notes: [`The small cluster with \`${flag}\`, and ${figure(count)} of them.`],
+      };
+    },
+    { permissions },
+  );
 }

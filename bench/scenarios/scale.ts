@@ -1,58 +1,88 @@
-// Ten times the targets and sources. What an idle controller costs is taken off first, since it would flatter.
-import type { Options } from '../options.ts';
+// Ten times the targets and sources.
+import { naming, type Options, type Ours } from '../options.ts';
+import { inTurn } from '../parallel.ts';
 import { progress } from '../progress.ts';
-import { figure, type Row, type Unit } from '../rows.ts';
-import { median } from '../statistics.ts';
+import { figure, type Row, type Section } from '../rows.ts';
+import { above, ratios } from '../statistics.ts';
 import { withTestbed, type Testbed } from '../testbed.ts';
 import { barePatches } from './trial.ts';
 
-type Cost = { time: number; memory: number };
-
-async function costs(testbed: Testbed, { ours, rounds }: Options): Promise<Cost[]> {
-  const { length } = testbed.workload.targets;
-  progress(`scale: ${length} targets`);
-  const samples: Cost[] = [];
-  while (samples.length < rounds) {
-    if (length > 0) await testbed.reset();
-    await testbed.run(ours, {}, async (injector) => {
-      const time = await (length > 0 ? testbed.timeToInjected(injector) : injector.timeToReady());
-      await testbed.quiet();
-      samples.push({ time, memory: injector.peakRss() });
-    });
-  }
-  return samples;
+interface Costs {
+  /** On the first Node. */
+  time: number[];
+  /** For each Node. */
+  memory: number[][];
 }
 
-export function scale(options: Options): Promise<Row[]> {
+async function start(testbed: Testbed, ours: Ours): Promise<{ time: number; memory: number }> {
+  const hasTargets = testbed.workload.targets.length > 0;
+  if (hasTargets) await testbed.reset();
+  return testbed.run(ours, {}, async (injector) => {
+    const time = await (hasTargets ? testbed.timeToInjected(injector) : injector.timeToReady());
+    await testbed.quiet();
+    return { time, memory: injector.peakRss() };
+  });
+}
+
+async function costs(testbed: Testbed, { onEachNode, rounds }: Options): Promise<Costs> {
+  progress(`scale: ${testbed.workload.targets.length} targets`);
+  const starts = [];
+  // Memory varies little, so one round is enough on the further Nodes.
+  for (const ours of onEachNode)
+    starts.push(await inTurn(starts.length === 0 ? rounds : 1, () => start(testbed, ours)));
+  return { time: starts[0].map(({ time }) => time), memory: starts.map((each) => each.map(({ memory }) => memory)) };
+}
+
+export function scale(options: Options): Promise<Section> {
   const [targets, sources] = [options.sized(200), options.sized(100)];
   return withTestbed(async (testbed) => {
     const idle = await costs(testbed, options);
     await testbed.workload.add(targets, sources);
     const once = await costs(testbed, options);
-    const bareOnce = await barePatches(testbed);
+    const bareOnce = await barePatches(testbed, options.changes.fanOut);
     await testbed.workload.add(9 * targets, 9 * sources);
     const tenfold = await costs(testbed, options);
-    const bareTenfold = await barePatches(testbed);
+    const bareTenfold = await barePatches(testbed, options.rounds);
 
-    const size = (factor: number) => `${figure(factor * targets)} targets on ${figure(factor * sources)} sources`;
-    const growth = (key: keyof Cost, measure: string, unit: Unit): Row => {
-      const base = median(idle.map((cost) => cost[key]));
-      const added = (samples: Cost[]) => samples.map((cost) => cost[key] - base);
-      const against = { label: size(1), samples: added(once) };
-      return { measure: `${measure}, ${size(10)}`, unit, ours: added(tenfold), against, atMost: '10' };
-    };
-    return [
-      { measure: 'start to ready, no targets', unit: 'ms', ours: idle.map(({ time }) => time) },
-      { measure: 'peak RSS, no targets', unit: 'MiB', ours: idle.map(({ memory }) => memory) },
-      growth('time', 'added time to all injected', 'ms'),
-      growth('memory', 'added peak RSS', 'MiB'),
+    const [few, many] = [targets, 10 * targets].map((count) => `${figure(count)} targets`);
+    const rows: Row[] = [
+      { measure: 'start to ready, no targets', unit: 'ms', ours: idle.time },
+      {
+        measure: `start to all injected, ${many}`,
+        unit: 'ms',
+        ours: tenfold.time,
+        against: { label: few, samples: once.time },
+      },
       // The API server's own cost for each write grows with the number of webhooks and CRDs.
       {
-        measure: `bare patches with no injector, ${size(10)}`,
-        unit: 'ms',
-        ours: bareTenfold,
-        against: { label: size(1), samples: bareOnce },
+        measure: 'growth of the added time',
+        unit: '×',
+        ours: ratios(above(tenfold.time, idle.time), above(once.time, idle.time)),
+        against: { label: 'bare patches', samples: ratios(bareTenfold, bareOnce) },
+        atMost: '1',
       },
+      {
+        measure: `added peak RSS, ${many}`,
+        unit: 'MiB',
+        ours: above(tenfold.memory[0], idle.memory[0]),
+        against: { label: few, samples: above(once.memory[0], idle.memory[0]) },
+        atMost: '10',
+      },
+      ...options.onEachNode.flatMap((ours, node): Row[] => [
+        {
+          measure: naming(`peak RSS, ${many}`, ours),
+          unit: 'MiB',
+          ours: tenfold.memory[node],
+          against: { label: 'no targets', samples: idle.memory[node] },
+        },
+        {
+          measure: naming('for each further target', ours),
+          unit: 'KiB',
+          ours: above(tenfold.memory[node], once.memory[node]).map((mib) => (mib * 1024) / (9 * targets)),
+          limit: 15,
+        },
+      ]),
     ];
+    return { title: 'Ten times the targets', rows, notes: ['There is one source for every two targets.'] };
   });
 }

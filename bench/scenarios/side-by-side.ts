@@ -16,6 +16,7 @@ interface Samples {
   status: { ready: number; status: number }[];
 }
 
+const BARE = 'bare patches';
 const READ = 'read until all is injected';
 
 /** What is compared with the peer, and the most that the ratio may be on the large cluster. */
@@ -40,17 +41,18 @@ export function addTargets({ workload }: Testbed, { sized }: Options): Promise<v
   return workload.add(Math.max(sized(200), alone + 2 * shared), alone + shared, sourceOf);
 }
 
-async function sample(testbed: Testbed, name: string, { ours, peer, rounds }: Options): Promise<Samples> {
+async function sample(testbed: Testbed, name: string, options: Options): Promise<Samples> {
+  const { ours, peer, rounds, changes } = options;
   const samples: Samples = { ours: [], peer: [], bare: [], status: [] };
   for (const round of range(rounds)) {
     const order = !peer ? [ours] : round % 2 === 0 ? [peer, ours] : [ours, peer];
     for (const contender of order) {
       progress(`${name}: round ${round + 1} of ${rounds}, ${contender.name}`);
-      const trial = { ...(await life(testbed, contender)), ...(await meteredStart(testbed, contender)) };
+      const trial = { ...(await life(testbed, contender, options)), ...(await meteredStart(testbed, contender)) };
       samples[contender.name].push(trial);
       if (contender === ours && name === 'large') samples.status.push(await statusAndReady(testbed, ours));
     }
-    samples.bare.push(...(await barePatches(testbed)));
+    samples.bare.push(...(await barePatches(testbed, changes.fanOut)));
   }
   return samples;
 }
@@ -67,8 +69,8 @@ function rowsOf({ ours, peer, bare, status }: Samples, small?: Samples): Row[] {
   };
   const rows: Row[] = [
     ...COMPARED.map(([key, measure, unit, atMost]) => ({ measure, unit, atMost, ...beside(key) })),
-    ...COUNTED.map(([key, measure]): Row => ({ measure, unit: '', zero: true, ...beside(key) })),
-    versus('fanOut', 'bare patches', bare, '2'),
+    ...COUNTED.map(([key, measure]): Row => ({ measure, unit: '', limit: 0, ...beside(key) })),
+    versus('fanOut', BARE, bare, '1.25'),
   ];
   if (small) rows.push(versus('peakRss', 'small cluster', of(small.ours, 'peakRss'), '1.15'));
   if (status.length > 0) {
@@ -86,7 +88,8 @@ export function sideBySide(options: Options, report: (section: Section) => void)
     const small = scenarios.has('small') ? await sample(testbed, 'small', options) : undefined;
     if (small) {
       const { targets, sources } = testbed.workload;
-      const rows = rowsOf(small).map((row) => ({ ...row, atMost: undefined, zero: false }));
+      // The targets against the peer are set for the large cluster.
+      const rows = rowsOf(small).map((row) => (row.against?.label === BARE ? row : { ...row, atMost: undefined }));
       report({ title: 'Small cluster', rows, notes: [`${targets.length} targets on ${sources.length} sources.`] });
     }
     if (!scenarios.has('large') && !scenarios.has('applied')) return;
@@ -103,9 +106,10 @@ export function sideBySide(options: Options, report: (section: Section) => void)
 
     progress('adding last-applied-configuration to the CRDs');
     await addLastApplied(api, crds);
-    const title = 'Large cluster, with last-applied-configuration on its CRDs';
+    const title = 'Large cluster, applied on the client side';
     // The annotation is metadata, which every injector has to read, so the bytes have no target here.
     const rows = rowsOf(await sample(testbed, 'applied', options), small);
-    report({ title, rows: rows.map((row) => (row.measure === READ ? { ...row, atMost: undefined } : row)) });
+    const notes = ['Each CRD has a copy of itself in its `last-applied-configuration` annotation.'];
+    report({ title, notes, rows: rows.map((row) => (row.measure === READ ? { ...row, atMost: undefined } : row)) });
   });
 }

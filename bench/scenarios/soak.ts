@@ -75,7 +75,7 @@ class Churn {
     // Even, so that the source is a Secret alone.
     const number = 2 * (workload.targets.length + this.changes++);
     const source = await createSource(cluster.api, number);
-    const target = await cluster.api.create(buildTarget(number + randomInt(2), source.annotations));
+    const target = await cluster.api.create(buildTarget(number + randomInt(2), source));
     await arrivals.of([[target, source.cert]]);
     await Promise.all([cluster.api.delete(target), cluster.api.delete(source.secret)]);
   }

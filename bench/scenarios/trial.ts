@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Api, isWrite, makeCa, Program } from '../../harness/index.ts';
 import { startMeter } from '../meter.ts';
+import type { Options } from '../options.ts';
 import { inParallel, range } from '../parallel.ts';
 import { MIB } from '../rows.ts';
 import { quantile } from '../statistics.ts';
@@ -9,22 +10,18 @@ import type { Contender, Testbed } from '../testbed.ts';
 import { churnSecrets } from '../unrelated.ts';
 import { bundlePatch, setCa } from '../workload.ts';
 
-/** With 40 targets, p99 then rests on the slowest five samples rather than on three. */
-const CHANGES_PER_TARGET = 10;
 /** Lets the echo of one change die down before the next. */
 const PAUSE = 15;
-/** A garbage collection in the API server can double the time of one. */
-const FAN_OUTS = 4;
 const CHURNED_SECRETS = 100;
 
 const newCa = async () => (await makeCa()).cert;
 
 /** Changes, one at a time, each source that has a single target. Many take turns, since writes to one are damped. */
-async function singleChanges(testbed: Testbed): Promise<number[]> {
+async function singleChanges(testbed: Testbed, perTarget: number): Promise<number[]> {
   const { targets } = testbed.workload;
   const alone = targets.filter(({ source }) => targets.filter((other) => other.source === source).length === 1);
   const times = [];
-  for (const { object, source } of range(CHANGES_PER_TARGET).flatMap(() => alone)) {
+  for (const { object, source } of range(perTarget).flatMap(() => alone)) {
     const cert = await newCa();
     await sleep(PAUSE);
     times.push(await testbed.time(() => setCa(testbed.cluster.api, source, cert), [[object, cert]]));
@@ -33,12 +30,12 @@ async function singleChanges(testbed: Testbed): Promise<number[]> {
 }
 
 /** Points every target at one source, and changes that. */
-async function fanOuts(testbed: Testbed): Promise<number[]> {
+async function fanOuts(testbed: Testbed, count: number): Promise<number[]> {
   const { workload, cluster } = testbed;
   const source = workload.sources.at(-1)!;
   await testbed.time(() => workload.pointAllAt(source), workload.expecting(source.cert));
   const times = [];
-  while (times.length < FAN_OUTS) {
+  while (times.length < count) {
     const cert = await newCa();
     await testbed.quiet();
     times.push(await testbed.time(() => setCa(cluster.api, source, cert), workload.expecting(cert)));
@@ -53,7 +50,7 @@ async function requestsDuring({ cluster }: Testbed, act: () => Promise<unknown>)
 }
 
 /** One life of an injector, from empty bundles, connected directly. */
-export async function life(testbed: Testbed, contender: Contender) {
+export async function life(testbed: Testbed, contender: Contender, { changes }: Options) {
   await testbed.reset();
   return testbed.run(contender, {}, async (injector) => {
     const start = await testbed.timeToInjected(injector);
@@ -62,8 +59,8 @@ export async function life(testbed: Testbed, contender: Contender) {
       await churnSecrets(testbed.cluster.api, CHURNED_SECRETS);
       await testbed.quiet();
     });
-    const singles = await singleChanges(testbed);
-    const fanOut = await fanOuts(testbed);
+    const singles = await singleChanges(testbed, changes.single);
+    const fanOut = await fanOuts(testbed, changes.fanOut);
     const [p50, p99] = [quantile(singles, 0.5), quantile(singles, 0.99)];
     return { start, churnRequests: churn.length, p50, p99, fanOut, peakRss: injector.peakRss() };
   });
@@ -97,7 +94,7 @@ export async function meteredStart(testbed: Testbed, contender: Contender) {
 }
 
 /** The floor: the patches of a CA change alone, 16 at a time, with the injectors' identity and with no injector. */
-export async function barePatches(testbed: Testbed): Promise<number[]> {
+export async function barePatches(testbed: Testbed, count: number): Promise<number[]> {
   const { cluster, workload } = testbed;
   const api = new Api({ url: cluster.url, ca: cluster.ca.cert, token: cluster.controller.token });
   const send = (pem: string) => {
@@ -109,7 +106,7 @@ export async function barePatches(testbed: Testbed): Promise<number[]> {
     // This opens the connections, as a running injector has its own.
     await send(old);
     const times = [];
-    while (times.length < FAN_OUTS) {
+    while (times.length < count) {
       await testbed.serverIdle();
       times.push(await send(old + (await newCa())));
     }
