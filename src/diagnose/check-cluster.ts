@@ -1,59 +1,82 @@
+import { stringAt } from '../base/json.ts';
 import type { Unlisted } from '../injector/injector.ts';
+import { extraKind, type ExtraTarget, type TargetKind } from '../injector/targets/kinds.ts';
 import { queryFor } from '../injector/targets/watch.ts';
 import type { Client } from '../kube/client/client.ts';
 import { discover } from '../kube/discovery.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { extraKind, type ExtraTarget, type TargetKind } from '../injector/targets/kinds.ts';
+import { type CheckContext, lookUp } from './context.ts';
+import { diagnose } from './diagnose.ts';
+import { gatherFacts, type GatherOptions } from './gather.ts';
 import { assessInjection } from './injection/assess.ts';
-import { injectionRemarks } from './checks/injection.ts';
-import { report, type Report } from './report.ts';
-import { unlistedKind } from './injection/status.ts';
-import { isOfInterest, type Subject, toSubject } from './subject.ts';
 import { withEvents } from './injection/events.ts';
-import { lookUp, type CheckContext } from './context.ts';
+import { unlistedKind } from './injection/status.ts';
+import { clusterInputs, serviceWarnings } from './inputs/cluster.ts';
+import { type Report, toReport } from './report.ts';
+import { isOfInterest, type Subject, toSubject } from './subject.ts';
 
-function listKind(kind: TargetKind, world: CheckContext): Promise<Subject[] | Error> {
-  const { settings } = world;
-  const transform = (object: KubeObject): Subject | undefined => {
-    const suspect = object.metadata.deletionTimestamp ? undefined : toSubject(kind, object);
-    return suspect && (settings.targetName || isOfInterest(suspect)) ? suspect : undefined;
-  };
-  // Whole objects, since the metadata of an unannotated CRD does not show its conversion webhook.
-  return lookUp(world, { ...queryFor(kind, settings), metadataOnly: false }, transform);
+export interface CheckOptions extends Omit<GatherOptions, 'inputs' | 'clock' | 'kubernetesMinor'> {
+  ignore: readonly string[];
 }
 
-function listExtra(extra: ExtraTarget, client: Client, world: CheckContext): Promise<Subject[] | Error> {
-  return discover(client, extra.resource, world.signal).then(
-    (served) => (served ? listKind(extraKind(extra, served), world) : []),
+function listKind(kind: TargetKind, context: CheckContext): Promise<Subject[] | Error> {
+  const { settings } = context;
+  const transform = (object: KubeObject): Subject | undefined => {
+    const subject = object.metadata.deletionTimestamp ? undefined : toSubject(kind, object);
+    return subject && (settings.targetName || isOfInterest(subject)) ? subject : undefined;
+  };
+  // Whole objects, since the metadata of an unannotated CRD does not show its conversion webhook.
+  return lookUp(context, { ...queryFor(kind, settings), metadataOnly: false }, transform);
+}
+
+function listExtra(extra: ExtraTarget, client: Client, context: CheckContext): Promise<Subject[] | Error> {
+  return discover(client, extra.resource, context.signal).then(
+    (served) => (served ? listKind(extraKind(extra, served), context) : []),
     (error: Error) => error,
   );
 }
 
-export async function checkCluster(client: Client, world: CheckContext): Promise<Report & { unlisted: Unlisted[] }> {
-  const { kinds, extraTargets } = world.settings;
+/** Such as 34. Undefined if the API server does not say, and the strictest rules of Go then apply. */
+export async function readKubernetesMinor(client: Client, signal: AbortSignal): Promise<number | undefined> {
+  const version = await client.json({ method: 'GET', path: '/version', signal }).catch(() => undefined);
+  return parseInt(stringAt(version, 'minor') ?? '') || undefined;
+}
+
+export async function checkCluster(
+  client: Client,
+  context: CheckContext,
+  options: CheckOptions,
+): Promise<Report & { unlisted: Unlisted[] }> {
+  const { settings, clock, signal } = context;
+  const { kinds, extraTargets } = settings;
   const lists = await Promise.all([
-    ...kinds.map((kind) => listKind(kind, world)),
-    ...extraTargets.map((extra) => listExtra(extra, client, world)),
+    ...kinds.map((kind) => listKind(kind, context)),
+    ...extraTargets.map((extra) => listExtra(extra, client, context)),
   ]);
-  const suspects = lists.flatMap((list) => (list instanceof Error ? [] : list));
+  const subjects = lists.flatMap((list) => (list instanceof Error ? [] : list));
   const unlisted = [...kinds, ...extraTargets].flatMap(({ resource }, index) => {
     const error = lists[index];
     return error instanceof Error ? [{ resource, error }] : [];
   });
 
-  const appraisals = await assessInjection(suspects, world);
-  const all = [...appraisals.values()];
-  const told = await withEvents(
+  const injections = await assessInjection(subjects, { ...context, client });
+  const results = [...injections.values()];
+  const explained = await withEvents(
     client,
-    all.map(({ status }) => status),
-    world.signal,
+    results.map(({ status }) => status),
+    signal,
   );
-  all.forEach((appraisal, index) => (appraisal.status = told[index] ?? appraisal.status));
+  results.forEach((result, index) => (result.status = explained[index] ?? result.status));
 
-  const found = await report(suspects, appraisals, world, (suspect, appraisal) =>
-    injectionRemarks(suspect, appraisal, world, () => false),
-  );
-  for (const each of unlisted)
-    found.findings.push({ severity: 'info', code: 'NotChecked', name: '', ...unlistedKind(each) });
-  return { ...found, unlisted };
+  const inputs = { ...clusterInputs(context), lastWarning: serviceWarnings(client, signal) };
+  const kubernetesMinor = subjects.length > 0 ? await readKubernetesMinor(client, signal) : undefined;
+  const diagnoses = subjects.map(async (subject) => {
+    const facts = await gatherFacts(subject, injections.get(subject), { ...options, inputs, clock, kubernetesMinor });
+    return [subject, diagnose(facts, options.ignore)] as const;
+  });
+  const report = toReport(await Promise.all(diagnoses));
+  if (!options.ignore.includes('NotChecked'))
+    for (const each of unlisted)
+      report.findings.push({ severity: 'info', code: 'NotChecked', name: '', ...unlistedKind(each) });
+  return { ...report, unlisted };
 }

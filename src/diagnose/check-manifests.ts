@@ -1,55 +1,31 @@
-import { INJECT_FROM_SECRET } from '../base/annotations.ts';
-import { at, isRecord, listAt } from '../base/json.ts';
-import { quote } from '../base/text.ts';
+import { isRecord } from '../base/json.ts';
 import type { Settings } from '../injector/settings.ts';
-import type { ListerWatcher } from '../kube/watch/lister-watcher.ts';
-import { keyOf } from '../kube/names.ts';
-import { CONFIG_MAPS, type KubeObject, type Resource, SECRETS, SERVICES } from '../kube/resource.ts';
-import { CERTIFICATE } from '../injector/sources/certificate.ts';
-import type { Source } from '../injector/sources/source.ts';
 import { extraKind, type TargetKind } from '../injector/targets/kinds.ts';
-import { type InjectionResult, assessInjection } from './injection/assess.ts';
-import { type Remark, remark } from './finding.ts';
-import { annotationPointer, injectionRemarks } from './checks/injection.ts';
-import type { Manifest } from './inputs/manifests/parse.ts';
-import { report, type Report } from './report.ts';
-import { isOfInterest, type Subject, toSubject } from './subject.ts';
-import { matchesHost, someOf } from '../pki/verify.ts';
+import { keyOf } from '../kube/names.ts';
+import { CONFIG_MAPS, SECRETS, SERVICES } from '../kube/resource.ts';
+import type { CheckOptions } from './check-cluster.ts';
+import { issuerProblem } from './checks/issuers.ts';
+import { nearMisses } from './checks/near-misses.ts';
+import { unissued } from './checks/unissued.ts';
 import type { CheckContext } from './context.ts';
+import { diagnose, type Diagnosis } from './diagnose.ts';
+import type { Check } from './facts.ts';
+import { environmentOf, gatherFacts, type GatherOptions } from './gather.ts';
+import { assessInjection, type InjectionResult } from './injection/assess.ts';
+import { CERTIFICATES } from './inputs/inputs.ts';
+import { manifestInputs } from './inputs/manifests/inputs.ts';
+import { isOf, ManifestIndex } from './inputs/manifests/manifest-index.ts';
+import type { Manifest } from './inputs/manifests/parse.ts';
+import { Similar } from './inputs/manifests/similar.ts';
+import { gatherIssuance } from './issuance.ts';
+import { type Report, type ReportedFinding, toReport } from './report.ts';
+import { isOfInterest, type Subject, toSubject } from './subject.ts';
 
-/** With no discovery to ask, a kind's plural is guessed by the rules of English. */
-function isOf({ group, plural }: Resource, manifest: Manifest): boolean {
-  const kind = manifest.kind.toLowerCase();
-  return manifest.group === group && [`${kind}s`, `${kind}es`, kind.replace(/y$/, 'ies')].includes(plural);
-}
-
-/** The manifests, as a place to look objects up. */
-class Shelf implements ListerWatcher {
-  readonly live = false;
-
-  constructor(private readonly manifests: readonly Manifest[]) {}
-
-  all(resource: Resource): KubeObject[] {
-    return this.manifests.filter((manifest) => isOf(resource, manifest)).map(({ object }) => object);
-  }
-
-  /** The last one wins, as in an apply. Charts often leave the namespace out, so one with none stands for any. */
-  find(resource: Resource, { namespace, name }: { namespace?: string; name?: string } = {}): KubeObject | undefined {
-    const named = this.all(resource).filter(({ metadata }) => metadata.name === name);
-    return (
-      named.findLast(({ metadata }) => metadata.namespace === namespace) ??
-      named.findLast(({ metadata }) => !metadata.namespace)
-    );
-  }
-
-  listAndWatch: ListerWatcher['listAndWatch'] = (query, handler) => {
-    const object = this.find(query.resource, query);
-    const kept = object && handler.transform(object);
-    queueMicrotask(() => {
-      if (!object) handler.failed(new Error('it is not among the files'));
-      else handler.replaced(new Map(kept === undefined ? [] : [[keyOf({ name: '', ...query }), kept]]));
-    });
-  };
+export interface ManifestOptions extends Pick<CheckOptions, 'ignore' | 'leaseNamespace' | 'certificateIssuer'> {
+  /** The files are everything, so what they lack is missing. */
+  complete: boolean;
+  /** Whether to check the Services and Certificates that no target depends on too. */
+  everything: boolean;
 }
 
 function kindOf(manifest: Manifest, { kinds, extraTargets }: Settings): TargetKind | undefined {
@@ -58,89 +34,87 @@ function kindOf(manifest: Manifest, { kinds, extraTargets }: Settings): TargetKi
   return kinds.find(({ resource }) => isOf(resource, manifest));
 }
 
-function suspectsIn(manifests: readonly Manifest[], settings: Settings): Subject[] {
+function subjectsIn(manifests: readonly Manifest[], settings: Settings): Subject[] {
   return manifests.flatMap((manifest) => {
     const { object, placeOf = () => 'a Secret' } = manifest;
     const kind = kindOf(manifest, settings);
     if (!kind || (settings.targetName && settings.targetName !== object.metadata.name)) return [];
     // Charts put a namespace on cluster-scoped objects too, and the API server ignores it.
     const metadata = { ...object.metadata, namespace: kind.namespaced ? object.metadata.namespace : undefined };
-    const suspect = toSubject(kind, { ...object, metadata }, placeOf);
-    return settings.targetName || isOfInterest(suspect) ? [suspect] : [];
+    const subject = toSubject(kind, { ...object, metadata }, placeOf);
+    return settings.targetName || isOfInterest(subject) ? [subject] : [];
   });
 }
 
-const isCertificate = ({ id }: Source): boolean => id.startsWith('certificate:');
-
-/** cert-manager rewrites a Certificate's Secret, and a chart may ship an empty holder for something else to fill. */
-function isProvisional(
-  shelf: Shelf,
-  { source, problem }: InjectionResult['problems'][number],
+/** An issuer rewrites a Certificate's Secret, and a chart may ship an empty holder for its operator to fill. */
+function provisionalSources(
+  injection: InjectionResult | undefined,
+  index: ManifestIndex,
   settings: Settings,
-): boolean {
-  if (isCertificate(source)) return settings.certificates && problem.reason !== 'SourceNotFound';
-  const holder = shelf.find(source.id.startsWith('secret:') ? SECRETS : CONFIG_MAPS, source.object);
-  const values = [holder?.data, holder?.binaryData].flatMap((map) => (isRecord(map) ? Object.values(map) : []));
-  return problem.reason === 'SourceEmpty' && holder !== undefined && !values.some(Boolean);
-}
-
-function namesOf(certificate: KubeObject): string[] {
-  const names = ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(certificate, 'spec', key));
-  return names.filter((name) => typeof name === 'string');
-}
-
-/** What a Certificate's manifest shows before it is issued. */
-function certificateRemarks(shelf: Shelf, suspect: Subject, source: Source): Remark[] {
-  const certificate = shelf.find(CERTIFICATE.resource, source.object);
-  const name = source.object && keyOf(source.object);
-  if (!certificate) {
-    const message = `The files hold no Certificate ${name}, but a Secret of that name. If that is meant, use ${INJECT_FROM_SECRET}.`;
-    const mixedUp = shelf.find(SECRETS, source.object);
-    return mixedUp ? [remark('warning', 'SourceNotFound', message, annotationPointer(suspect))] : [];
-  }
-  if (at(certificate, 'spec', 'isCA') === true) return [];
-  // Another Certificate of the same issuer may be the one that is served.
-  const issued = shelf.all(CERTIFICATE.resource).flatMap(namesOf);
-  const has = someOf(namesOf(certificate).map(quote)) || 'no names';
-  return suspect.callees
-    .filter(({ host, bundle }) => bundle && !issued.some((pattern) => matchesHost(pattern, host)))
-    .map(({ host, prefix, pointer }) => {
-      const message = `Certificate ${name} is for ${has}, but the API server asks for ${host}. Add that to its dnsNames.`;
-      return remark('error', 'NameMismatch', prefix + message, pointer);
-    });
-}
-
-/** A Service that is absent is no error, unless the files hold one that is all but it. */
-function misspeltServices(shelf: Shelf, { callees }: Subject): Remark[] {
-  const gist = (text: string): string =>
-    text
-      .normalize('NFKC')
-      .toLowerCase()
-      .replace(/[^a-z0-9]/g, '');
-  return callees.flatMap(({ service, prefix, pointer }) => {
-    if (!service || shelf.find(SERVICES, service)) return [];
-    const near = shelf
-      .all(SERVICES)
-      .map(({ metadata: { namespace = service.namespace, name } }) => keyOf({ namespace, name }))
-      .find((key) => gist(key) === gist(keyOf(service)));
-    if (!near) return [];
-    const message = `The files hold no Service ${keyOf(service)}, but ${quote(near)}. Spell both alike.`;
-    return [remark('warning', 'ServiceMissing', prefix + message, pointer)];
+): Set<string> {
+  const provisional = injection?.problems.filter(({ source: { kind, object }, problem }) => {
+    if (kind === 'certificate') return settings.certificates && problem.reason !== 'SourceNotFound';
+    const holder = object && index.find(kind === 'secret' ? SECRETS : CONFIG_MAPS, object)?.object;
+    const values = [holder?.data, holder?.binaryData].flatMap((map) => (isRecord(map) ? Object.values(map) : []));
+    return problem.reason === 'SourceEmpty' && holder !== undefined && !values.some(Boolean);
   });
+  return new Set(provisional?.map(({ source }) => source.id));
+}
+
+/** The issuers' problems with the Services and Certificates that are not among `covered`. */
+async function checkClaimants(
+  index: ManifestIndex,
+  covered: Set<Manifest | undefined>,
+  options: GatherOptions,
+): Promise<ReportedFinding[]> {
+  const findings = new Map<string, ReportedFinding>();
+  for (const manifest of [...index.all(SERVICES), ...index.all(CERTIFICATES)]) {
+    if (covered.has(manifest)) continue;
+    const { namespace = '', name } = manifest.object.metadata;
+    const kind = manifest.group ? 'Certificate' : 'Service';
+    const issuance = await gatherIssuance({ kind, namespace, name }, options.inputs);
+    if (typeof issuance !== 'object') continue;
+    const problem = issuerProblem(issuance, environmentOf(options));
+    if (!problem || issuance.ignored.includes(problem.code)) continue;
+    // A Certificate may be for anything, so nothing says that a call of the API server's depends on it.
+    const [severity, pointer] =
+      kind === 'Service' ? (['error', '/metadata/annotations'] as const) : (['warning', '/spec'] as const);
+    findings.set(problem.message, {
+      severity,
+      ...problem,
+      kind,
+      name: keyOf(issuance),
+      place: manifest.placeOf?.(pointer),
+    });
+  }
+  return [...findings.values()];
 }
 
 export async function checkManifests(
   manifests: readonly Manifest[],
-  context: Pick<CheckContext, 'settings' | 'clock' | 'signal'>,
+  context: Omit<CheckContext, 'listerWatcher'>,
+  { complete, everything, ignore, ...rest }: ManifestOptions,
 ): Promise<Report> {
-  const shelf = new Shelf(manifests);
-  const world: CheckContext = { ...context, is: 'manifests', listerWatcher: shelf };
-  const suspects = suspectsIn(manifests, world.settings);
-  return report(suspects, await assessInjection(suspects, world), world, (suspect, appraisal) => [
-    ...injectionRemarks(suspect, appraisal, world, (problem) => isProvisional(shelf, problem, world.settings)),
-    ...misspeltServices(shelf, suspect),
-    ...(appraisal?.status.results ?? [])
-      .filter(({ unread }) => unread)
-      .flatMap(({ source }) => (isCertificate(source) ? certificateRemarks(shelf, suspect, source) : [])),
-  ]);
+  const { settings, clock } = context;
+  const index = new ManifestIndex(manifests);
+  const inputs = manifestInputs(index, complete);
+  const options: GatherOptions = { ...rest, inputs, clock };
+  const similar = new Similar(index);
+  const checks: Check[] = [(facts) => nearMisses(facts, similar), (facts) => unissued(facts, similar)];
+  const subjects = subjectsIn(manifests, settings);
+  const injections = await assessInjection(subjects, { ...context, listerWatcher: inputs.listerWatcher });
+
+  const covered = new Set<Manifest | undefined>();
+  const results: [Subject, Diagnosis][] = [];
+  for (const subject of subjects) {
+    const injection = injections.get(subject);
+    const facts = await gatherFacts(subject, injection, options);
+    for (const each of facts.issuances)
+      covered.add(index.find(each.kind === 'Service' ? SERVICES : CERTIFICATES, each));
+    const provisional = provisionalSources(injection, index, settings);
+    results.push([subject, diagnose({ ...facts, provisional }, ignore, checks)]);
+  }
+  const report = toReport(results);
+  const others = everything ? await checkClaimants(index, covered, options) : [];
+  return { ...report, findings: [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))] };
 }

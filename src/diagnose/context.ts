@@ -1,32 +1,30 @@
+import { onAbort } from '../base/abort.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Settings } from '../injector/settings.ts';
+import type { Query, Transform } from '../kube/watch/list.ts';
 import type { ListerWatcher } from '../kube/watch/lister-watcher.ts';
-import type { Transform, Query } from '../kube/watch/list.ts';
-import type { Dial } from './handshake.ts';
-import type { Trust } from '../pki/verify.ts';
 
-/** Where `check` looks things up: a cluster, or a set of manifests. */
+/** What it takes to resolve sources as the controller does, in a cluster or in manifests. */
 export interface CheckContext {
-  /** Manifests are a part of the picture: what they lack may well exist, and no bundle is injected yet. */
-  is: 'cluster' | 'manifests';
   listerWatcher: ListerWatcher;
   settings: Settings;
   clock: Clock;
   signal: AbortSignal;
-  /** Absent when nothing is to be dialled. */
-  dial?: Dial;
-  /** What is trusted for a URL with no bundle. */
-  systemRoots?: () => Promise<Trust>;
 }
 
 /** Reads a query once, and gives its items or why they cannot be had. */
 export function lookUp<T>(
-  { listerWatcher, signal }: CheckContext,
+  { listerWatcher, signal }: Pick<CheckContext, 'listerWatcher' | 'signal'>,
   query: Query,
   transform: Transform<T>,
 ): Promise<T[] | Error> {
   return new Promise((resolve) => {
-    const replaced = (items: Map<string, T>): void => resolve([...items.values()]);
-    listerWatcher.listAndWatch(query, { transform, replaced, changed() {}, failed: resolve }, signal);
+    const stopListening = onAbort(signal, () => resolve(new Error('interrupted')));
+    const end = (result: T[] | Error): void => {
+      stopListening();
+      resolve(result);
+    };
+    const replaced = (items: Map<string, T>): void => end([...items.values()]);
+    listerWatcher.listAndWatch(query, { transform, replaced, changed() {}, failed: end }, signal);
   });
 }

@@ -1,25 +1,65 @@
 import type { ObservedStatus } from './injection/status.ts';
 
-export type Code =
-  | Exclude<ObservedStatus['reason'], ''>
-  | 'NoBundle'
-  | 'Placeholder'
-  | 'ServiceMissing'
-  | 'PortMissing'
-  | 'NoEndpoints'
-  | 'PlaintextPort'
-  | 'UnknownAuthority'
-  | 'NameMismatch'
-  | 'ServingExpired'
-  | 'StaleServer'
-  | 'Unreachable'
-  | 'ExpiresSoon';
+/** Every code that `--ignore` takes. docs/troubleshooting.md explains each. */
+export const CODES = [
+  // The injector's reasons.
+  'InvalidAnnotation',
+  'SourceNotFound',
+  'SourceNotAllowed',
+  'SourceForbidden',
+  'SourceEmpty',
+  'SourceInvalid',
+  'SourceExpired',
+  'NotInjectable',
+  'Contested',
+  'WriteFailed',
+  'Pending',
+  // The issuers' reasons.
+  'InvalidSpec',
+  'Unsupported',
+  'LimitExceeded',
+  'IssuerNotFound',
+  'IssuerNotReady',
+  'PasswordNotFound',
+  'NotOwned',
+  'NewerFormat',
+  'ClockSkew',
+  'AwaitingTrust',
+  'SecretConflict',
+  'NotIssued',
+  // The checks' own.
+  'NoBundle',
+  'Placeholder',
+  'BundleGrowing',
+  'BlocksItself',
+  'APIServiceUnavailable',
+  'ServiceMissing',
+  'PortMissing',
+  'PlaintextPort',
+  'NoEndpoints',
+  'SelectorTooWide',
+  'NetworkPolicyBlocks',
+  'APIServerCannotReach',
+  'Unreachable',
+  'NotTLS',
+  'WrongServer',
+  'UnknownAuthority',
+  'NameMismatch',
+  'ServingExpired',
+  'UnusableCertificate',
+  'StaleServer',
+  'SubPathMount',
+  'ExpiresSoon',
+  'NotChecked',
+] as const;
 
-/** `info` is for `NotChecked` alone, which says nothing of the cluster. */
+export type Code = (typeof CODES)[number] | Exclude<ObservedStatus['reason'], ''>;
+
+/** An `error` means that a call fails or will. `info` is for `NotChecked` alone, which says nothing of the cluster. */
 export type Severity = 'error' | 'warning' | 'info';
 
 /** What is wrong with one object. The message ends with the fix. */
-export interface Remark {
+export interface Finding {
   severity: Severity;
   code: Code;
   message: string;
@@ -27,14 +67,18 @@ export interface Remark {
   pointer?: string;
 }
 
-export interface Finding extends Omit<Remark, 'pointer'> {
-  kind: string;
-  /** `NAME` or `NS/NAME`; empty for a whole kind. */
-  name: string;
-  /** `FILE:LINE`, for a manifest. */
-  place?: string;
+export function finding(severity: Severity, code: Code, message: string, pointer?: string): Finding {
+  return { severity, code, message, pointer };
 }
 
-export function remark(severity: Severity, code: Code, message: string, pointer?: string): Remark {
-  return { severity, code, message, pointer };
+/** The code for a reason that an issuer reported. cert-manager has many of its own. */
+export function codeFor(reason: string): Code {
+  return CODES.find((code) => code === reason) ?? 'NotIssued';
+}
+
+const IGNORE_FINDINGS = 'cainjector/ignore-findings';
+
+/** The codes that an object's annotations silence. */
+export function ignoredBy(annotations: Record<string, string> = {}): string[] {
+  return annotations[IGNORE_FINDINGS]?.split(/[\s,]+/) ?? [];
 }

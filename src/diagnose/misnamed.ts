@@ -3,6 +3,7 @@ import { SOURCE_ANNOTATIONS } from '../base/annotations.ts';
 import { nearest, quote } from '../base/text.ts';
 import type { Metadata } from '../kube/resource.ts';
 import { pointerTo } from '../injector/targets/path.ts';
+import { SERVING_SECRET } from '../issuer/services/service.ts';
 
 export interface Misnamed {
   message: string;
@@ -40,4 +41,14 @@ export function misnamedAnnotation({ annotations = {}, labels = {} }: Metadata):
     };
   }
   return undefined;
+}
+
+/** An attempt at `cainjector/serving-secret` that the issuer does not read, on a Service that has no proper one. */
+export function misnamedServingSecret({ annotations = {}, labels = {} }: Metadata): string | undefined {
+  if (annotations[SERVING_SECRET] !== undefined) return undefined;
+  const isNear = (key: string): boolean => distance(key.toLowerCase(), SERVING_SECRET) <= MAX_EDITS;
+  const [annotation, label] = [annotations, labels].map((map) => Object.keys(map).find(isNear));
+  if (annotation)
+    return `has the misspelt annotation ${quote(annotation)}, so nothing is issued. Rename it to ${SERVING_SECRET}.`;
+  return label && `has ${quote(label)} as a label, so nothing is issued. Make it the annotation ${SERVING_SECRET}.`;
 }

@@ -1,49 +1,41 @@
 import { keyOf } from '../kube/names.ts';
-import type { InjectionResult } from './injection/assess.ts';
-import { Examiner } from './examiner.ts';
-import type { Finding, Remark } from './finding.ts';
+import type { Diagnosis } from './diagnose.ts';
+import type { Finding } from './finding.ts';
 import type { Subject } from './subject.ts';
-import type { CheckContext } from './context.ts';
 
-export interface Report {
-  findings: Finding[];
-  objects: number;
-  /** The calls whose certificate the API server verifies, and how many of them passed a handshake. */
-  servers: number;
-  verified: number;
+export interface ReportedFinding extends Omit<Finding, 'pointer'> {
+  kind: string;
+  /** `NAME` or `NS/NAME`; empty for a whole kind. */
+  name: string;
+  /** `FILE:LINE`, for a manifest. */
+  place?: string;
 }
 
-/** Adds what each suspect's servers show to the remarks on the suspect itself. */
-export async function report(
-  suspects: readonly Subject[],
-  appraisals: Map<Subject, InjectionResult>,
-  world: CheckContext,
-  remarksOn: (suspect: Subject, appraisal: InjectionResult | undefined) => Remark[],
-): Promise<Report> {
-  const examiner = new Examiner(world);
-  let verified = 0;
-  async function findingsOf(suspect: Subject): Promise<Finding[]> {
-    const appraisal = appraisals.get(suspect);
-    const ofServers = suspect.callees.map(async (callee): Promise<Remark[]> => {
-      const examination = await examiner.examine(suspect, callee, appraisal);
-      if (examination.verified) verified++;
-      return examination.remarks.map((each) => ({
-        ...each,
-        message: callee.prefix + each.message,
-        pointer: callee.pointer,
-      }));
-    });
-    const remarks = [...remarksOn(suspect, appraisal), ...(await Promise.all(ofServers)).flat()];
-    // Two keys of one missing Secret have one problem.
-    const distinct = new Map(remarks.map((each) => [each.message, each])).values();
-    return [...distinct].map(({ pointer = '', ...rest }) => ({
-      ...rest,
-      kind: suspect.kind.kind,
-      name: keyOf(suspect),
-      place: suspect.placeOf?.(pointer),
-    }));
-  }
-  const findings = (await Promise.all(suspects.map(findingsOf))).flat();
-  const servers = suspects.flatMap(({ callees }) => callees).filter(({ bundle }) => bundle).length;
-  return { findings, objects: suspects.length, servers, verified };
+/** The result of one `check`. */
+export interface Report {
+  findings: ReportedFinding[];
+  objects: number;
+  /** The calls whose certificate the API server verifies, and how many of them passed every handshake. */
+  servers: number;
+  verified: number;
+  /** Of the others, those whose findings were all ignored. */
+  excused: number;
+}
+
+export function toReport(results: readonly (readonly [Subject, Diagnosis])[]): Report {
+  const servers = results.flatMap(([, diagnosis]) => diagnosis.servers).filter(({ server }) => server.bundle);
+  return {
+    findings: results.flatMap(([subject, { findings }]) =>
+      findings.map(({ pointer = '', ...rest }) => ({
+        ...rest,
+        kind: subject.kind.kind,
+        name: keyOf(subject),
+        place: subject.placeOf?.(pointer),
+      })),
+    ),
+    objects: results.length,
+    servers: servers.length,
+    verified: servers.filter(({ state }) => state === 'verified').length,
+    excused: servers.filter(({ state, excused }) => state !== 'verified' && excused).length,
+  };
 }

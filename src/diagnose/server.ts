@@ -11,6 +11,7 @@ import {
   type TargetKind,
   VALIDATING_WEBHOOKS,
 } from '../injector/targets/kinds.ts';
+import { type Interceptor, toInterceptor } from './admission.ts';
 
 /** A server that the API server calls on behalf of an object. */
 export interface Server {
@@ -25,16 +26,18 @@ export interface Server {
   pointer: string;
   /** Starts a message when the object's other webhooks are not concerned. */
   prefix: string;
+  /** Those of its webhooks that could block their own repair. */
+  interceptors: Interceptor[];
 }
 
 const HTTPS = 443;
 
-function calleeAt(config: unknown, pointer: string): Server[] {
+function serverAt(config: unknown, pointer: string): Server[] {
   const bundle =
     at(config, 'insecureSkipTLSVerify') === true
       ? undefined
       : readField(Buffer.from(stringAt(config, 'caBundle') ?? '', 'base64'));
-  const common = { bundle, pointer, prefix: '' };
+  const common = { bundle, pointer, prefix: '', interceptors: [] };
   const [namespace, name] = ['namespace', 'name'].map((key) => stringAt(config, 'service', key));
   if (namespace && name) {
     const port = Number(at(config, 'service', 'port') ?? HTTPS);
@@ -45,31 +48,32 @@ function calleeAt(config: unknown, pointer: string): Server[] {
 }
 
 /** Webhooks that call one server with one bundle count once. */
-function webhookCallees(object: KubeObject): Server[] {
-  const webhooks = listAt(object, 'webhooks');
-  const groups: { callee: Server; names: string[] }[] = [];
-  webhooks.forEach((webhook, index) => {
-    const [callee] = calleeAt(at(webhook, 'clientConfig'), `/webhooks/${index}/clientConfig`);
-    if (!callee) return;
-    const name = quote(stringAt(webhook, 'name') ?? '');
-    // Equal fields are one object, by `readField`.
-    const twin = groups.find((group) =>
-      (['host', 'port', 'bundle'] as const).every((key) => group.callee[key] === callee[key]),
-    );
-    if (twin) twin.names.push(name);
-    else groups.push({ callee, names: [name] });
+function webhookServers(object: KubeObject): Server[] {
+  const groups = new Map<string, { server: Server; names: string[] }>();
+  // Equal fields are one object, by `readField`.
+  const bundleIds = new Map<Field | undefined, number>();
+  listAt(object, 'webhooks').forEach((webhook, index) => {
+    const [server] = serverAt(at(webhook, 'clientConfig'), `/webhooks/${index}/clientConfig`);
+    if (!server) return;
+    if (!bundleIds.has(server.bundle)) bundleIds.set(server.bundle, index);
+    const id = `${server.host} ${server.port} ${Boolean(server.service)} ${bundleIds.get(server.bundle)}`;
+    const group = groups.get(id) ?? { server, names: [] };
+    groups.set(id, group);
+    group.names.push(quote(stringAt(webhook, 'name') ?? ''));
+    const interceptor = toInterceptor(webhook, `/webhooks/${index}`);
+    if (interceptor) group.server.interceptors.push(interceptor);
   });
-  return groups.map(({ callee, names: [first, ...others] }) => ({
-    ...callee,
-    prefix: groups.length === 1 ? '' : `Webhook ${first}${others.length > 0 ? ` and ${others.length} more` : ''}: `,
+  return [...groups.values()].map(({ server, names: [first, ...others] }) => ({
+    ...server,
+    prefix: groups.size === 1 ? '' : `Webhook ${first}${others.length > 0 ? ` and ${others.length} more` : ''}: `,
   }));
 }
 
 export function serversOf(kind: TargetKind, object: KubeObject): Server[] {
-  if (kind === VALIDATING_WEBHOOKS || kind === MUTATING_WEBHOOKS) return webhookCallees(object);
-  if (kind === API_SERVICES) return calleeAt(object.spec, '/spec');
+  if (kind === VALIDATING_WEBHOOKS || kind === MUTATING_WEBHOOKS) return webhookServers(object);
+  if (kind === API_SERVICES) return serverAt(object.spec, '/spec');
   if (kind !== CRDS || kind.paths(object).length === 0) return [];
-  return calleeAt(at(object, 'spec', 'conversion', 'webhook', 'clientConfig'), '/spec/conversion/webhook/clientConfig');
+  return serverAt(at(object, 'spec', 'conversion', 'webhook', 'clientConfig'), '/spec/conversion/webhook/clientConfig');
 }
 
 /** A field with no bytes at all. For that alone the API server falls back on its system's roots. */

@@ -1,7 +1,11 @@
-import { at, isRecord, parseJson } from '../base/json.ts';
+import { SOURCE_ANNOTATIONS } from '../base/annotations.ts';
+import { at, isRecord, listAt, parseJson } from '../base/json.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import type { TargetKind } from '../injector/targets/kinds.ts';
+import { API_SERVICES, type TargetKind } from '../injector/targets/kinds.ts';
+import { pointerTo } from '../injector/targets/path.ts';
 import { type Body, bodyOf, type Target, toTarget } from '../injector/targets/target.ts';
+import { type Condition, conditionOf } from './inputs/objects.ts';
+import { ignoredBy } from './finding.ts';
 import { type Server, serversOf } from './server.ts';
 import { type Misnamed, misnamedAnnotation } from './misnamed.ts';
 
@@ -10,11 +14,18 @@ export interface Subject {
   kind: TargetKind;
   namespace?: string;
   name: string;
+  uid?: string;
   body: Body;
   /** Absent unless it is annotated. */
   target?: Target;
   misnamed?: Misnamed;
-  callees: Server[];
+  servers: Server[];
+  /** The codes in its `cainjector/ignore-findings`. */
+  ignored: string[];
+  /** An APIService's `Available` condition. */
+  available?: Condition;
+  /** How many versions a CRD has. */
+  versions: number;
   /** The first bundle field that its manifest sets. */
   declared?: { pointer: string; isNull: boolean };
   /** For a manifest: the `FILE:LINE` of a part of it. */
@@ -56,16 +67,31 @@ export function toSubject(kind: TargetKind, object: KubeObject, placeOf?: Subjec
     kind,
     namespace: metadata.namespace,
     name: metadata.name,
+    uid: metadata.uid,
     body,
     target,
     misnamed: !target && takesBundle ? misnamedAnnotation(metadata) : undefined,
-    callees: serversOf(kind, object),
+    servers: serversOf(kind, object),
+    ignored: ignoredBy(metadata.annotations),
+    available: kind === API_SERVICES && !placeOf ? conditionOf(object, 'Available') : undefined,
+    versions: listAt(object, 'spec', 'versions').length,
     declared: manifest && declaredIn(kind, manifest),
     placeOf,
   };
 }
 
 /** Most CRDs, local APIServices and ConfigMaps have nothing to do with bundles. */
-export function isOfInterest({ target, misnamed, callees }: Subject): boolean {
-  return Boolean(target ?? misnamed) || callees.length > 0;
+export function isOfInterest({ target, misnamed, servers }: Subject): boolean {
+  return Boolean(target ?? misnamed) || servers.length > 0;
+}
+
+/** A JSON pointer to the annotation that names its sources. */
+export function annotationPointer({ target }: Subject): string {
+  const deciding = SOURCE_ANNOTATIONS.find((name) => target?.annotations[name] !== undefined);
+  return pointerTo('/metadata/annotations', deciding ?? '');
+}
+
+/** Whether one of its fields holds no certificate. */
+export function isBare({ body }: Subject): boolean {
+  return body.slots.some(({ field }) => field.certificates.length === 0);
 }

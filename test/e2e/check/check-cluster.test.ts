@@ -31,7 +31,7 @@ import {
   type TestCertificate,
   type WebhookServer,
 } from '../../../harness/vitest.ts';
-import { findingsOf, verdictsOf } from './verdicts.ts';
+import { findingsOf, saying, verdictsOf } from './verdicts.ts';
 
 const cluster = useCluster();
 let ca: TestCertificate;
@@ -51,11 +51,6 @@ const verdicts = async (target: KubeObject, ...args: string[]) => verdictsOf(awa
 const healthy = () => ({ clientConfig: server.clientConfig, caBundle: ca.cert, annotations: fromSecret(source) });
 /** A healthy webhook, but for these options. */
 const webhook = (options: object = {}) => cluster.api.create(validatingWebhook({ ...healthy(), ...options }));
-const saying = (severity: string, code: string, text: string) => ({
-  severity,
-  code,
-  message: expect.stringContaining(text),
-});
 
 test('a healthy cluster has no finding, and is only read', async () => {
   for (const build of Object.values(TARGET_KINDS)) {
@@ -72,7 +67,7 @@ test('a healthy cluster has no finding, and is only read', async () => {
     code: 0,
     output: '10 objects: 0 errors, 0 warnings. A handshake verified 8 of 8 servers.\n',
   });
-  expect(new Set((await reader.requests()).map(({ verb }) => verb))).toEqual(new Set(['list']));
+  expect(new Set((await reader.requests()).map(({ verb }) => verb))).toEqual(new Set(['list', 'get']));
 });
 
 test('NoBundle: a Service-backed object of any kind with neither a bundle nor an annotation', async () => {

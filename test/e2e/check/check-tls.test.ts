@@ -21,7 +21,7 @@ import {
   type KubeObject,
 } from '../../../harness/vitest.ts';
 import { amended, clientsOnly, noIntermediates, onlyDomain, unknownCritical } from './extensions.ts';
-import { findingsOf, verdictsOf } from './verdicts.ts';
+import { findingsOf, saying, verdictsOf } from './verdicts.ts';
 
 const DAY = 86_400;
 const ca = await makeCa({ name: 'the CA' });
@@ -204,11 +204,14 @@ test("a URL is verified by its host, and by the system's roots only when there i
   expect(withMozillas.stdout).toMatch(/UnknownAuthority[^]*system's\s+roots/);
 });
 
-test('warns of a certificate or a CA that expires within 14 days', async () => {
+test('warns of a certificate or a CA in the last sixth of its life, and at most 14 days ahead', async () => {
   const verdicts = async (plant: Plant) => verdictsOf(await check((await planted(plant)).target));
-  expect(await verdicts(leafOf({ notAfter: 13 * DAY }))).toEqual(['warning ExpiresSoon']);
-  expect(await verdicts(rootOf({ notAfter: 13 * DAY }))).toEqual(['warning ExpiresSoon']);
-  expect(await verdicts(leafOf({ notAfter: 15 * DAY }))).toEqual([]);
+  const old = { notBefore: -350 * DAY };
+  expect(await verdicts(leafOf({ ...old, notAfter: 13 * DAY }))).toEqual(['warning ExpiresSoon']);
+  expect(await verdicts(rootOf({ ...old, notAfter: 13 * DAY }))).toEqual(['warning ExpiresSoon']);
+  expect(await verdicts(leafOf({ ...old, notAfter: 15 * DAY }))).toEqual([]);
+  expect(await verdicts(leafOf({ notAfter: 7 * DAY })), 'a 7-day certificate, just issued').toEqual([]);
+  expect(await verdicts(leafOf({ notBefore: -6 * DAY, notAfter: DAY }))).toEqual(['warning ExpiresSoon']);
 });
 
 /** A webhook whose source Secret holds a `tls.crt`, and whose server does not follow it. */
@@ -285,20 +288,18 @@ test('a handshake names the Service by SNI, also through an ExternalName, and se
   const target = await cluster.api.create(
     validatingWebhook({ clientConfig: { service }, caBundle: ca.cert, webhooks: 3 }),
   );
-  expect(await check(target)).toEqual([]);
+  expect(await check(target)).toMatchObject([saying('warning', 'Unreachable', '--enable-aggregator-routing')]);
   await closed;
   expect({ seen, received }).toEqual({ seen: [`${name}.default.svc`], received: 0 });
 });
 
-test('a server that is down, silent or not TLS is a warning and not verified; silent ones are dialled at once', async () => {
+test('a server that is down or silent is a warning and not verified; silent ones are dialled at once', async () => {
   const labels = { test: uniqueName() };
   const create = (clientConfig: KubeObject) =>
     cluster.api.create(validatingWebhook({ labels, clientConfig, caBundle: ca.cert }));
   const down = await cluster.startWebhook({ ca });
   await down.stop();
   await create(down.clientConfig);
-  const plain = createTcpServer((socket) => socket.on('error', () => {}).end('HTTP/1.1 400 Bad Request\r\n\r\n'));
-  await create({ url: `https://127.0.0.1:${await listening(plain)}` });
   let [open, most] = [0, 0];
   for (let made = 0; made < 3; made++) {
     const silent = createTcpServer((socket) => {
@@ -313,8 +314,8 @@ test('a server that is down, silent or not TLS is a warning and not verified; si
   const { code, stdout } = await cluster.run(['check', '-l', `test=${labels.test}`, '--dial-timeout=3s']);
   const text = stdout.replace(/\s+/g, ' ');
   expect({ code, most }).toEqual({ code: 0, most: 3 });
-  expect(text.match(/warning Unreachable/g)).toHaveLength(5);
+  expect(text.match(/warning Unreachable/g)).toHaveLength(4);
   expect(text).toContain('cannot be dialled from here (connect ECONNREFUSED');
   expect(text).toContain('completes no TLS handshake (no answer within 3s)');
-  expect(text).toContain('5 objects: 0 errors, 5 warnings. A handshake verified 0 of 5 servers.');
+  expect(text).toContain('4 objects: 0 errors, 4 warnings. A handshake verified 0 of 4 servers.');
 });

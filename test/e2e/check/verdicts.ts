@@ -13,3 +13,10 @@ export function findingsOf({ code, stdout, stderr }: Exit): KubeObject[] {
 
 /** Such as `error NoBundle`. */
 export const verdictsOf = (findings: KubeObject[]) => findings.map(({ severity, code }) => `${severity} ${code}`);
+
+/** Matches a finding whose message has this text. */
+export const saying = (severity: string, code: string, text: string) => ({
+  severity,
+  code,
+  message: expect.stringContaining(text),
+});

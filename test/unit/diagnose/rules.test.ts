@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { painter, renderData, renderTable } from '../../../src/cli/output/terminal.ts';
 import { misnamedAnnotation } from '../../../src/diagnose/misnamed.ts';
-import { isPlaintext, passageThrough } from '../../../src/diagnose/service.ts';
+import { isPlaintext } from '../../../src/diagnose/checks/plaintext-port.ts';
 
 test.for([
   [{ name: 'http' }, true],
@@ -24,13 +24,7 @@ test.for([
   [{ name: 'https', appProtocol: 'kubernetes.io/h2c' }, true],
   [{ name: 'https', appProtocol: 'kubernetes.io/ws' }, true],
 ] as const)('the port %j is plaintext: %s', ([port, expected]) => {
-  expect(isPlaintext({ port: 443, protocol: 'TCP', ...port })).toBe(expected);
-});
-
-test('a UDP port does not take a call, and does not hide its TCP twin', () => {
-  const [udp, tcp] = ['UDP', 'TCP'].map((protocol) => ({ port: 443, name: '', protocol }));
-  expect(passageThrough('it', { ports: [udp] }, 443).remarks).toMatchObject([{ code: 'PortMissing' }]);
-  expect(passageThrough('it', { ports: [udp, tcp] }, 443)).toMatchObject({ remarks: [], port: tcp });
+  expect(isPlaintext({ port: 443, protocol: 'TCP', targetPort: 443, ...port })).toBe(expected);
 });
 
 test.for([

@@ -1,59 +1,32 @@
 // `check`: why a webhook fails or will fail, in a cluster or in manifests.
 import { unlessAborted } from '../../../base/abort.ts';
 import { quote } from '../../../base/text.ts';
-import type { Settings } from '../../../injector/settings.ts';
-import { checkCluster } from '../../../diagnose/check-cluster.ts';
+import { checkCluster, type CheckOptions } from '../../../diagnose/check-cluster.ts';
 import { checkManifests } from '../../../diagnose/check-manifests.ts';
-import { dialler } from '../../../diagnose/handshake.ts';
+import { dialerFor } from '../../../diagnose/dial.ts';
+import { prober } from '../../../diagnose/probe.ts';
 import type { Report } from '../../../diagnose/report.ts';
 import { readSystemRoots } from '../../../diagnose/system-roots.ts';
-import type { Trust } from '../../../pki/verify.ts';
-import type { CheckContext } from '../../../diagnose/context.ts';
+import type { Settings } from '../../../injector/settings.ts';
 import { listOnce } from '../../../kube/watch/lister-watcher.ts';
-import { bySeverity, findingItem, renderReport } from './output.ts';
+import type { Trust } from '../../../pki/verify/verify.ts';
 import type { Command, Invocation } from '../../command.ts';
-import { type Flags, parseFlags, UsageError, type Values, type ValueType, withDefaults } from '../../flags/flags.ts';
+import { requireAnAnswer, selectedSettings, withConnection, withInjectionConfig } from '../../connection.ts';
+import { parseFlags, UsageError, type Values, withDefaults } from '../../flags/flags.ts';
 import { type Help, renderHelp } from '../../output/help.ts';
-import {
-  withConnection,
-  CONNECTION_AND_SCOPE_FLAGS,
-  selectedSettings,
-  requireAnAnswer,
-  withInjectionConfig,
-} from '../../connection.ts';
-import { readManifests } from './manifest-files.ts';
 import { painter, renderData } from '../../output/terminal.ts';
-import { boolean, matching, oneOf, positiveDuration } from '../../flags/values.ts';
+import { CHECK_FLAGS } from './flags.ts';
+import { readManifests } from './manifest-files.ts';
+import { bySeverity, findingItem, type Mode, renderReport } from './output.ts';
 
-const path = matching('FILE|DIR|-', 'a file, a directory, or - for standard input', (text) => text !== '');
-/** Unlike other lists it refuses an empty value: `-f "$UNSET"` must not turn to a cluster. */
-const paths: ValueType<string[]> = {
-  ...path,
-  parse: (text, previous = []) => [...previous, path.parse(text, undefined)],
-};
-
-const FLAGS = {
-  filename: {
-    type: paths,
-    short: 'f',
-    group: 'General',
-    help: 'Check these manifests, and use no cluster. Repeatable.',
-  },
-  output: { type: oneOf(['json', 'yaml']), short: 'o', group: 'General', help: 'Data for scripts.' },
-  'no-dial': { type: boolean, default: 'false', group: 'General', help: 'Make no TLS handshake with any server.' },
-  'dial-timeout': { type: positiveDuration, default: '5s', group: 'General', help: 'How long one handshake may take.' },
-  timeout: { type: positiveDuration, default: '2m', group: 'General', help: 'When to give up on a cluster.' },
-  ...CONNECTION_AND_SCOPE_FLAGS,
-} satisfies Flags;
-
-type CheckValues = Values<typeof FLAGS>;
+type CheckValues = Values<typeof CHECK_FLAGS>;
 
 function help(program: string): Help {
   return {
     introduction: `
 Says why a webhook, a conversion webhook or an aggregated API fails or will fail, and how to mend
-it. It follows each call: annotation, source, bundle, Service, port, endpoints, TLS handshake.
-It only reads, and sends no request to a webhook. It exits 1 when it finds an error.
+it. It follows each call: annotation, source, bundle, Service, port, and a TLS handshake with each
+Pod. It only reads, and sends a webhook no request without --probe. It exits 1 for an error.
 
 Usage:
   ${program} check [KIND[/NAME]] [flags]
@@ -61,15 +34,22 @@ Usage:
 KIND is vwc, mwc, webhooks (both), crd, apiservice, cm, or a kind's full name.`,
     examples: [
       ['Check the whole cluster', `${program} check`],
-      ['Check one object, from outside the cluster', `${program} check vwc/shop --no-dial`],
-      ['Check a chart in CI', `helm template ./chart | ${program} check -f -`],
+      ['See whether a firewall keeps the API server from one webhook', `${program} check vwc/shop --probe`],
+      ['Check a chart in CI', `helm template ./chart | ${program} check -f - --strict`],
     ],
   };
 }
 
-function requireNamed({ targetName }: Settings, { objects, findings }: Report): void {
-  if (targetName && objects + findings.length === 0)
-    throw new Error(`found no object of that kind with the name ${quote(targetName)}.`);
+function requireNamed({ targetName }: Settings, objects: number): void {
+  if (targetName && objects === 0) throw new Error(`found no object of that kind with the name ${quote(targetName)}.`);
+}
+
+function commonOptions(values: CheckValues): CheckOptions {
+  return {
+    ignore: values.ignore ?? [],
+    leaseNamespace: values['leader-election-namespace'] || 'kube-system',
+    certificateIssuer: values['enable-certificate-issuer'],
+  };
 }
 
 async function ofFiles(
@@ -79,48 +59,58 @@ async function ofFiles(
   { clock, signal }: Invocation,
 ): Promise<Report> {
   if (values.selector) throw new UsageError('--selector is for a cluster. With -f, choose by KIND/NAME.');
+  if (values.probe) throw new UsageError('--probe is for a cluster. Leave it out, or leave out -f.');
   const settings = selectedSettings(values, operands);
-  const report = await checkManifests(await readManifests(files, signal), { settings, clock, signal });
-  requireNamed(settings, report);
+  const options = { ...commonOptions(values), complete: values.complete, everything: operands.length === 0 };
+  const report = await checkManifests(await readManifests(files, signal), { settings, clock, signal }, options);
+  requireNamed(settings, report.objects);
   return report;
 }
 
 function ofCluster(values: CheckValues, operands: string[], invocation: Invocation): Promise<Report> {
+  if (values.complete) throw new UsageError('--complete is for manifests. Name them with -f.');
   const { clock, env } = invocation;
-  return withConnection(values, operands, invocation, async (inquiry) => {
-    const { client, settings, signal } = inquiry;
+  const timeout = values['dial-timeout'];
+  return withConnection(values, operands, invocation, async (connection) => {
+    const { client, settings, signal } = connection;
     let roots: Promise<Trust> | undefined;
-    const world: CheckContext = {
-      is: 'cluster',
-      listerWatcher: listOnce(client),
-      settings,
-      clock,
-      signal,
-      dial: values['no-dial'] ? undefined : dialler(values['dial-timeout'], clock),
+    const options: CheckOptions = {
+      ...commonOptions(values),
+      dialer: values['no-dial'] ? undefined : dialerFor(values.dial, client, { timeout, clock, signal, env }),
+      // A handshake and a request. By default that makes the 10 s that a webhook has.
+      probe: values.probe ? prober(client, 2 * timeout, signal) : undefined,
       systemRoots: () => (roots ??= readSystemRoots(env.SSL_CERT_FILE)),
     };
-    const report = await unlessAborted(checkCluster(client, world), signal);
-    requireAnAnswer(inquiry, report.unlisted);
-    requireNamed(settings, report);
+    const context = { listerWatcher: listOnce(client), settings, clock, signal };
+    const report = await unlessAborted(checkCluster(client, context, options), signal);
+    requireAnAnswer(connection, report.unlisted);
+    requireNamed(settings, report.objects + report.unlisted.length);
     return report;
   });
 }
 
+function fails({ findings, servers, verified, excused }: Report, strict: boolean, mode: Mode): boolean {
+  if (!strict) return findings.some(({ severity }) => severity === 'error');
+  // A kind that could not be listed has no name, and none of its servers is verified.
+  if (findings.some(({ severity, name }) => severity !== 'info' || name === '')) return true;
+  return mode !== 'manifests' && verified + excused < servers;
+}
+
 export const run: Command = async (invocation) => {
   const { program, args, stdout } = invocation;
-  const { given, operands } = parseFlags(FLAGS, args);
+  const { given, operands } = parseFlags(CHECK_FLAGS, args);
   if (given.help) {
-    stdout.write(renderHelp(help(program), FLAGS));
+    stdout.write(renderHelp(help(program), CHECK_FLAGS));
     return 0;
   }
-  const values = withDefaults(FLAGS, await withInjectionConfig(given));
+  const values = withDefaults(CHECK_FLAGS, await withInjectionConfig(given));
   const { filename: files, output } = values;
   const report = await (files ? ofFiles(files, values, operands, invocation) : ofCluster(values, operands, invocation));
   const mode = files ? 'manifests' : values['no-dial'] ? 'undialled' : 'dialled';
   stdout.write(
     output
       ? await renderData({ findings: bySeverity(report.findings).map(findingItem) }, output)
-      : renderReport(report, mode, painter(invocation)),
+      : renderReport(report, values.complete ? 'complete' : mode, painter(invocation)),
   );
-  return report.findings.some(({ severity }) => severity === 'error') ? 1 : 0;
+  return fails(report, values.strict, mode) ? 1 : 0;
 };

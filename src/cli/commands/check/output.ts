@@ -1,19 +1,19 @@
 import { count } from '../../../base/text.ts';
-import type { Finding, Severity } from '../../../diagnose/finding.ts';
-import type { Report } from '../../../diagnose/report.ts';
+import type { Severity } from '../../../diagnose/finding.ts';
+import type { Report, ReportedFinding } from '../../../diagnose/report.ts';
 import { wrap } from '../../output/help.ts';
 import type { Paint, Style } from '../../output/terminal.ts';
 
-export type Mode = 'dialled' | 'undialled' | 'manifests';
+export type Mode = 'dialled' | 'undialled' | 'manifests' | 'complete';
 
 const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', info: 'dim' };
 
 /** The gravest first, and within a severity in the order in which they were found: a cause before its effects. */
-export function bySeverity(findings: readonly Finding[]): Finding[] {
+export function bySeverity(findings: readonly ReportedFinding[]): ReportedFinding[] {
   return Object.keys(STYLES).flatMap((severity) => findings.filter((finding) => finding.severity === severity));
 }
 
-export function findingItem({ severity, code, kind, name, message, place }: Finding): object {
+export function findingItem({ severity, code, kind, name, message, place }: ReportedFinding): object {
   return { severity, code, kind, name, message: place ? `${place}: ${message}` : message };
 }
 
@@ -24,6 +24,7 @@ function summaryOf({ findings, objects, servers, verified }: Report, mode: Mode)
     dialled: `A handshake verified ${verified} of ${count(servers, 'server')}.`,
     undialled: 'No server was dialled.',
     manifests: 'What is not among the files was not checked.',
+    complete: 'The files were taken to be everything.',
   }[mode];
   return `${count(objects, 'object')}: ${count(amount('error'), 'error')}, ${count(amount('warning'), 'warning')}${unchecked}. ${reach}`;
 }

@@ -1,0 +1,54 @@
+import type { Failure } from '../dial.ts';
+import type { ServerFacts } from '../facts.ts';
+import { type Finding, finding } from '../finding.ts';
+import { describePeers, type Peer } from '../route.ts';
+
+function fixForUnreachable(failure: Failure, { server, probe }: ServerFacts, [peer]: Peer[]): string {
+  if (failure === 'no handshake') return 'See that it serves TLS on that port.';
+  if (!server.service) return 'The API server may have another way to it; else see that it runs.';
+  if (failure === 'forbidden') return 'Ask for get and create on pods/portforward, or run check in a Pod.';
+  if (failure === 'forward refused')
+    return `A port-forward reaches only a Pod's loopback address. See that the server listens on port ${peer?.port}${probe ? '' : ', or pass --probe'}.`;
+  if (failure === 'refused') return `See that the server listens on port ${peer?.port}, on the Pod's own address.`;
+  return peer?.pod
+    ? 'A firewall or a NetworkPolicy may keep this machine out and still admit the API server.'
+    : 'That is usual outside the cluster: run check in a Pod, or pass --no-dial.';
+}
+
+function describeFailure(failure: Failure, cause: string, peers: Peer[], server: ServerFacts): Finding {
+  const who = describePeers(peers);
+  const one = peers.length === 1;
+  if (failure === 'not TLS') {
+    const fix = server.server.service ? "make the Service's targetPort its TLS port" : 'put its TLS port in the URL';
+    const text = `${who} ${one ? 'answers' : 'answer'} on port ${peers[0]?.port} in plain HTTP, or something else that is not TLS`;
+    return finding(
+      'error',
+      'NotTLS',
+      `${text}. The API server always calls with TLS: have the server serve it, or ${fix}.`,
+    );
+  }
+  if (failure === 'malformed') {
+    const text = `${who} ${one ? 'presents' : 'present'} a certificate that is not valid DER, so Go ends the handshake`;
+    return finding('error', 'UnusableCertificate', `${text}. Issue it again, with cainjector issue or openssl.`);
+  }
+  const what =
+    failure === 'no handshake'
+      ? `${one ? 'takes a connection from here but completes' : 'take a connection from here but complete'} no TLS handshake`
+      : 'cannot be dialled from here';
+  const unverified = one ? 'its certificate is' : 'their certificates are';
+  const fix = fixForUnreachable(failure, server, peers);
+  return finding('warning', 'Unreachable', `${who} ${what} (${cause}), so ${unverified} not verified. ${fix}`);
+}
+
+/** Handshakes that gave no certificate. Only an answer that rules out TLS is an error; silence proves nothing. */
+export function handshakeFailed(server: ServerFacts): Finding[] {
+  const groups = new Map<Failure, { cause: string; peers: Peer[] }>();
+  for (const peer of server.peers) {
+    if (peer.handshake.is === 'done') continue;
+    const { failure, cause } = peer.handshake;
+    const group = groups.get(failure) ?? { cause, peers: [] };
+    groups.set(failure, group);
+    group.peers.push(peer);
+  }
+  return [...groups].map(([failure, { cause, peers }]) => describeFailure(failure, cause, peers, server));
+}

@@ -1,0 +1,146 @@
+// The problems of the Services and Certificates that ask an issuer for a Secret, under the issuers' own reasons.
+import { printable, quote, timestamp } from '../../base/text.ts';
+import { SERVING_SECRET } from '../../issuer/services/service.ts';
+import { checkClaim } from '../../issuer/stores/format.ts';
+import { caSecretOf } from '../../issuer/stores/secret-store.ts';
+import { PermanentError } from '../../issuer/stores/store.ts';
+import { keyOf } from '../../kube/names.ts';
+import { someOf } from '../../pki/verify/verify.ts';
+import type { CertificateIssuance, Environment, Facts, Issuance, ServiceIssuance } from '../facts.ts';
+import { type Code, codeFor, type Finding, finding } from '../finding.ts';
+import { describeClaimant, existing } from '../issuance.ts';
+import { annotationPointer } from '../subject.ts';
+import { notChecked } from './not-checked.ts';
+
+export interface IssuerProblem {
+  code: Code;
+  message: string;
+}
+
+const MAX_STATUS_MESSAGE = 600;
+
+function conflict(issuance: Issuance): IssuerProblem | undefined {
+  const { secretName, rivals } = issuance;
+  if (!secretName || rivals.length === 0) return undefined;
+  // In one order whoever reports it, so that the conflict is one finding.
+  const all = someOf([issuance, ...rivals].map(describeClaimant).sort());
+  const message = `Secret ${keyOf(secretName)} is claimed by ${all}, and can hold one certificate. Give each a Secret of its own.`;
+  return { code: 'SecretConflict', message };
+}
+
+function notOwned({ name, secretName, secret, caSecret }: ServiceIssuance): IssuerProblem | undefined {
+  if (!secretName) return undefined;
+  try {
+    for (const [role, where, found] of [
+      ['leaf', secretName, existing(secret)],
+      ['ca', caSecretOf(secretName), existing(caSecret)],
+    ] as const) {
+      const claim = { owner: `Service/${name}`, role };
+      if (found) checkClaim(`Secret ${keyOf(where)}`, { files: {}, annotations: found.annotations }, claim);
+    }
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof PermanentError)) throw error;
+    return { code: codeFor(error.reason), message: error.message };
+  }
+}
+
+function serviceProblem(issuance: ServiceIssuance, { is, now }: Environment): IssuerProblem | undefined {
+  const { service, secretName, secret, warning } = issuance;
+  const what = describeClaimant(issuance);
+  if (service.misnamed) return { code: 'InvalidAnnotation', message: `${what} ${service.misnamed}` };
+  if (!secretName) {
+    const message =
+      `${what} has ${SERVING_SECRET}: ${quote(service.servingSecret ?? '')}. It must be the name of a Secret in the ` +
+      `Service's own namespace, with no namespace before it: at most 250 lower-case letters, digits, "-" and ".".`;
+    return { code: 'InvalidAnnotation', message };
+  }
+  const refused = notOwned(issuance);
+  if (refused) return { ...refused, message: `${what} gets no certificate: ${refused.message}` };
+  const leaf = existing(secret)?.serving?.chain[0];
+  if (leaf && leaf.notBefore > now) {
+    const message = `The certificate of ${what} is not valid before ${timestamp(leaf.notBefore)}. Set the controller's clock right.`;
+    return { code: 'ClockSkew', message };
+  }
+  // The other reasons were just found not to hold any more.
+  if (warning && ['WriteFailed', 'AwaitingTrust', 'SourceNotAllowed', 'LimitExceeded'].includes(warning.reason))
+    return { code: codeFor(warning.reason), message: `${what}: ${warning.message}` };
+  if (secret !== 'missing' || is === 'manifests') return conflict(issuance);
+  const message =
+    `Secret ${keyOf(secretName)} does not exist: ${what} asks for it, and nothing has issued it. ` +
+    'See that the controller runs with --enable-issuer (chart: issuer.enabled), and has the namespace in its scope.';
+  return { code: 'SourceNotFound', message };
+}
+
+function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined {
+  const { ready, issuing } = issuance.certificate;
+  // A renewal that is held up leaves `Ready` true.
+  const heldUp = issuing && (issuing.status === 'False' || issuing.reason === 'AwaitingTrust') ? issuing : undefined;
+  const condition = heldUp ?? (ready?.status === 'False' ? ready : undefined);
+  if (!condition) return undefined;
+  const state = ready?.status === 'True' ? 'is not being renewed' : 'is not ready';
+  const says = printable(`(${condition.reason}): ${condition.message}`.slice(0, MAX_STATUS_MESSAGE));
+  return { code: codeFor(condition.reason), message: `${describeClaimant(issuance)} ${state} ${says}` };
+}
+
+function certificateProblem(issuance: CertificateIssuance, environment: Environment): IssuerProblem | undefined {
+  const { certificate, issuer, secret, secretName } = issuance;
+  const what = describeClaimant(issuance);
+  const conflicting = conflict(issuance);
+  if (conflicting) return conflicting;
+  if (certificate.ready && environment.is === 'cluster') return statusProblem(issuance);
+  const issuerName = `${certificate.issuer?.kind} ${quote(certificate.issuer?.name ?? '')}`;
+  for (const [who, problem] of [
+    [what, certificate.problem],
+    [`${issuerName}, which issues ${what}`, existing(issuer)?.problem],
+  ] as const) {
+    // cert-manager supports more than the built-in issuer does.
+    if (problem && (problem.reason === 'InvalidSpec' || environment.certificateIssuer))
+      return { code: codeFor(problem.reason), message: `${who}: ${problem.message}` };
+  }
+  if (issuer === 'missing') {
+    const message = `${what} names the ${issuerName}, which does not exist. Create it, or correct the issuerRef's name and kind.`;
+    return { code: 'IssuerNotFound', message };
+  }
+  if (!secretName || secret !== 'missing' || environment.is === 'manifests') return undefined;
+  const unsupported = certificate.problem ?? existing(issuer)?.problem;
+  const fix = unsupported
+    ? `Install cert-manager; the built-in issuer will not do. ${unsupported.message}`
+    : 'Run the controller with --enable-certificate-issuer (chart: certificateIssuer.enabled), or install cert-manager.';
+  const message = `Secret ${keyOf(secretName)} does not exist, and ${what} has no status: nothing issues Certificates. ${fix}`;
+  return { code: 'SourceNotFound', message };
+}
+
+export function issuerProblem(issuance: Issuance, environment: Environment): IssuerProblem | undefined {
+  if (issuance.kind === 'Certificate') return certificateProblem(issuance, environment);
+  return (environment.is === 'manifests' ? conflict(issuance) : undefined) ?? serviceProblem(issuance, environment);
+}
+
+/** The Secrets, as `NS/NAME`, whose issuer has a problem. */
+export function unissuedSecrets(facts: Facts): Set<string> {
+  const troubled = facts.issuances.filter((issuance) => {
+    const code = issuerProblem(issuance, facts)?.code;
+    return code !== undefined && code !== 'AwaitingTrust' && !issuance.ignored.includes(code);
+  });
+  return new Set(troubled.flatMap(({ secretName }) => (secretName ? [keyOf(secretName)] : [])));
+}
+
+/** An error where the object is left without a CA or a certificate; a warning while those that it has still work. */
+export function issuers(facts: Facts): Finding[] {
+  const { subject, injection, sources, is } = facts;
+  const failing = new Set(injection?.problems.map(({ source }) => source.id));
+  const unusable = new Set(
+    sources.flatMap(({ source, secret }) => (secret && failing.has(source.id) ? [keyOf(secret)] : [])),
+  );
+  const pointer = subject.target ? annotationPointer(subject) : subject.servers[0]?.pointer;
+  const found = facts.issuances.flatMap((issuance) => {
+    const problem = issuerProblem(issuance, facts);
+    if (!problem || issuance.ignored.includes(problem.code)) return [];
+    const { secret, secretName } = issuance;
+    const lacking = secretName ? unusable.has(keyOf(secretName)) : failing.size > 0;
+    const fails = is === 'manifests' ? !existing(secret)?.serving : secret === 'missing';
+    const isError = (lacking || fails) && problem.code !== 'AwaitingTrust';
+    return [finding(isError ? 'error' : 'warning', problem.code, problem.message, pointer)];
+  });
+  return [...found, ...notChecked(facts, facts)];
+}

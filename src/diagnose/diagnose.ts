@@ -1,0 +1,96 @@
+// From the facts about one object to its findings. Pure.
+import { apiServiceUnavailable } from './checks/api-service.ts';
+import { blocksItself } from './checks/blocks-itself.ts';
+import { bundleGrowing } from './checks/bundle-growing.ts';
+import { bundleAlone } from './checks/bundle.ts';
+import { noEndpoints } from './checks/endpoints.ts';
+import { handshakeFailed } from './checks/handshake.ts';
+import { injection } from './checks/injection.ts';
+import { issuers } from './checks/issuers.ts';
+import { networkPolicyBlocks } from './checks/network-policy.ts';
+import { noBundle } from './checks/no-bundle.ts';
+import { notChecked } from './checks/not-checked.ts';
+import { placeholder } from './checks/placeholder.ts';
+import { plaintextPort } from './checks/plaintext-port.ts';
+import { presentedCertificate } from './checks/presented-certificate.ts';
+import { apiServerCannotReach } from './checks/probe.ts';
+import { selectorTooWide } from './checks/selector.ts';
+import { serviceRoute } from './checks/service.ts';
+import { staleServer } from './checks/stale-server.ts';
+import { storedCertificate } from './checks/stored-certificate.ts';
+import { subPathMount } from './checks/sub-path.ts';
+import { wrongServer } from './checks/wrong-server.ts';
+import type { Check, Facts, ServerCheck, ServerFacts } from './facts.ts';
+import type { Finding } from './finding.ts';
+import type { Server } from './server.ts';
+import { type ServerState, stateOf } from './state.ts';
+
+/** A cause comes before its effects. `BlocksItself` is first, since it can make the API server refuse any other fix. */
+const CHECKS: Check[] = [blocksItself, issuers, noBundle, injection, placeholder, bundleGrowing];
+const SERVER_CHECKS: ServerCheck[] = [
+  serviceRoute,
+  plaintextPort,
+  noEndpoints,
+  selectorTooWide,
+  networkPolicyBlocks,
+  apiServerCannotReach,
+  handshakeFailed,
+  wrongServer,
+  staleServer,
+  presentedCertificate,
+  storedCertificate,
+  bundleAlone,
+  subPathMount,
+  apiServiceUnavailable,
+  notChecked,
+];
+
+export interface ServerResult {
+  server: Server;
+  state: ServerState;
+  /** The earliest expiry along any chain that it presented, the CA that signs for it included. */
+  expiry?: number;
+  /** The start of that certificate's validity, by which to judge how near the expiry is. */
+  notBefore?: number;
+  /** Every finding that says why it is not verified was ignored. */
+  excused: boolean;
+}
+
+export interface Diagnosis {
+  findings: Finding[];
+  servers: ServerResult[];
+}
+
+function firstToExpire({ presented }: ServerFacts): Pick<ServerResult, 'expiry' | 'notBefore'> {
+  const [first] = presented
+    .flatMap(({ chain, verdict: { signer } }) => (signer ? [chain[0], signer] : chain))
+    .sort((a, b) => a.notAfter - b.notAfter);
+  return { expiry: first?.notAfter, notBefore: first?.notBefore };
+}
+
+function explainsState({ severity, code }: Finding): boolean {
+  return severity !== 'warning' || code === 'Unreachable';
+}
+
+/** `ignore` adds to the codes that the object's own annotation silences. `extra` runs after the object's checks. */
+export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: readonly Check[] = []): Diagnosis {
+  const isIgnored = ({ code }: Finding): boolean => ignore.includes(code) || facts.subject.ignored.includes(code);
+  const own = [...CHECKS, ...extra].flatMap((check) => check(facts));
+  const ownErrors = own.filter(({ severity }) => severity === 'error');
+  const ownIgnored = ownErrors.every(isIgnored);
+  const perServer = facts.servers.map((each) => {
+    const { server } = each;
+    const findings = SERVER_CHECKS.flatMap((check) => check(each, facts)).map((found) => ({
+      ...found,
+      message: server.prefix + found.message,
+      pointer: server.pointer,
+    }));
+    const causes = findings.filter(explainsState);
+    const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isIgnored);
+    return { findings, result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused } };
+  });
+  const all = [...own, ...perServer.flatMap(({ findings }) => findings)].filter((each) => !isIgnored(each));
+  // Two keys of one missing Secret have one problem.
+  const distinct = new Map(all.map((each) => [each.message, each]));
+  return { findings: [...distinct.values()], servers: perServer.map(({ result }) => result) };
+}

@@ -1,0 +1,42 @@
+import type { NamespacedName } from '../../kube/names.ts';
+import type { Resource } from '../../kube/resource.ts';
+import type { Labels } from '../labels.ts';
+import type { Certificate, Endpoint, Issuer, IssuerReference, NetworkPolicy, Pod, Secret, Service } from './objects.ts';
+
+export const PODS: Resource = { group: '', version: 'v1', plural: 'pods' };
+export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces' };
+export const ENDPOINTS: Resource = { group: '', version: 'v1', plural: 'endpoints' };
+export const ENDPOINT_SLICES: Resource = { group: 'discovery.k8s.io', version: 'v1', plural: 'endpointslices' };
+export const NETWORK_POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' };
+export const CERTIFICATES: Resource = { group: 'cert-manager.io', version: 'v1', plural: 'certificates' };
+export const ISSUERS: Record<IssuerReference['kind'], Resource> = {
+  Issuer: { group: 'cert-manager.io', version: 'v1', plural: 'issuers' },
+  ClusterIssuer: { group: 'cert-manager.io', version: 'v1', plural: 'clusterissuers' },
+};
+
+/** An Error means that the answer is not known: the read failed, or the object is not among the files. */
+export type Lookup<T> = Promise<T | 'missing' | Error>;
+
+/** An object that asks an issuer for a Secret. */
+export interface Claimant extends NamespacedName {
+  kind: 'Service' | 'Certificate';
+}
+
+/** Where facts come from: a cluster, or manifests. Every read is by name, by selector or within one namespace. */
+export interface Inputs {
+  is: 'cluster' | 'manifests';
+  /** Whether what is not here does not exist. True of a cluster, and of manifests under `--complete`. */
+  complete: boolean;
+  service(name: NamespacedName): Lookup<Service>;
+  endpoints(service: NamespacedName): Promise<Endpoint[] | Error>;
+  pods(namespace: string, selector: Labels): Promise<Pod[] | Error>;
+  networkPolicies(namespace: string): Promise<NetworkPolicy[] | Error>;
+  namespaceLabels(name: string): Lookup<Labels>;
+  secret(name: NamespacedName): Lookup<Secret>;
+  certificate(name: NamespacedName): Lookup<Certificate>;
+  issuer(reference: IssuerReference): Lookup<Issuer>;
+  /** Who may be asking for a Secret. The caller reads each to see whether it still does. */
+  claimants(secret: NamespacedName): Promise<readonly Claimant[]>;
+  /** The controller's last Event on a Service, if that is a Warning. */
+  lastWarning?(service: NamespacedName): Promise<{ reason: string; message: string } | undefined>;
+}

@@ -1,0 +1,95 @@
+// Finds what a reference was probably meant to name, among the manifests.
+import { distance } from 'fastest-levenshtein';
+import { keyOf, type NamespacedName } from '../../../kube/names.ts';
+import { SECRETS, SERVICES } from '../../../kube/resource.ts';
+import { CERTIFICATES, ISSUERS } from '../inputs.ts';
+import { type Certificate, toCertificate, toIssuer } from '../objects.ts';
+import { type ManifestIndex, MultiMap, type Name } from './manifest-index.ts';
+
+export interface NamedCertificate extends Name {
+  certificate: Certificate;
+}
+
+const MAX_EDITS = 3;
+/** Edit distances cannot be indexed, so only so many Certificates are compared with one name. */
+const MAX_COMPARED = 32;
+
+/** A name without its case and punctuation. */
+function gist(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z0-9]/g, '');
+}
+
+/** What checks of manifests ask beyond look-ups by name. */
+export class Similar {
+  readonly #services = new MultiMap<Name>();
+  readonly #byGist = new MultiMap<NamedCertificate>();
+  readonly #byNamespace = new MultiMap<NamedCertificate>();
+  readonly #bySecret = new MultiMap<NamedCertificate>();
+  readonly #byHost = new MultiMap<NamedCertificate>();
+  /** By the Secret of the `ca` Issuer that signs them. */
+  readonly #leaves = new MultiMap<NamedCertificate>();
+
+  constructor(private readonly index: ManifestIndex) {
+    for (const { namespace, name } of index.all(SERVICES).map(({ object }) => object.metadata)) {
+      this.#services.add(gist(keyOf({ namespace, name })), { namespace, name });
+      if (namespace) this.#services.add(`/${name}`, { namespace, name });
+    }
+    for (const { object } of index.all(CERTIFICATES)) {
+      const { namespace, name } = object.metadata;
+      const certificate = toCertificate(object);
+      const named = { namespace, name, certificate };
+      this.#byGist.add(gist(name), named);
+      this.#byNamespace.add(namespace ?? '', named);
+      this.#bySecret.add(keyOf({ namespace, name: certificate.secretName }), named);
+      for (const host of certificate.names) this.#byHost.add(host.toLowerCase(), named);
+      const { issuer: reference, isCa } = certificate;
+      const issuer = reference && index.find(ISSUERS[reference.kind], { namespace, name: reference.name });
+      const caSecret = issuer && toIssuer(issuer.object).caSecret;
+      if (caSecret && !isCa) this.#leaves.add(keyOf({ namespace, name: caSecret }), named);
+    }
+  }
+
+  /** For a Service that the files lack: one whose name differs in case or punctuation, or in the namespace alone. */
+  service(wanted: NamespacedName): Name | undefined {
+    if (this.index.find(SERVICES, wanted)) return undefined;
+    return [gist(keyOf(wanted)), gist(wanted.name), `/${wanted.name}`]
+      .map((key) => this.#services.get(key)[0])
+      .find(Boolean);
+  }
+
+  /** For a Certificate that the files lack: its namesake elsewhere, the one with that Secret, or a near-namesake. */
+  certificate(wanted: NamespacedName, hosts: readonly string[]): NamedCertificate | undefined {
+    if (this.index.find(CERTIFICATES, wanted)) return undefined;
+    const some = (list: readonly NamedCertificate[]): NamedCertificate[] => list.slice(0, MAX_COMPARED);
+    const serving = hosts.slice(0, MAX_COMPARED).flatMap((host) => some(this.certificatesFor(host)));
+    const neighbours = [wanted.namespace, ''].flatMap((namespace) => some(this.#byNamespace.get(namespace)));
+    const isNear = ({ name }: Name): boolean => distance(name, wanted.name) <= Math.min(MAX_EDITS, name.length / 3);
+    // A namePrefix or a release name was applied to one of the two names only.
+    const isAffixed = ({ name }: Name): boolean => name.includes(wanted.name) || wanted.name.includes(name);
+    return (
+      serving.find((each) => isNear(each) || isAffixed(each)) ??
+      this.#byGist.get(gist(wanted.name))[0] ??
+      this.#bySecret.inNamespace(wanted)[0] ??
+      neighbours.find(isNear)
+    );
+  }
+
+  hasSecret(name: NamespacedName): boolean {
+    return this.index.find(SECRETS, name) !== undefined;
+  }
+
+  /** The Certificates that have the host among their names, as it is or under a wildcard. */
+  certificatesFor(host: string): readonly NamedCertificate[] {
+    const name = host.toLowerCase().replace(/\.$/, '');
+    const exact = this.#byHost.get(name);
+    return exact.length > 0 ? exact : this.#byHost.get(name.replace(/^[^.]+/, '*'));
+  }
+
+  /** The Certificates that the CA in this Secret signs. */
+  leavesOf(caSecret: NamespacedName): readonly NamedCertificate[] {
+    return this.#leaves.inNamespace(caSecret);
+  }
+}

@@ -1,0 +1,279 @@
+// What the checks keep of each Kubernetes object. The same transforms read a cluster's objects and manifests.
+import { ALLOW_INJECTION } from '../../base/annotations.ts';
+import { at, listAt, stringAt } from '../../base/json.ts';
+import type { Problem } from '../../issuer/certificates/problem.ts';
+import { isExternal, issuerRefOf, readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
+import { SERVING_SECRET } from '../../issuer/services/service.ts';
+import type { NamespacedName } from '../../kube/names.ts';
+import type { KubeObject } from '../../kube/resource.ts';
+import { readSourceData } from '../../pki/source-data.ts';
+import type { Chain } from '../../pki/verify/verify.ts';
+import { ignoredBy } from '../finding.ts';
+import { type Labels, type Selector, toLabels, toSelector } from '../labels.ts';
+import { misnamedServingSecret } from '../misnamed.ts';
+
+export interface Condition {
+  status: string;
+  reason: string;
+  message: string;
+}
+
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  const found = listAt(object, 'status', 'conditions').find((each) => at(each, 'type') === type);
+  const text = (key: string): string => stringAt(found, key) ?? '';
+  return found ? { status: text('status'), reason: text('reason'), message: text('message') } : undefined;
+}
+
+/** A port's number, or its name. */
+export type PortReference = number | string;
+
+function portAt(holder: unknown, key: string): PortReference | undefined {
+  const port = at(holder, key);
+  return typeof port === 'number' || typeof port === 'string' ? port || undefined : undefined;
+}
+
+function isTcp(port: unknown): boolean {
+  return (stringAt(port, 'protocol') || 'TCP') === 'TCP';
+}
+
+export interface ServicePort {
+  port: number;
+  name: string;
+  protocol: string;
+  appProtocol?: string;
+  targetPort: PortReference;
+}
+
+export interface Service {
+  externalName?: string;
+  clusterIp?: string;
+  ports: ServicePort[];
+  /** Empty when its endpoints are not derived from Pods. */
+  selector: Labels;
+  /** The value of `cainjector/serving-secret`, which may be no valid name. */
+  servingSecret?: string;
+  /** How that annotation was got wrong. It completes a sentence whose subject is the Service. */
+  misnamed?: string;
+  ignored: string[];
+}
+
+export function toService({ metadata, spec }: KubeObject): Service {
+  return {
+    externalName: at(spec, 'type') === 'ExternalName' ? stringAt(spec, 'externalName') : undefined,
+    clusterIp: stringAt(spec, 'clusterIP'),
+    ports: listAt(spec, 'ports').map((port) => ({
+      port: Number(at(port, 'port')),
+      name: stringAt(port, 'name') ?? '',
+      protocol: stringAt(port, 'protocol') || 'TCP',
+      appProtocol: stringAt(port, 'appProtocol'),
+      targetPort: portAt(port, 'targetPort') ?? Number(at(port, 'port')),
+    })),
+    selector: toLabels(at(spec, 'selector')),
+    servingSecret: metadata.annotations?.[SERVING_SECRET]?.trim(),
+    misnamed: misnamedServingSecret(metadata),
+    ignored: ignoredBy(metadata.annotations),
+  };
+}
+
+export interface Endpoint {
+  address: string;
+  ready: boolean;
+  pod?: NamespacedName;
+  /** Port numbers by the name of the Service's port. */
+  ports: ReadonlyMap<string, number>;
+}
+
+function portsOf(holder: unknown): Endpoint['ports'] {
+  return new Map(listAt(holder, 'ports').map((port) => [stringAt(port, 'name') ?? '', Number(at(port, 'port'))]));
+}
+
+function podBehind(endpoint: unknown, { metadata: { namespace = '' } }: KubeObject): NamespacedName | undefined {
+  const name = stringAt(endpoint, 'targetRef', 'name');
+  const isLocal = (stringAt(endpoint, 'targetRef', 'namespace') || namespace) === namespace;
+  return name && isLocal && at(endpoint, 'targetRef', 'kind') === 'Pod' ? { namespace, name } : undefined;
+}
+
+export function fromEndpointSlice(slice: KubeObject): Endpoint[] {
+  const ports = portsOf(slice);
+  return listAt(slice, 'endpoints').map((endpoint) => ({
+    address: String(listAt(endpoint, 'addresses')[0]),
+    ready: at(endpoint, 'conditions', 'ready') !== false,
+    pod: podBehind(endpoint, slice),
+    ports,
+  }));
+}
+
+export function fromEndpoints(object: KubeObject): Endpoint[] {
+  return listAt(object, 'subsets').flatMap((subset) => {
+    const ports = portsOf(subset);
+    return ['addresses', 'notReadyAddresses'].flatMap((key) =>
+      listAt(subset, key).map((endpoint) => ({
+        address: stringAt(endpoint, 'ip') ?? '',
+        ready: key === 'addresses',
+        pod: podBehind(endpoint, object),
+        ports,
+      })),
+    );
+  });
+}
+
+/** A Pod, or in manifests a workload's Pod template. */
+export interface Pod {
+  name: string;
+  /** Such as `Deployment shop`, or `Pod shop` for one that has no controller. */
+  workload: string;
+  labels: Labels;
+  hostNetwork: boolean;
+  /** The TCP ports that its containers declare. */
+  ports: { name?: string; port: number }[];
+  mounts: { secret: string; subPath: boolean }[];
+}
+
+export function containersOf(spec: unknown): unknown[] {
+  return ['containers', 'initContainers'].flatMap((key) => listAt(spec, key));
+}
+
+function mountsOf(spec: unknown): Pod['mounts'] {
+  const secretsIn = (volume: unknown): string[] =>
+    [
+      stringAt(volume, 'secret', 'secretName'),
+      ...listAt(volume, 'projected', 'sources').map((source) => stringAt(source, 'secret', 'name')),
+    ].filter((name) => name !== undefined);
+  const volumes = new Map(listAt(spec, 'volumes').map((volume) => [at(volume, 'name'), secretsIn(volume)]));
+  return containersOf(spec)
+    .flatMap((container) => listAt(container, 'volumeMounts'))
+    .flatMap((mount) => {
+      const subPath = Boolean(at(mount, 'subPath') || at(mount, 'subPathExpr'));
+      return (volumes.get(at(mount, 'name')) ?? []).map((secret) => ({ secret, subPath }));
+    });
+}
+
+export function fromPodTemplate(template: unknown, name: string, workload: string): Pod {
+  const spec = at(template, 'spec');
+  return {
+    name,
+    workload,
+    labels: toLabels(at(template, 'metadata', 'labels')),
+    hostNetwork: at(spec, 'hostNetwork') === true,
+    ports: containersOf(spec)
+      .flatMap((container) => listAt(container, 'ports').filter(isTcp))
+      .map((port) => ({ name: stringAt(port, 'name'), port: Number(at(port, 'containerPort')) })),
+    mounts: mountsOf(spec),
+  };
+}
+
+/** Undefined for a Pod that has ended or is ending. */
+export function toPod(pod: KubeObject): Pod | undefined {
+  const { name, labels, ownerReferences, deletionTimestamp } = pod.metadata;
+  if (deletionTimestamp || ['Succeeded', 'Failed'].includes(stringAt(pod, 'status', 'phase') ?? '')) return undefined;
+  const owner = ownerReferences?.find(({ controller }) => controller) ?? { kind: 'Pod', name };
+  const hash = `-${labels?.['pod-template-hash']}`;
+  const workload =
+    owner.kind === 'ReplicaSet' && owner.name.endsWith(hash)
+      ? `Deployment ${owner.name.slice(0, -hash.length)}`
+      : `${owner.kind} ${owner.name}`;
+  return fromPodTemplate(pod, name, workload);
+}
+
+/** The number of a port on a Pod. Undefined for a name that none of its containers declares. */
+export function resolvePort({ ports }: Pod, reference: PortReference): number | undefined {
+  return typeof reference === 'number' ? reference : ports.find(({ name }) => name === reference)?.port;
+}
+
+/** A NetworkPolicy that limits ingress. */
+export interface NetworkPolicy {
+  name: string;
+  podSelector: Selector;
+  /** The TCP ports that its rules open, to whomever. An entry with no port opens all. */
+  ports: { port?: PortReference; endPort?: number }[];
+}
+
+export function toNetworkPolicy({ metadata, spec }: KubeObject): NetworkPolicy | undefined {
+  const types = listAt(spec, 'policyTypes');
+  if (types.length > 0 && !types.includes('Ingress')) return undefined;
+  const ports = listAt(spec, 'ingress').flatMap((rule) => {
+    const listed = listAt(rule, 'ports');
+    if (listed.length === 0) return [{}];
+    return listed
+      .filter(isTcp)
+      .map((entry) => ({ port: portAt(entry, 'port'), endPort: Number(at(entry, 'endPort')) || undefined }));
+  });
+  return { name: metadata.name, podSelector: toSelector(at(spec, 'podSelector')), ports };
+}
+
+/** A Secret, less all its data but the serving certificate. */
+export interface Secret {
+  labels: Labels;
+  /** Those of cainjector and cert-manager. */
+  annotations: Record<string, string | undefined>;
+  serving?: { key: string; chain: Chain };
+}
+
+/** kube-webhook-certgen stores the certificate under `cert`. */
+const SERVING_KEYS = ['tls.crt', 'cert'];
+
+export function toSecret({ metadata, data }: KubeObject): Secret {
+  const key = SERVING_KEYS.find((each) => stringAt(data, each)) ?? '';
+  const [leaf, ...others] = readSourceData(Buffer.from(stringAt(data, key) ?? '', 'base64')).certificates;
+  const annotations = Object.entries(metadata.annotations ?? {});
+  return {
+    labels: toLabels(metadata.labels),
+    annotations: Object.fromEntries(annotations.filter(([name]) => /^(cainjector|cert-manager\.io)\//.test(name))),
+    serving: leaf && { key, chain: [leaf, ...others] },
+  };
+}
+
+export interface IssuerReference {
+  kind: 'Issuer' | 'ClusterIssuer';
+  /** Absent for a ClusterIssuer. */
+  namespace?: string;
+  name: string;
+}
+
+/** A cert-manager Certificate. */
+export interface Certificate {
+  secretName: string;
+  isCa: boolean;
+  /** Its DNS names and IP addresses. */
+  names: string[];
+  /** Its `secretTemplate` lets the Secret be named as a source directly. */
+  allowsInjection: boolean;
+  /** Absent for an external issuer. */
+  issuer?: Omit<IssuerReference, 'namespace'>;
+  /** What the built-in issuer would say of its spec. */
+  problem?: Problem;
+  ready?: Condition;
+  issuing?: Condition;
+  ignored: string[];
+}
+
+export function toCertificate(object: KubeObject): Certificate {
+  const { metadata, spec } = object;
+  const reference = issuerRefOf(spec);
+  const { kind, name } = reference;
+  // With no issuerRef at all it is a fragment, such as a kustomize patch.
+  const isOurs = at(spec, 'issuerRef') !== undefined && !isExternal(reference);
+  return {
+    secretName: stringAt(spec, 'secretName') ?? '',
+    isCa: at(spec, 'isCA') === true,
+    names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
+    issuer: isOurs ? { kind: kind === 'ClusterIssuer' ? kind : 'Issuer', name } : undefined,
+    allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
+    problem: isOurs ? readCertificateSpec(spec).problem : undefined,
+    ready: conditionOf(object, 'Ready'),
+    issuing: conditionOf(object, 'Issuing'),
+    ignored: ignoredBy(metadata.annotations),
+  };
+}
+
+/** A cert-manager Issuer or ClusterIssuer. */
+export interface Issuer {
+  /** The Secret of a `ca` issuer. */
+  caSecret?: string;
+  /** What the built-in issuer would say of its spec. */
+  problem?: Problem;
+}
+
+export function toIssuer({ spec }: KubeObject): Issuer {
+  return { caSecret: stringAt(spec, 'ca', 'secretName'), problem: readIssuerSpec(spec).problem };
+}

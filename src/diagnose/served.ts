@@ -1,0 +1,68 @@
+// What every ready Pod behind some targets serves now. `rotate` waits on this.
+import type { TargetKind } from '../injector/targets/kinds.ts';
+import type { Client } from '../kube/client/client.ts';
+import { keyOf } from '../kube/names.ts';
+import { listOnce } from '../kube/watch/lister-watcher.ts';
+import type { Chain } from '../pki/verify/verify.ts';
+import { lookUp } from './context.ts';
+import { type Dialer, dialerFor, type DialMode, type DialOptions } from './dial.ts';
+import { notChecked } from './injection/status.ts';
+import { clusterInputs } from './inputs/cluster.ts';
+import type { Inputs } from './inputs/inputs.ts';
+import { describePeers, dialRoute, lacksPort, readyEndpoints, resolveRoute } from './route.ts';
+import { type Server, serversOf } from './server.ts';
+
+/** It has either `chain` or `unverified`. */
+export interface Served {
+  /** `Pod NS/NAME`, a host and port, or the Service or target that could not be followed. */
+  what: string;
+  /** The name that the API server asks for; empty when the target could not be read. */
+  host: string;
+  chain?: Chain;
+  /** Why no certificate was seen, as a sentence. */
+  unverified?: string;
+  /** The Service does not exist or has no ready endpoint, so no call works now whatever is served. */
+  down?: boolean;
+}
+
+async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise<Served[]> {
+  const { host, service } = server;
+  const what = service ? `Service ${keyOf(service)}` : host;
+  const route = await resolveRoute(server, inputs);
+  if (route.unread[0]) return [{ what, host, unverified: route.unread[0] }];
+  const down = (why: string): Served[] => [{ what, host, unverified: `${what} ${why}.`, down: true }];
+  if (route.service === 'missing') return down('does not exist');
+  if (lacksPort(route)) return down(`has no TCP port ${server.port}`);
+  if (route.endpoints && readyEndpoints(route).length === 0) return down('has no ready endpoint');
+  const peers = await dialRoute(server, route, dialer);
+  if (peers.length === 0) return [{ what, host, unverified: `${what} is headless, and its endpoint is no Pod.` }];
+  return peers.map(({ handshake, ...peer }) => {
+    const who = describePeers([peer]);
+    return handshake.is === 'done'
+      ? { what: who, host, chain: handshake.chain }
+      : { what: who, host, unverified: `${who} completed no TLS handshake (${handshake.cause}).` };
+  });
+}
+
+/** Reads and dials afresh on each call. A target that is gone, or that verifies no certificate, adds nothing. */
+export async function servedBy(
+  client: Client,
+  targets: readonly { kind: TargetKind; name: string }[],
+  options: DialOptions & { dial: DialMode; env: Record<string, string | undefined> },
+): Promise<Served[]> {
+  const context = { listerWatcher: listOnce(client), signal: options.signal };
+  const [inputs, dialer] = [clusterInputs(context), dialerFor(options.dial, client, options)];
+  const lists = targets.map(async ({ kind, name }): Promise<Served[]> => {
+    const { resource } = kind;
+    const found = await lookUp(context, { resource, name }, (object) => serversOf(kind, object));
+    const what = `${kind.kind} ${name}`;
+    if (found instanceof Error)
+      return [{ what, host: '', unverified: notChecked(`${what} was`, found, 'get', resource) }];
+    const servers = found.flat().filter(({ bundle }) => bundle);
+    return (await Promise.all(servers.map((server) => servedAt(server, inputs, dialer)))).flat();
+  });
+  const all = (await Promise.all(lists)).flat();
+  // Two ports of one Pod may serve different certificates, and both count.
+  const idOf = ({ what, host, chain }: Served): string => `${what} ${host} ${chain?.[0].sha256}`;
+  return [...new Map(all.map((each) => [idOf(each), each])).values()];
+}
