@@ -21,6 +21,8 @@ export interface ListenerSettings {
   flag: string;
   /** What keeps us from being ready; nothing when we are. */
   missing(): string[];
+  /** A fault that only a restart mends, if there is one. Whatever a retry can mend must not fail `/healthz`. */
+  unhealthy?(): string | undefined;
   /** Serves `/metrics` too. */
   registry?: Registry;
   tls?: { keys: KeyPairSource; options: SecureContextOptions };
@@ -34,8 +36,10 @@ function routes(settings: ListenerSettings): RequestListener {
   return (request, response) => {
     const [path] = (request.url ?? '').split('?');
     const { registry } = settings;
-    // Every fault that we know of is retried, so a restart helps only when the process no longer answers at all.
-    if (path === '/healthz') return answer(response, 200, 'ok\n');
+    if (path === '/healthz') {
+      const fault = settings.unhealthy?.();
+      return fault ? answer(response, 503, `unhealthy: ${printable(fault)}\n`) : answer(response, 200, 'ok\n');
+    }
     if (path === '/readyz') {
       const missing = settings.missing().map((line) => `not ready: ${printable(line)}\n`);
       return answer(response, missing.length > 0 ? 503 : 200, missing.join('') || 'ok\n');
