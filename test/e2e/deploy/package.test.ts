@@ -18,19 +18,13 @@ import {
   waitForBundle,
   type ProcessOptions,
 } from '../../../harness/vitest.ts';
+import { freshCopy } from './checkout.ts';
 import { inClusterEnv } from './workload.ts';
 
 const cluster = useCluster();
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
 const npm = (cwd: string, ...args: string[]) => runOk('npm', [...args, '--prefer-offline', '--no-audit'], { cwd });
-
-/** The working tree without what git ignores. Packing the checkout itself would rebuild dist/ under the other tests. */
-function freshCopy(): string {
-  const copy = tempDir();
-  cpSync(ROOT, copy, { recursive: true, filter: (path) => !['.git', 'node_modules', 'dist'].includes(basename(path)) });
-  return copy;
-}
 
 /** Runs a command with the arguments of cert-manager's chart, and sees it inject and stop. */
 async function expectInjection([executable, ...args]: string[], options: ProcessOptions) {
@@ -59,17 +53,41 @@ test('installed from the tarball of npm pack, the program injects', async () => 
   await npm(copy, 'pack', `--pack-destination=${prefix}`);
   await npm(prefix, 'install', '--global', `--prefix=${prefix}`, `./cainjector-${version}.tgz`);
   await expectWorkingBins(join(prefix, 'bin'));
+
+  const installed = join(prefix, 'lib/node_modules/cainjector');
+  expect(readdirSync(installed).sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json']);
+  const licenses = readFileSync(join(installed, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8');
+  for (const name of ['@kubernetes/client-node', 'node-forge', 'p-queue', 'prom-client']) {
+    const text = readdirSync(join(ROOT, 'node_modules', name)).find((file) => /^license$/i.test(file))!;
+    expect(licenses).toContain(readFileSync(join(ROOT, 'node_modules', name, text), 'utf8').trim());
+  }
 });
 
-test('installed from a git URL, the program injects', { timeout: 400_000 }, async () => {
-  const [repository, project] = [freshCopy(), tempDir()];
+async function gitUrl(): Promise<string> {
+  const repository = freshCopy();
   const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
   for (const args of [['init'], ['add', '.'], [...author, 'commit', '--message=test']]) {
     await runOk('git', args, { cwd: repository, env: isolatedEnv() });
   }
+  return `git+file://${repository}`;
+}
+
+test('installed from a git URL into a project, it injects, and comes alone', { timeout: 400_000 }, async () => {
+  const project = tempDir();
   writeFileSync(join(project, 'package.json'), '{}');
-  await npm(project, 'install', `git+file://${repository}`);
+  await npm(project, 'install', await gitUrl());
   await expectWorkingBins(join(project, 'node_modules/.bin'));
+  expect(readdirSync(join(project, 'node_modules')).filter((name) => name[0] !== '.')).toEqual(['cainjector']);
+  const script = "console.log(Object.keys(await import('cainjector/tls')).join())";
+  expect(await runOk(process.execPath, ['--input-type=module', '-e', script], { cwd: project })).toBe(
+    'watchCertificate\n',
+  );
+});
+
+test('installed globally from a git URL, the program injects', { timeout: 400_000 }, async () => {
+  const prefix = tempDir();
+  await npm(prefix, 'install', '--global', `--prefix=${prefix}`, await gitUrl());
+  await expectWorkingBins(join(prefix, 'bin'));
 });
 
 /** Follows the Dockerfile's instructions with directories for stages. The checkout's node_modules stands in for `npm ci`. */
