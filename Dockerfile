@@ -2,6 +2,8 @@ ARG NODE_MAJOR=24
 
 # The bundle is plain JavaScript, so one build serves every platform.
 FROM --platform=$BUILDPLATFORM node:${NODE_MAJOR}-slim AS build
+# A scanner cannot see the libraries inside the bundle, so the SBOM must cover this stage too.
+ARG BUILDKIT_SBOM_SCAN_STAGE=true
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
