@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -36,13 +37,39 @@ jobs:
           init-shell: none
       - run: .ci/run
 
-  image:
+  cluster:
     runs-on: ubuntu-24.04
-    timeout-minutes: 15
+    timeout-minutes: 45
+    env:
+      CAINJECTOR_TEST_IMAGE: cainjector:ci
+      CAINJECTOR_TEST_PREVIOUS_IMAGE: cainjector:previous
+      CAINJECTOR_TEST_PREVIOUS_CHART: previous/charts/cainjector
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: docker build --tag cainjector:ci .
-      - name: Start it as the chart does
-        run: docker run --rm --read-only --cap-drop=ALL --security-opt=no-new-privileges --network=none cainjector:ci --version
+      - name: Check out the previous release
+        uses: actions/checkout@v5
+        with:
+          # 0.1.0
+          ref: ba437b68b3386aea364b99581fd001b43a36b0b8
+          path: previous
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: '24'
+          cache: npm
+      - uses: azure/setup-helm@v4
+      - uses: helm/kind-action@v1
+        with:
+          cluster_name: cainjector
+      - name: Build both images, and load them
+        run: |
+          docker build --tag "$CAINJECTOR_TEST_IMAGE" .
+          docker build --tag "$CAINJECTOR_TEST_PREVIOUS_IMAGE" previous
+          kind load docker-image --name cainjector "$CAINJECTOR_TEST_IMAGE" "$CAINJECTOR_TEST_PREVIOUS_IMAGE"
+          kind get kubeconfig --name cainjector > "$RUNNER_TEMP/kubeconfig"
+      - run: npm ci
+      - run: npm run test:cluster
+        env:
+          CAINJECTOR_TEST_KUBECONFIG: ${{ runner.temp }}/kubeconfig
