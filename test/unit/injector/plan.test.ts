@@ -12,12 +12,12 @@ const NOW = Date.parse('2030-01-01T00:00:00Z');
 const make = async (hours) => parseCertificate((await makeCa({ notAfter: new Date(NOW + hours * HOUR) })).der);
 const [old, current, short, expired] = await Promise.all([100, 200, 2, -1].map(make));
 
-function planFor({ holds, source, partial = false, retired = undefined, now = NOW, ...policy }) {
+function planFor({ holds, source, partial = false, retired = undefined, now = NOW, room = Infinity, ...policy }) {
   const annotations = { 'cainjector/sources': 'apiserver', 'cainjector/retired': retired };
   const target = toTarget(VALIDATING_WEBHOOKS, validatingWebhook({ annotations, caBundle: toBundle(holds) }), 'whole');
   const result = plan(
     target,
-    target.body,
+    { ...target.body, room },
     { certificates: source, partial, results: [] },
     { rotation: 'merge', ...policy },
     now,
@@ -104,5 +104,26 @@ test('any plan is final once carried out, never empties a field, and removes not
       expect(planFor({ ...given, holds: bundle, retired })).toMatchObject({ writes: [], retired });
     }),
     { seed: 11, numRuns: 1000 },
+  );
+});
+
+test('in any room the current CAs are all in or nothing is written, and only the oldest leftovers go', () => {
+  const some = fc.shuffledSubarray([old, current, short]);
+  fc.assert(
+    fc.property(some, some, fc.boolean(), fc.integer({ min: 0, max: 2500 }), (holds, source, partial, room) => {
+      const { bundle, writes, problem } = planFor({ holds, source, partial, room });
+      const leftovers = holds.filter((certificate) => !source.includes(certificate));
+      const needed = toBundle(partial ? [...leftovers, ...source] : source).length;
+      if (source.every((certificate) => holds.includes(certificate)))
+        return void expect([writes, problem]).toEqual([[], undefined]);
+      if (needed > room) return void expect([writes, problem.reason]).toEqual([[], 'NotInjectable']);
+      const kept = bundle.filter((certificate) => !source.includes(certificate));
+      const lastDropped = leftovers.at(-kept.length - 1);
+      expect(bundle).toEqual(expect.arrayContaining(source));
+      expect(kept).toEqual(leftovers.slice(leftovers.length - kept.length));
+      expect(toBundle(bundle).length).toBeLessThanOrEqual(room);
+      if (lastDropped) expect(toBundle([lastDropped, ...bundle]).length).toBeGreaterThan(room);
+    }),
+    { seed: 12, numRuns: 1000 },
   );
 });

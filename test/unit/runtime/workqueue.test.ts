@@ -28,12 +28,15 @@ describe('the queue', () => {
   });
 
   async function gapsOf(outcome, duration) {
-    const times = [];
-    const queue = queueOf(async () => (times.push(Date.now()), outcome), 1);
+    const gaps = [];
+    let endedAt;
+    const work = async () => ((endedAt = Date.now()), outcome);
+    const added = () => endedAt && gaps.push(Date.now() - endedAt);
+    const queue = new Workqueue({ work, added, workers: 1 }, systemClock, new AbortController().signal);
     queue.add('a');
     await vi.advanceTimersByTimeAsync(duration);
     await queue.stop();
-    return times.slice(1).map((time, index) => time - times[index]);
+    return gaps;
   }
 
   test('retries without end, backing off from under a second to 30 s', async () => {
@@ -48,7 +51,7 @@ describe('the queue', () => {
   });
 
   test('looks again each hour at a date that is years away, in case the wall clock jumps', async () => {
-    expect(await gapsOf({ is: 'again', after: 1e12 }, 7_200_000)).toEqual([3_600_000, 3_600_000]);
+    expect(await gapsOf({ is: 'again', after: 1e12 }, 7_200_100)).toEqual([3_600_000, 3_600_000]);
   });
 
   test('stays busy with a key that has yielded, and runs it when resumed', async () => {
