@@ -1,5 +1,5 @@
 // One namespace that goes to every limit, and past it.
-import { randomBytes, X509Certificate } from 'node:crypto';
+import { randomBytes, randomInt } from 'node:crypto';
 import { configMap, makeCa, nameOf, namespace, ref, type Api, type KubeObject } from '../harness/index.ts';
 import type { Options } from './options.ts';
 import { inParallel, range } from './parallel.ts';
@@ -12,7 +12,7 @@ async function bundleMaker(): Promise<(certificates: number) => string> {
   const serial = der.indexOf(Buffer.from(x509.serialNumber, 'hex'));
   const another = (): string => {
     randomBytes(8).copy(der, serial + 1);
-    return new X509Certificate(der).toString();
+    return `-----BEGIN CERTIFICATE-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE-----\n`;
   };
   return (certificates) => range(certificates).map(another).join('');
 }
@@ -34,6 +34,7 @@ export class Tenant {
   readonly #api: Api;
   #bundleOf!: (certificates: number) => string;
   #busySource!: KubeObject;
+  #largeSources: KubeObject[] = [];
 
   constructor(api: Api) {
     this.#api = api;
@@ -57,16 +58,19 @@ export class Tenant {
 
     // The oldest targets are served first, so those that can be served come before those that cannot.
     this.#busySource = await this.#api.create(inTenant({ 'ca.crt': bundleOf(1) }));
-    await add(1_500, 'targets on a source that keeps changing', () =>
-      inTenant({}, { ...reading([this.#busySource]), 'cainjector/rotation': 'replace' }),
+    const busy = () => inTenant({}, { ...reading([this.#busySource]), 'cainjector/rotation': 'replace' });
+    await add(2_856, 'ConfigMap targets on a source that keeps changing', busy);
+    const large = (this.#largeSources = await add(255, 'sources of 900 certificates', () =>
+      inTenant({ 'ca.crt': bundleOf(900) }),
+    ));
+    await add(32, 'targets on one of those', (index) => inTenant({}, reading([large[index]])));
+    await add(16, 'on 32 of them', (index) =>
+      inTenant({}, reading([...large, ...large].slice(16 * index, 16 * index + 32))),
     );
-    const large = await add(32, 'sources of 1,000 certificates', () => inTenant({ 'ca.crt': bundleOf(1_000) }));
-    await add(32, 'targets on one of those each', (index) => inTenant({}, reading([large[index]])));
-    await add(16, 'targets on all of them', () => inTenant({}, reading(large)));
-    await add(96, 'targets that hold 900 certificates of their own', () =>
+    await add(96, 'that hold 900 certificates of their own', () =>
       inTenant({ 'ca.crt': bundleOf(900) }, reading([this.#busySource])),
     );
-    await add(16, 'targets on 32 missing sources each', () => inTenant({}, reading(range(32).map(() => inTenant({})))));
+    await add(100, 'past the limit on targets', busy);
 
     await add(1_000, 'annotated Services', (index) => ({
       ...ref('Service'),
@@ -88,8 +92,10 @@ export class Tenant {
     );
   }
 
-  /** Makes each of its many targets need a write. */
+  /** Makes each of its many targets need a write, and replaces one large source. */
   async change(): Promise<void> {
     await this.#api.patch(this.#busySource, { data: { 'ca.crt': this.#bundleOf(1) } });
+    const large = this.#largeSources[randomInt(this.#largeSources.length)];
+    await this.#api.patch(large, { data: { 'ca.crt': this.#bundleOf(900) } });
   }
 }
