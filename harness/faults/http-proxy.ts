@@ -39,6 +39,7 @@ export class HttpProxy {
   #listening!: Listening;
   #draining = false;
   #pageSize?: number;
+  #earlyStatus?: number;
   #upstream!: https.RequestOptions & { agent: https.Agent; headers: Record<string, string> };
   readonly #sessions = new Set<http2.ServerHttp2Session>();
   readonly #watches = new Map<Call, { answer: http.IncomingMessage; response: http.ServerResponse }>();
@@ -102,8 +103,14 @@ export class HttpProxy {
     return fault;
   }
 
+  /** Until `restore`, answers each patch with this status before reading its body. It does not appear in `calls`. */
+  answerEarly(status: number): void {
+    this.#earlyStatus = status;
+  }
+
   /** Lifts every fault. */
   restore(): void {
+    this.#earlyStatus = undefined;
     this.#draining = false;
     for (const fault of this.#faults) fault.lift();
   }
@@ -146,6 +153,7 @@ export class HttpProxy {
   async #serve(request: http.IncomingMessage, response: http.ServerResponse) {
     const { pathname: path, searchParams: query } = new URL(request.url!, this.url);
     const { method = 'GET', headers } = request;
+    if (this.#earlyStatus && method === 'PATCH') return response.writeHead(this.#earlyStatus).end();
     const call: Call = {
       method,
       path,

@@ -51,7 +51,7 @@ export async function portForward(
     const opened = new Promise<Duplex>((resolve, reject) => {
       webSocket.on('error', (error) => reject(new ConnectionError(messageOf(error))));
       webSocket.on('unexpected-response', (_, response: IncomingMessage) => {
-        readApiError(fromIncomingMessage(response)).then(reject, reject);
+        readApiError(fromIncomingMessage(response), request.signal).then(reject, reject);
       });
       webSocket.on('open', () => resolve(dataChannel(webSocket, signal)));
     });

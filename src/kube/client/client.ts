@@ -6,8 +6,16 @@ import { parseJson } from '../../base/json.ts';
 import type { Log } from '../../base/log.ts';
 import { VERSION } from '../../base/version.ts';
 import { CredentialProvider, type Credentials } from './credentials.ts';
-import { ConnectionError, DeadlineError, hasStatus, MalformedError, RefusedError } from '../errors.ts';
-import { type HttpResponse, type HttpRequest, readApiError, readResponse } from './message.ts';
+import { ApiError, ConnectionError, DeadlineError, hasStatus, MalformedError, RefusedError } from '../errors.ts';
+import {
+  discard,
+  type HttpResponse,
+  type HttpRequest,
+  MAX_OBJECT,
+  readApiError,
+  readBody,
+  tooLarge,
+} from './message.ts';
 import type { RestConfig } from './kubeconfig.ts';
 import { Reachability } from './reachability.ts';
 import { type Address, asObject, type KubeObject, pathOf, type Resource } from '../resource.ts';
@@ -27,9 +35,11 @@ export interface Request extends Omit<CallOptions, 'metadataOnly'> {
   query?: Record<string, string | undefined>;
   headers?: Record<string, string>;
   body?: unknown;
-  /** For an answer that stays open: once its headers are in, this takes the place of the deadline. */
+  /** For a response that stays open: once its headers are in, this takes the place of the deadline. */
   lifetime?: number;
 }
+
+export type Opened = (cancel: (error: Error) => void) => void;
 
 export type PatchOperation = { op: 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string };
 
@@ -39,13 +49,18 @@ export interface ClientContext {
   /** Closes every connection. */
   stop: AbortSignal;
   fieldManager?: string;
-  /** Hears of each request; the status is undefined when no answer came. */
+  /** Hears of each request; the status is undefined when no response came. */
   answered?(method: string, status: number | undefined): void;
 }
 
 const DEADLINE = 30 * SECOND;
-const GATEWAY_FAULTS = [502, 503, 504];
+const GATEWAY_ERRORS = [502, 503, 504];
 const RESENDS = 3;
+const USER_AGENT = `cainjector/${VERSION}`;
+
+function deadlineError(deadline: number): DeadlineError {
+  return new DeadlineError(`the API server did not answer within ${formatDuration(deadline)}`);
+}
 
 /** The `Accept` header for metadata. An aggregated API that cannot give it sends whole objects. */
 export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): Record<string, string> {
@@ -67,14 +82,20 @@ export class Client {
   ) {
     const { clock, log, stop } = context;
     this.stop = stop;
-    this.reachability = new Reachability(config.server.origin, (limit) => this.#probe(limit), clock, log, stop);
+    this.reachability = new Reachability(
+      config.server.origin,
+      { pooled: (deadline) => this.#probe(transport, deadline), afresh: (deadline) => this.#probeAfresh(deadline) },
+      clock,
+      log,
+      stop,
+    );
   }
 
   /** Loads the credentials, so that unusable ones fail at start. It does not need the server to be up. */
-  static async open(access: RestConfig, context: ClientContext): Promise<Client> {
-    const credentials = new CredentialProvider(access, context.clock);
-    const transport = new Transport(access, await credentials.get(), context.clock, context.stop);
-    return new Client(access, credentials, transport, context);
+  static async open(config: RestConfig, context: ClientContext): Promise<Client> {
+    const credentials = new CredentialProvider(config, context.clock);
+    const transport = new Transport(config, await credentials.get(), context.clock, context.stop);
+    return new Client(config, credentials, transport, context);
   }
 
   /**
@@ -84,6 +105,11 @@ export class Client {
   serverTime(): number | undefined {
     const date = this.#serverDate;
     return (date && Date.parse(date.text) + this.context.clock.monotonic() - date.at) || undefined;
+  }
+
+  /** Why a restart would help, for /healthz. Undefined while requests work, and while the API server itself is down. */
+  wedged(): string | undefined {
+    return this.reachability.wedged;
   }
 
   /** Undefined when there is no such object. */
@@ -114,37 +140,45 @@ export class Client {
 
   async json(request: Request): Promise<unknown> {
     let text = '';
-    await this.stream(request, (chunk) => (text += chunk));
+    await this.stream(request, (chunk) => {
+      if ((text += chunk).length > MAX_OBJECT) throw tooLarge('the response');
+    });
     const value = parseJson(text);
     if (value === undefined) throw new MalformedError('the answer is not JSON');
     return value;
   }
 
-  /** Hands over a successful answer's text as it arrives, and resolves at its end. `opened` hears of its headers. */
-  async stream(request: Request, take: (text: string) => void, opened?: () => void): Promise<void> {
-    try {
-      await this.#within(request, async (signal, setDeadline) => {
-        await this.reachability.check(signal);
-        const answer = await this.#ask(request, signal);
-        signal.throwIfAborted();
-        if (request.lifetime) setDeadline(request.lifetime);
-        opened?.();
-        await readResponse(answer, take);
-      });
-    } catch (error) {
-      if (error instanceof ConnectionError) this.reachability.doubt('no answer');
-      if (hasStatus(error, ...GATEWAY_FAULTS)) this.reachability.doubt('gateway');
-      throw error;
-    }
+  /**
+   * Hands over a successful response's text as it arrives, and resolves at its end. `opened` hears of its headers,
+   * and gets a function that ends the response with an error.
+   */
+  stream(request: Request, take: (text: string) => void, opened?: Opened): Promise<void> {
+    const { clock } = this.context;
+    const { deadline = DEADLINE, lifetime } = request;
+    const dueAt = clock.monotonic() + deadline;
+    // No `await` here: a suspended function would keep the request and its headers for as long as a watch is open.
+    return this.#withDeadline(request, async (signal) => {
+      await this.reachability.check(signal);
+      return this.#request(this.transport, request, signal);
+    }).then(
+      (response) => {
+        const limit = { deadline: lifetime ?? deadline, left: lifetime ?? dueAt - clock.monotonic() };
+        return this.#read(response, take, request.signal, limit, opened);
+      },
+      (error: unknown) => {
+        this.#noteFailure(error);
+        throw error;
+      },
+    );
   }
 
   /** Gives `handshake` a connection of its own on which to send the request. It is closed if the handshake fails. */
   upgrade<T>(request: Request, handshake: (socket: Socket, request: HttpRequest) => Promise<T>): Promise<T> {
-    return this.#within(request, (signal) =>
-      this.#withResends(request, signal, async (exchange, credentials) => {
+    return this.#withDeadline(request, (signal) =>
+      this.#withResends(request, signal, async (httpRequest, credentials) => {
         const socket = await this.transport.connect(credentials, signal);
         try {
-          return await handshake(socket, exchange);
+          return await handshake(socket, httpRequest);
         } catch (error) {
           socket.destroy();
           throw error;
@@ -159,37 +193,92 @@ export class Client {
     return asObject(await this.json({ ...request, ...options, query, headers }));
   }
 
-  #probe(deadline: number): Promise<void> {
-    const request: Request = { method: 'GET', path: '/version', deadline, signal: this.context.stop };
-    return this.#within(request, async (signal) => readResponse(await this.#ask(request, signal), () => {}));
+  #read(
+    response: HttpResponse,
+    take: (text: string) => void,
+    signal: AbortSignal | undefined,
+    { deadline, left }: { deadline: number; left: number },
+    opened?: Opened,
+  ): Promise<void> {
+    let settle: (error?: Error) => void;
+    const fail = readBody(response, take, signal, (error) => {
+      cancelDeadline();
+      this.#noteFailure(error);
+      settle(error);
+    });
+    const cancelDeadline = this.context.clock.after(left, () => fail(deadlineError(deadline)));
+    opened?.(fail);
+    return new Promise((resolve, reject) => (settle = (error) => (error ? reject(error) : resolve())));
   }
 
-  /** Runs a call under its deadline and its caller's signal. */
-  async #within<T>(
-    request: Request,
-    call: (signal: AbortSignal, setDeadline: (deadline: number) => void) => Promise<T>,
+  #noteFailure(error: unknown): void {
+    if (error instanceof ConnectionError) this.reachability.suspect('no response');
+    if (hasStatus(error, ...GATEWAY_ERRORS)) this.reachability.suspect('gateway');
+  }
+
+  async #probe(transport: Transport, deadline: number, again = true): Promise<void> {
+    const request: Request = { method: 'GET', path: '/version', deadline, signal: this.stop };
+    const { dials } = transport;
+    try {
+      await this.#withDeadline(request, async (signal) => {
+        const response = await this.#request(transport, request, signal);
+        await this.#read(response, () => {}, signal, { deadline, left: deadline });
+      });
+    } catch (error) {
+      // Behind a load balancer, a new connection may reach a server that works.
+      if (!(error instanceof ApiError && error.status < 500)) transport.retire();
+      // The probe took an old connection, which may have been cut together with the one that failed. That is no outage.
+      if (again && error instanceof ConnectionError && transport.dials === dials)
+        return this.#probe(transport, deadline, false);
+      throw error;
+    }
+  }
+
+  /** Probes as a restarted process would, with nothing of this client's connection pool. */
+  async #probeAfresh(deadline: number): Promise<void> {
+    const done = new AbortController();
+    try {
+      const credentials = await this.credentials.get();
+      await this.#probe(new Transport(this.config, credentials, this.context.clock, done.signal), deadline);
+    } finally {
+      done.abort();
+    }
+  }
+
+  /** Runs a call under the request's deadline and signal. */
+  async #withDeadline<T>(
+    { deadline = DEADLINE, signal }: Request,
+    call: (signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     const attempt = new AbortController();
-    let cancelDeadline = (): void => {};
-    const setDeadline = (deadline: number): void => {
-      cancelDeadline();
-      cancelDeadline = this.context.clock.after(deadline, () =>
-        attempt.abort(new DeadlineError(`the API server did not answer within ${formatDuration(deadline)}`)),
-      );
-    };
-    setDeadline(request.deadline ?? DEADLINE);
-    const stopListening = onAbort(request.signal, () => attempt.abort(request.signal?.reason));
+    const cancelDeadline = this.context.clock.after(deadline, () => attempt.abort(deadlineError(deadline)));
+    const stopListening = onAbort(signal, () => attempt.abort(signal?.reason));
     try {
-      return await unlessAborted(call(attempt.signal, setDeadline), attempt.signal);
+      return await unlessAborted(call(attempt.signal), attempt.signal);
     } finally {
       cancelDeadline();
       stopListening();
     }
   }
 
-  /** Resolves with a successful response. */
-  #ask(request: Request, signal: AbortSignal): Promise<HttpResponse> {
-    return this.#withResends(request, signal, (exchange, credentials) => this.#send(exchange, credentials));
+  /** Resolves with a successful response, whose body the caller must read. */
+  #request(transport: Transport, request: Request, signal: AbortSignal): Promise<HttpResponse> {
+    return this.#withResends(request, signal, async (httpRequest, credentials) => {
+      const { method, path } = httpRequest;
+      let response: HttpResponse | undefined;
+      try {
+        response = await transport.send(httpRequest, credentials);
+      } finally {
+        if (response || !signal.aborted) this.context.answered?.(method, response?.status);
+      }
+      const { status, headers, body } = response;
+      this.context.log.detail(6, 'request', { method, path, status });
+      if (headers.date) this.#serverDate = { text: headers.date, at: this.context.clock.monotonic() };
+      if (status < 200 || status >= 300) throw await readApiError(response, signal);
+      // If the call is given up before this response reaches it, nobody will read the body.
+      onAbort(signal, () => discard(body));
+      return response;
+    });
   }
 
   /** Sends again only what the server is known not to have acted on. */
@@ -198,14 +287,15 @@ export class Client {
     signal: AbortSignal,
     send: (request: HttpRequest, credentials: Credentials) => Promise<T>,
   ): Promise<T> {
-    let identity = await this.credentials.get();
+    let credentials = await this.credentials.get();
     for (let resends = 0; ; resends++) {
+      signal.throwIfAborted();
       try {
-        return await send(this.#exchange(request, identity, signal), identity);
+        return await send(this.#toHttp(request, credentials, signal), credentials);
       } catch (error) {
         if (resends === RESENDS) throw error;
-        const fresh = hasStatus(error, 401) && resends === 0 ? await this.credentials.replace(identity) : undefined;
-        if (fresh) identity = fresh;
+        const fresh = hasStatus(error, 401) && resends === 0 ? await this.credentials.replace(credentials) : undefined;
+        if (fresh) credentials = fresh;
         // A throttled write goes back to its caller, who must check again that it may still write.
         else if (hasStatus(error, 429) && request.method === 'GET' && error.retryAfter <= 5 * SECOND)
           await sleep(this.context.clock, error.retryAfter || SECOND, signal);
@@ -214,9 +304,9 @@ export class Client {
     }
   }
 
-  #exchange(
+  #toHttp(
     { method, path, query = {}, headers, body }: Request,
-    identity: Credentials,
+    credentials: Credentials,
     signal: AbortSignal,
   ): HttpRequest {
     const search = Object.entries(query)
@@ -224,32 +314,17 @@ export class Client {
       .join('&');
     return {
       method,
-      // A gateway may serve the API under a prefix.
-      path: `${this.config.server.pathname.replace(/\/$/, '')}${path}${search && `?${search}`}`,
+      // A gateway may serve the API under a prefix. Joined, so that an open stream keeps one string and not its parts.
+      path: [this.config.server.pathname.replace(/\/$/, ''), path, search && '?', search].join(''),
       headers: {
         accept: 'application/json',
-        'user-agent': `cainjector/${VERSION}`,
+        'user-agent': USER_AGENT,
         ...(body === undefined ? {} : { 'content-type': 'application/json' }),
-        ...identity.headers,
+        ...credentials.headers,
         ...headers,
       },
       body: body === undefined ? undefined : JSON.stringify(body),
       signal,
     };
-  }
-
-  async #send(exchange: HttpRequest, identity: Credentials): Promise<HttpResponse> {
-    let answer: HttpResponse | undefined;
-    try {
-      answer = await this.transport.send(exchange, identity);
-    } finally {
-      if (answer || !exchange.signal.aborted) this.context.answered?.(exchange.method, answer?.status);
-    }
-    this.context.log.detail(6, 'request', { method: exchange.method, path: exchange.path, status: answer.status });
-    this.#serverDate = answer.headers.date
-      ? { text: answer.headers.date, at: this.context.clock.monotonic() }
-      : this.#serverDate;
-    if (answer.status >= 200 && answer.status < 300) return answer;
-    throw await readApiError(answer);
   }
 }

@@ -6,7 +6,19 @@ import type { Log } from '../../base/log.ts';
 import { messageOf } from '../../base/text.ts';
 import { ApiError, ConnectionError, DeadlineError, retryAfterOf } from '../errors.ts';
 
-type State = { is: 'up' } | { is: 'in doubt'; holding: boolean } | { is: 'down'; error: ConnectionError };
+type State =
+  | { is: 'up' }
+  /** A request failed, and the first probe will decide. Other requests wait for it if `holding`. */
+  | { is: 'suspect'; holding: boolean }
+  /** Left when a probe gets a response from the API server. */
+  | { is: 'down'; error: ConnectionError };
+
+/** Each asks for /version within the deadline. */
+export interface Probes {
+  pooled(deadline: number): Promise<void>;
+  /** Without the connection pool, as after a restart. */
+  afresh(deadline: number): Promise<void>;
+}
 
 const MIN_PAUSE = 400;
 const MAX_PAUSE = 3000;
@@ -14,6 +26,8 @@ const MIN_DEADLINE = 10 * SECOND;
 const MAX_DEADLINE = 30 * SECOND;
 /** A starting API server denies everything until it has loaded RBAC. A gateway may deny the probe for good. */
 const MAX_START = 10 * SECOND;
+/** After so many failed probes, about half a minute, one is made without the pool. */
+const AFRESH_EVERY = 10;
 
 /**
  * Whether the API server can be reached. After a lost connection a single probe finds out, while every other request
@@ -22,37 +36,44 @@ const MAX_START = 10 * SECOND;
 export class Reachability {
   #state: State = { is: 'up' };
   #probedAt = -Infinity;
+  /** What each of the latest probes without the pool found wrong with this process. */
+  #ownFaults: string[] = [];
   readonly #changed = new Waiters();
 
   constructor(
     private readonly server: string,
-    private readonly probe: (deadline: number) => Promise<void>,
+    private readonly probes: Probes,
     private readonly clock: Clock,
     private readonly log: Log,
     private readonly stop: AbortSignal,
   ) {}
 
   /**
-   * Called when a request got no answer, or a gateway's. A gateway's holds no other request back: the connection is
-   * up, and the fault may be one resource's alone.
+   * Called when a request got no response, or a 502, 503 or 504. Those three fail that request only, and others are not
+   * paused: the connection is up, and the fault may be one resource's alone.
    */
-  doubt(cause: 'no answer' | 'gateway'): void {
-    const holding = cause === 'no answer';
-    if (this.#state.is === 'in doubt') this.#state.holding ||= holding;
+  suspect(cause: 'no response' | 'gateway'): void {
+    const holding = cause === 'no response';
+    if (this.#state.is === 'suspect') this.#state.holding ||= holding;
     if (this.#state.is !== 'up' || this.stop.aborted) return;
-    this.#state = { is: 'in doubt', holding };
+    this.#state = { is: 'suspect', holding };
     void this.#investigate();
   }
 
-  /** Waits while a lost connection is looked into, and throws during an outage. */
+  /** Why a restart would end this outage. One finding is not enough: the server may have come back just then. */
+  get wedged(): string | undefined {
+    return this.#ownFaults[1];
+  }
+
+  /** Waits while a lost connection is probed, and throws during an outage. */
   async check(signal: AbortSignal): Promise<void> {
-    while (this.#state.is === 'in doubt' && this.#state.holding && !signal.aborted) await this.#changed.wait(signal);
+    while (this.#state.is === 'suspect' && this.#state.holding && !signal.aborted) await this.#changed.wait(signal);
     if (this.#state.is === 'down') throw this.#state.error;
   }
 
-  /** Waits for a verdict if one is due. */
+  /** Waits for the first probe, if one is under way. */
   async isDown(signal: AbortSignal): Promise<boolean> {
-    while (this.#state.is === 'in doubt' && !signal.aborted) await this.#changed.wait(signal);
+    while (this.#state.is === 'suspect' && !signal.aborted) await this.#changed.wait(signal);
     return this.#state.is === 'down';
   }
 
@@ -71,7 +92,7 @@ export class Reachability {
       if (pause > 0) await sleep(this.clock, pause, this.stop);
       this.#probedAt = this.clock.monotonic();
       try {
-        await this.probe(deadline);
+        await this.probes.pooled(deadline);
         break;
       } catch (cause) {
         // Any answer from the API server itself shows that it is there, a refusal too.
@@ -88,11 +109,30 @@ export class Reachability {
         if (cause instanceof DeadlineError) deadline = Math.min(MAX_DEADLINE, 2 * deadline);
         pause = Math.max(retryAfterOf(cause), backoff(failures, MIN_PAUSE, MAX_PAUSE));
       }
+      if (failures % AFRESH_EVERY === 0) {
+        await sleep(this.clock, pause, this.stop);
+        if (await this.#worksAfresh(deadline)) pause = 0;
+      }
     }
+    this.#ownFaults = [];
     if (this.#state.is === 'down') {
       this.log.info('The API server answers again.', { after: formatDuration(this.clock.monotonic() - since) });
     }
     this.#enter({ is: 'up' });
+  }
+
+  async #worksAfresh(deadline: number): Promise<boolean> {
+    const last = this.#ownFaults.slice(-1);
+    try {
+      await this.probes.afresh(deadline);
+      this.#ownFaults = [...last, `requests to ${this.server} keep failing, although a new client can reach it`];
+      return true;
+    } catch (error) {
+      this.#ownFaults = /\bEMFILE\b/.test(messageOf(error))
+        ? [...last, 'the process has run out of file descriptors']
+        : [];
+      return false;
+    }
   }
 
   #enter(state: State): void {

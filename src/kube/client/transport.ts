@@ -14,10 +14,12 @@ export class Transport {
   readonly #connections = new Set<Http2Connection>();
   #http1?: Http1Pool;
   #opening?: Promise<void>;
+  /** How many connections it has tried to open. */
+  dials = 0;
 
   constructor(
-    private readonly access: RestConfig,
-    private identity: Credentials,
+    private readonly config: RestConfig,
+    private credentials: Credentials,
     private readonly clock: Clock,
     private readonly stop: AbortSignal,
   ) {
@@ -27,34 +29,38 @@ export class Transport {
     });
   }
 
-  async send(exchange: HttpRequest, identity: Credentials): Promise<HttpResponse> {
-    if (identity.certificateId !== this.identity.certificateId) {
-      for (const connection of this.#connections) connection.retire();
-      this.#http1?.retire();
-    }
-    this.identity = identity;
+  async send(request: HttpRequest, credentials: Credentials): Promise<HttpResponse> {
+    if (credentials.certificateId !== this.credentials.certificateId) this.retire();
+    this.credentials = credentials;
     for (;;) {
-      exchange.signal.throwIfAborted();
-      if (this.#http1) return this.#http1.send(exchange);
-      for (const connection of this.#connections) if (connection.hasRoom) return connection.send(exchange);
+      request.signal.throwIfAborted();
+      if (this.#http1) return this.#http1.send(request);
+      for (const connection of this.#connections) if (connection.hasRoom) return connection.send(request);
       // One attempt at a time, shared by everyone who waits.
       this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
-      await unlessAborted(this.#opening, exchange.signal);
+      await unlessAborted(this.#opening, request.signal);
     }
+  }
+
+  /** Later requests take new connections. Those under way finish where they are. */
+  retire(): void {
+    for (const connection of this.#connections) connection.retire();
+    this.#http1?.retire();
   }
 
   /** An HTTP/1.1 connection outside the pool. The caller closes it. */
   connect(credentials: Credentials, signal: AbortSignal): Promise<Socket> {
-    return dial(this.access, credentials.tls, ['http/1.1'], this.clock, signal);
+    return dial(this.config, credentials.tls, ['http/1.1'], this.clock, signal);
   }
 
   #dial(protocols: string[]): Promise<Socket> {
-    return dial(this.access, this.identity.tls, protocols, this.clock, this.stop);
+    this.dials++;
+    return dial(this.config, this.credentials.tls, protocols, this.clock, this.stop);
   }
 
   async #open(): Promise<void> {
-    const { server } = this.access;
-    const { certificateId } = this.identity;
+    const { server } = this.config;
+    const { certificateId } = this.credentials;
     const socket = await this.#dial(['h2', 'http/1.1']);
     if ((socket as Partial<TLSSocket>).alpnProtocol !== 'h2') {
       socket.destroy();
@@ -68,6 +74,6 @@ export class Transport {
     });
     this.#connections.add(connection);
     await connection.opened();
-    if (certificateId !== this.identity.certificateId) connection.retire();
+    if (certificateId !== this.credentials.certificateId) connection.retire();
   }
 }

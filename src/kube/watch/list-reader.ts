@@ -1,4 +1,5 @@
 import { parseJson } from '../../base/json.ts';
+import { MAX_OBJECT, tooLarge } from '../client/message.ts';
 import { MalformedError } from '../errors.ts';
 
 const STRING_BODY = String.raw`[^"\\]*(?:\\[^][^"\\]*)*`;
@@ -57,6 +58,7 @@ export class ListReader {
     }
     if (this.#item === undefined) this.#envelope += text.slice(start);
     else this.#item += text.slice(start);
+    if (this.#envelope.length + (this.#item?.length ?? 0) > MAX_OBJECT) throw tooLarge('an item of a list');
   }
 
   /** The list without its items. Throws if the text so far is not a whole list. */

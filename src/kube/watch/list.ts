@@ -18,7 +18,7 @@ export interface Query {
   metadataOnly?: boolean;
   /**
    * Lets the API server answer from its cache, in one page, which may lag by a moment. For a current answer it may
-   * have to decode every whole object from etcd, even to give only their metadata. A watcher's relists are current.
+   * have to decode every whole object from etcd, even to give only their metadata. A reflector's relists are current.
    */
   cached?: boolean;
 }
@@ -82,7 +82,9 @@ export async function list<T>(
     const version = stringAt(page, 'metadata', 'resourceVersion');
     // Without this check any JSON from a gateway would pass for an empty list, and so for a deletion of everything.
     if (version === undefined) throw new MalformedError('the answer is not a list');
+    const previous = next;
     next = stringAt(page, 'metadata', 'continue');
     if (!next) return { items, version };
+    if (next === previous) throw new MalformedError('a list repeats its page');
   }
 }

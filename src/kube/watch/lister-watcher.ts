@@ -15,7 +15,7 @@ export interface EventHandler<T> {
   failed(error: Error): void;
 }
 
-/** A way to learn of objects: the controller watches them, and a command that only looks reads them once. */
+/** A way to learn of objects: the controller watches them, and `status` and `check` list them once. */
 export interface ListerWatcher {
   /** Whether changes keep arriving. */
   readonly live: boolean;

@@ -4,21 +4,23 @@ import { backoff } from '../../base/backoff.ts';
 import { type Clock, SECOND, sleep } from '../../base/clock.ts';
 import type { Log } from '../../base/log.ts';
 import { messageOf } from '../../base/text.ts';
-import type { Client } from '../client/client.ts';
+import type { Client, Opened } from '../client/client.ts';
 import { discover } from '../discovery.ts';
 import { ConnectionError, DeadlineError, hasStatus, MalformedError, retryAfterOf } from '../errors.ts';
 import type { ListerWatcher, EventHandler } from './lister-watcher.ts';
-import { list, type Query } from './list.ts';
+import { list, type Query, type Transform } from './list.ts';
 import { keyOf } from '../names.ts';
 import { nameOf, type Resource } from '../resource.ts';
-import { watch } from './watch.ts';
+import { watch, type WatchEvent } from './watch.ts';
 
 type State =
   | { is: 'listing' }
   | { is: 'watching'; version: string }
+  /** A watch of one object lost its connection. The next one starts from the object's current state. */
+  | { is: 'reconnecting' }
   /** The server does not serve the resource: its CRD is not installed. */
   | { is: 'absent' }
-  /** A failure may have hidden a change, so a list always follows. */
+  /** A failure may have hidden a change, so the current state is always read next. */
   | { is: 'failed'; error: unknown };
 
 export type RestartCause =
@@ -41,14 +43,16 @@ export interface ReflectorContext {
   counted?(resource: string, change: number): void;
 }
 
-/** One query being followed. */
+/** One query being listed and watched. */
 interface Run<T> {
   query: Query;
   handler: EventHandler<T>;
   signal: AbortSignal;
   failures: number;
-  /** The entry of `#troubles` that this run counts towards. */
-  trouble?: string;
+  /** For a query of one object: the resourceVersion that the handler has, or NO_OBJECT. */
+  known?: number;
+  /** The entry of `#faults` that this run counts towards. */
+  fault?: string;
 }
 
 /** What all the queries of one resource share. */
@@ -62,8 +66,30 @@ const CONCURRENT_LISTS = 16;
 const ABSENT_POLL = 2 * SECOND;
 /** A watch that ends sooner than this, with no event, has failed. */
 const MIN_WATCH = SECOND;
+/** Named watches reconnect 250 a second, after the first 50. */
+const RECONNECT_GAP = 4;
+const RECONNECT_BURST = 50;
+/** How long a reconnected watch may take to send an object that existed. */
+const FIRST_EVENT = 5 * SECOND;
+const NO_OBJECT = 0;
 
 class ClosedAtOnce extends Error {}
+class NeedsList extends Error {}
+
+function apply<T>(run: Run<T>, event: WatchEvent): void {
+  if (event.type === 'bookmark') return;
+  const exists = event.type === 'changed';
+  run.handler.changed(keyOf(event.object.metadata), exists ? run.handler.transform(event.object) : undefined);
+  if (run.query.name) run.known = exists ? Number(event.version) : NO_OBJECT;
+}
+
+/** An object older than the known one comes from a cache that lags, or from a restored etcd. Only a list tells which. */
+function applyFirst<T>(run: Run<T>, event: WatchEvent): void {
+  if (event.type !== 'changed' || !run.known || !(Number(event.version) >= run.known)) throw new NeedsList();
+  const item = run.handler.transform(event.object);
+  run.handler.replaced(new Map(item === undefined ? [] : [[keyOf(event.object.metadata), item]]));
+  run.known = Number(event.version);
+}
 
 function causeOf(error: unknown): RestartCause {
   if (error instanceof ConnectionError) return 'connection';
@@ -74,12 +100,13 @@ function causeOf(error: unknown): RestartCause {
   return hasStatus(error, 429) ? 'throttled' : 'error';
 }
 
-/** Keeps subscribers up to date through any fault: list, then watch, and list again whenever a change may be lost. */
+/** Keeps handlers up to date through any fault: list, then watch, and list again whenever a change may be lost. */
 export class Reflector implements ListerWatcher {
   readonly live = true;
   readonly #shared = new Map<string, Shared>();
-  /** How many runs have each kind of trouble, so that a fault is logged once and not once a watch. */
-  readonly #troubles = new Map<string, number>();
+  /** How many runs have each kind of fault, so that a fault is logged once and not once a watch. */
+  readonly #faults = new Map<string, number>();
+  #reconnectAt = -Infinity;
 
   constructor(
     private readonly client: Client,
@@ -87,7 +114,7 @@ export class Reflector implements ListerWatcher {
   ) {}
 
   listAndWatch<T>(query: Query, handler: EventHandler<T>, signal: AbortSignal): void {
-    void this.#run({ query, handler, signal, failures: 0 });
+    void this.#run({ query, handler, signal, failures: 0, known: undefined, fault: undefined });
   }
 
   async #run<T>(run: Run<T>): Promise<void> {
@@ -95,7 +122,7 @@ export class Reflector implements ListerWatcher {
     this.context.counted?.(resource, 1);
     let state: State = { is: 'listing' };
     while (!run.signal.aborted) state = await this.#step(run, state);
-    this.#note(run, undefined);
+    this.#setFault(run, undefined);
     this.context.counted?.(resource, -1);
   }
 
@@ -105,6 +132,8 @@ export class Reflector implements ListerWatcher {
         return this.#list(run);
       case 'watching':
         return this.#watch(run, state.version);
+      case 'reconnecting':
+        return this.#reconnect(run);
       case 'absent':
         return this.#awaitResource(run);
       case 'failed':
@@ -115,62 +144,92 @@ export class Reflector implements ListerWatcher {
   async #list<T>(run: Run<T>): Promise<State> {
     const { query, handler, signal } = run;
     // Another API server's cache could be older than what we have seen by the next list.
-    run.query = { ...query, cached: false };
+    if (query.cached) run.query = { ...query, cached: false };
+    run.known = undefined;
+    let known = NO_OBJECT;
+    const transform: Transform<T> = (object) => {
+      known = Number(object.metadata.resourceVersion);
+      return handler.transform(object);
+    };
     try {
       const { lists } = this.#sharedBy(query.resource);
-      const { items, version } = await lists.add(() => list(this.client, query, handler.transform, signal));
+      const { items, version } = await lists.add(() => list(this.client, query, transform, signal));
+      if (query.name) run.known = known;
       if (!signal.aborted) handler.replaced(items);
       return { is: 'watching', version };
     } catch (error) {
       // These say nothing about the objects, and pass by themselves.
-      const passing = error instanceof ConnectionError || hasStatus(error, 410, 429);
-      if (!passing && !signal.aborted) handler.failed(error as Error);
+      const transient = error instanceof ConnectionError || hasStatus(error, 410, 429);
+      if (!transient && !signal.aborted) handler.failed(error as Error);
       return hasStatus(error, 404) ? { is: 'absent' } : { is: 'failed', error };
     }
   }
 
-  async #watch<T>(run: Run<T>, from: string): Promise<State> {
-    const { query, handler, signal } = run;
-    let version = from;
-    let heard = false;
+  /**
+   * One request in place of a list and a watch. Starting from the last version would be one too, but it would miss
+   * changes after etcd is restored, and fail with a 410 after the API server has restarted.
+   */
+  async #reconnect<T>(run: Run<T>): Promise<State> {
+    const { clock } = this.context;
+    const now = clock.monotonic();
+    this.#reconnectAt = Math.max(this.#reconnectAt, now - RECONNECT_BURST * RECONNECT_GAP) + RECONNECT_GAP;
+    if (this.#reconnectAt > now) await sleep(clock, this.#reconnectAt - now, run.signal);
+    if (run.known === NO_OBJECT) return this.#watch(run, undefined);
+    // Until its first event it counts as a list, which bounds how many whole objects arrive at once.
+    const { lists } = this.#sharedBy(run.query.resource);
+    const release = await new Promise<() => void>((start) => void lists.add(() => new Promise<void>(start)));
+    return this.#watch(run, undefined, release);
+  }
+
+  /** With no version, the first event gives the object's state, and `release` is called when that is in. */
+  async #watch<T>(run: Run<T>, from: string | undefined, release?: () => void): Promise<State> {
+    const { clock } = this.context;
+    const { query, signal } = run;
+    /** Where the next watch can start. Undefined until this one has sent something new. */
+    let version: string | undefined;
+    let first = from === undefined;
     let lasted = false;
-    let cancelTimer = (): void => {};
-    const opened = (): void => {
-      cancelTimer = this.context.clock.after(MIN_WATCH, () => {
+    let cancelLasted: (() => void) | undefined;
+    let cancelFirst: (() => void) | undefined;
+    const opened: Opened = (cancel) => {
+      cancelLasted = clock.after(MIN_WATCH, () => {
+        cancelLasted = undefined;
         lasted = true;
         run.failures = 0;
-        this.#note(run, undefined);
+        this.#setFault(run, undefined);
       });
+      // No event tells of an object that was deleted meanwhile.
+      if (release) cancelFirst = clock.after(FIRST_EVENT, () => cancel(new NeedsList()));
+    };
+    const event = (event: WatchEvent): void => {
+      if (!first) {
+        version = event.version;
+        return apply(run, event);
+      }
+      first = false;
+      cancelFirst?.();
+      release?.();
+      cancelFirst = release = undefined;
+      applyFirst(run, event);
     };
     try {
-      await watch(
-        this.client,
-        query,
-        from,
-        {
-          opened,
-          event(event) {
-            if (event.type !== 'bookmark') {
-              const item = event.type === 'changed' ? handler.transform(event.object) : undefined;
-              handler.changed(keyOf(event.object.metadata), item);
-            }
-            version = event.version;
-            heard = true;
-          },
-        },
-        signal,
-      );
+      await watch(this.client, query, from, { opened, event }, signal);
     } catch (error) {
-      return { is: 'failed', error };
+      return error instanceof NeedsList ? { is: 'listing' } : { is: 'failed', error };
     } finally {
-      cancelTimer();
+      cancelLasted?.();
+      cancelFirst?.();
+      release?.();
     }
-    if (!heard && !lasted) return { is: 'failed', error: new ClosedAtOnce('the server closed a watch at once') };
-    this.context.restarted?.(nameOf(query.resource), heard ? 'closed' : 'quiet');
+    if (first && run.known !== NO_OBJECT && lasted) return { is: 'listing' };
+    if (!version && !lasted) return { is: 'failed', error: new ClosedAtOnce('the server closed a watch at once') };
+    this.context.restarted?.(nameOf(query.resource), version || !from ? 'closed' : 'quiet');
     // Else a server that closes each watch after one event would be asked as fast as it can answer.
-    if (!lasted) await sleep(this.context.clock, MIN_WATCH, signal);
+    if (!lasted) await sleep(clock, MIN_WATCH, signal);
+    // It had no bookmarks, so its last version may be too old to start from.
+    if (!from) return { is: 'reconnecting' };
     // After etcd is restored from a backup, a watch from a version in its future stays silent and misses changes.
-    return heard ? { is: 'watching', version } : { is: 'listing' };
+    return version ? { is: 'watching', version } : { is: 'listing' };
   }
 
   async #backOff<T>(run: Run<T>, error: unknown): Promise<State> {
@@ -179,27 +238,28 @@ export class Reflector implements ListerWatcher {
     const cause = causeOf(error);
     this.context.restarted?.(resource, cause);
     run.failures++;
+    const retry: State = { is: cause === 'connection' && run.known !== undefined ? 'reconnecting' : 'listing' };
     // An outage is logged where it is found, once.
     if (await reachability.isDown(run.signal)) {
       await reachability.restored(run.signal);
       run.failures = 0;
-      return { is: 'listing' };
+      return retry;
     }
     // One lost connection, closed watch or expired version is routine. So is a 404, which the list will confirm.
     const routine = cause === 'connection' || error instanceof ClosedAtOnce || hasStatus(error, 404, 410);
-    if (routine && run.failures === 1) return { is: 'listing' };
-    if (this.#note(run, cause === 'forbidden' ? `${cause} ${resource}` : cause)) {
+    if (routine && run.failures === 1) return retry;
+    if (this.#setFault(run, cause === 'forbidden' ? `${cause} ${resource}` : cause)) {
       this.context.log.warn(`Cannot watch ${resource}: ${messageOf(error)}. Retrying.`, { cause });
     }
     await sleep(this.context.clock, Math.max(retryAfterOf(error), backoff(run.failures)), run.signal);
-    return { is: 'listing' };
+    return retry;
   }
 
   async #awaitResource<T>(run: Run<T>): Promise<State> {
     const { resource } = run.query;
     const shared = this.#sharedBy(resource);
     this.context.restarted?.(nameOf(resource), 'absent');
-    this.#note(run, undefined);
+    this.#setFault(run, undefined);
     run.failures = 0;
     const served = shared.absent.wait(run.signal);
     if (!shared.polling) void this.#poll(resource, shared);
@@ -220,14 +280,14 @@ export class Reflector implements ListerWatcher {
     shared.polling = false;
   }
 
-  /** Moves a run to another trouble, or to none. True when no other run has that trouble. */
-  #note<T>(run: Run<T>, trouble: string | undefined): boolean {
-    if (run.trouble === trouble) return false;
-    if (run.trouble) this.#troubles.set(run.trouble, (this.#troubles.get(run.trouble) ?? 1) - 1);
-    run.trouble = trouble;
-    if (!trouble) return false;
-    const others = this.#troubles.get(trouble) ?? 0;
-    this.#troubles.set(trouble, others + 1);
+  /** Moves a run to another fault, or to none. True when no other run has that fault. */
+  #setFault<T>(run: Run<T>, fault: string | undefined): boolean {
+    if (run.fault === fault) return false;
+    if (run.fault) this.#faults.set(run.fault, (this.#faults.get(run.fault) ?? 1) - 1);
+    run.fault = fault;
+    if (!fault) return false;
+    const others = this.#faults.get(fault) ?? 0;
+    this.#faults.set(fault, others + 1);
     return others === 0;
   }
 

@@ -1,6 +1,7 @@
 import { SECOND } from '../../base/clock.ts';
 import { at, parseJson, stringAt } from '../../base/json.ts';
-import { acceptMetadata, type Client } from '../client/client.ts';
+import { acceptMetadata, type Client, type Opened } from '../client/client.ts';
+import { MAX_OBJECT, tooLarge } from '../client/message.ts';
 import { ApiError, MalformedError } from '../errors.ts';
 import { type Query, selectorsOf } from './list.ts';
 import { asObject, type KubeObject, pathOf } from '../resource.ts';
@@ -8,8 +9,6 @@ import { asObject, type KubeObject, pathOf } from '../resource.ts';
 export type WatchEvent =
   { type: 'changed' | 'deleted'; version: string; object: KubeObject } | { type: 'bookmark'; version: string };
 
-/** Well above the largest object that etcd stores. */
-const MAX_LINE = 32 * 1024 * 1024;
 /** Some gateways pass the headers on only with the first event, and a bookmark comes about once a minute. */
 const OPENING_DEADLINE = 90 * SECOND;
 
@@ -32,40 +31,47 @@ function parseEvent(line: string): WatchEvent {
   throw new MalformedError('a watch sent a line that is not an event');
 }
 
-/** One watch request. Resolves when the server closes it, which it is asked to do after 5 to 10 minutes. */
-export async function watch(
+/**
+ * One watch request. Resolves when the server closes it, which it is asked to do after 5 to 10 minutes. With no version
+ * to start from, it begins with an event for each object in the API server's cache, which may lag.
+ */
+export function watch(
   client: Client,
   query: Query,
-  from: string,
-  listener: { opened(): void; event(event: WatchEvent): void },
+  from: string | undefined,
+  listener: { opened: Opened; event(event: WatchEvent): void },
   signal: AbortSignal,
 ): Promise<void> {
   const seconds = Math.floor(300 + Math.random() * 300);
   let partial = '';
-  await client.stream(
-    {
-      method: 'GET',
-      path: pathOf({ resource: query.resource, namespace: query.namespace }),
-      query: {
-        ...selectorsOf(query),
-        watch: 'true',
-        resourceVersion: from,
-        allowWatchBookmarks: 'true',
-        timeoutSeconds: String(seconds),
+  return client
+    .stream(
+      {
+        method: 'GET',
+        path: pathOf({ resource: query.resource, namespace: query.namespace }),
+        query: {
+          ...selectorsOf(query),
+          watch: 'true',
+          resourceVersion: from ?? '0',
+          // From version 0 and with bookmarks it would be a streaming list, which fails on an older etcd.
+          allowWatchBookmarks: from && 'true',
+          timeoutSeconds: String(seconds),
+        },
+        headers: query.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
+        deadline: OPENING_DEADLINE,
+        lifetime: (seconds + 30) * SECOND,
+        signal,
       },
-      headers: query.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
-      deadline: OPENING_DEADLINE,
-      lifetime: (seconds + 30) * SECOND,
-      signal,
-    },
-    (text) => {
-      const lines = text.split('\n');
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? '';
-      if (partial.length > MAX_LINE) throw new MalformedError('a watch sent a line that does not end');
-      for (const line of lines) if (line.trim() && !signal.aborted) listener.event(parseEvent(line));
-    },
-    () => listener.opened(),
-  );
-  if (partial.trim()) throw new MalformedError('a watch ended in the middle of an event');
+      (text) => {
+        const lines = text.split('\n');
+        lines[0] = partial + lines[0];
+        partial = lines.pop() ?? '';
+        if (partial.length > MAX_OBJECT) throw tooLarge('a watch event');
+        for (const line of lines) if (line.trim() && !signal.aborted) listener.event(parseEvent(line));
+      },
+      listener.opened,
+    )
+    .then(() => {
+      if (partial.trim()) throw new MalformedError('a watch ended in the middle of an event');
+    });
 }

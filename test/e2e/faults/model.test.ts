@@ -25,7 +25,7 @@ const SOURCES = 4;
 const BUILDERS = [validatingWebhook, validatingWebhook, mutatingWebhook, mutatingWebhook, conversionCrd];
 
 /** A cluster that is edited at random, and what a simple model says of it. Bundles are replaced, not merged. */
-class World {
+class Model {
   /** `usable` is the CA that the Secret offers now, if any; `offered` is each that it ever did. */
   sources = Array.from({ length: SOURCES }, () => ({ object: caSecret(''), usable: undefined, offered: new Set() }));
   /** Each place holds the target that exists now, if one does. */
@@ -42,6 +42,7 @@ class World {
 
   /** Judges a patch on its way to the API server: the whole bundle must be a CA that a named source once offered. */
   judge(call) {
+    if (call.path.endsWith(this.oversized.metadata.name)) return;
     const { named, written } = this.targets.get(call.path.split('/').at(-1));
     for (const { op, path, value } of JSON.parse(call.body)) {
       if (/^\/metadata\/(resourceVersion|managedFields)/.test(path)) continue;
@@ -62,14 +63,22 @@ class World {
   }
 }
 
-const sourceEdit = (edit) => (world, _, sourceIndex) => {
-  const source = world.sources[sourceIndex];
+/** Its patch would be about 4 MiB, more than the API server reads. */
+async function addOversizedTarget(scene) {
+  const hosts = Array.from({ length: 400 }, (_, index) => `${index}.${'x'.repeat(60)}.example`);
+  const { cert } = await (await makeCa()).issue({ hosts });
+  const source = await cluster.api.create(caSecret(cert));
+  return cluster.api.create(validatingWebhook({ annotations: fromSecret(source), labels: scene.labels, webhooks: 80 }));
+}
+
+const sourceEdit = (edit) => (model, _, sourceIndex) => {
+  const source = model.sources[sourceIndex];
   source.usable = undefined;
   return edit(source);
 };
 
-const targetEdit = (edit) => (world, place, sourceIndex) =>
-  world.places[place] && edit(world.places[place], world.sources[sourceIndex], world, place);
+const targetEdit = (edit) => (model, place, sourceIndex) =>
+  model.places[place] && edit(model.places[place], model.sources[sourceIndex], model, place);
 
 const rotate = sourceEdit(async (source) => {
   const { cert } = await makeCa();
@@ -77,16 +86,16 @@ const rotate = sourceEdit(async (source) => {
   await cluster.api.apply(caSecret(cert, source.object.metadata));
 });
 
-async function annotate(world, place, sourceIndex) {
-  const source = world.sources[sourceIndex];
+async function annotate(model, place, sourceIndex) {
+  const source = model.sources[sourceIndex];
   const annotations = fromSecret(source.object);
-  const exists = world.places[place];
-  const target = (world.places[place] ??= {
-    object: BUILDERS[place]({ name: uniqueName(), annotations, labels: world.scene.labels, webhooks: 2 }),
+  const exists = model.places[place];
+  const target = (model.places[place] ??= {
+    object: BUILDERS[place]({ name: uniqueName(), annotations, labels: model.scene.labels, webhooks: 2 }),
     named: new Set(),
     written: new Set(['']),
   });
-  world.targets.set(target.object.metadata.name, target);
+  model.targets.set(target.object.metadata.name, target);
   target.named.add((target.source = source));
   await (exists ? cluster.api.annotate(target.object, annotations) : cluster.api.create(target.object));
 }
@@ -113,8 +122,8 @@ const STEPS = {
   ],
   'delete a target': [
     1,
-    targetEdit(({ object }, _, world, place) => {
-      world.places[place] = undefined;
+    targetEdit(({ object }, _, model, place) => {
+      model.places[place] = undefined;
       return cluster.api.delete(object);
     }),
   ],
@@ -133,6 +142,8 @@ const STEPS = {
   throttle: [1, ({ proxy }) => proxy.plant(anyCall, failWith(429, 1))],
   'fail all': [1, ({ proxy }) => proxy.plant(anyCall, failWith(503))],
   'fail writes': [1, ({ proxy }) => proxy.plant(targetWrite, failWith(500))],
+  'answer writes early': [1, ({ proxy }, place) => proxy.answerEarly([401, 403, 413, 429, 500][place])],
+  'edit the oversized target': [2, ({ oversized }, place) => cluster.api.annotate(oversized, { edit: String(place) })],
   'slow down': [1, ({ proxy }) => proxy.plant(anyCall, delayBy(150))],
   mend: [4, ({ proxy }) => proxy.restore()],
 };
@@ -150,24 +161,26 @@ for (const seed of SEEDS) {
     async (context) => {
       const scene = new Scene(cluster, context);
       const proxy = await scene.httpProxy();
-      const world = new World(scene, proxy);
+      const model = new Model(scene, proxy);
+      model.oversized = await addOversizedTarget(scene);
       const controller = await scene.launch(proxy);
       const steps = fc.sample(step, { seed, numRuns: ROUNDS * STEPS_A_ROUND, unbiased: true });
       while (steps.length > 0) {
         for (const [name, place, source, pause] of steps.splice(0, STEPS_A_ROUND)) {
-          await STEPS[name][1](world, place, source);
+          await STEPS[name][1](model, place, source);
           // The pauses vary how far the controller gets between two steps.
           await new Promise((resolve) => setTimeout(resolve, pause));
         }
         proxy.restore();
         const settled = async () => {
-          for (const call of proxy.calls.splice(0).filter(targetWrite)) world.judge(call);
-          await world.expectAgreement();
+          for (const call of proxy.calls.splice(0).filter(targetWrite)) model.judge(call);
+          await model.expectAgreement();
         };
         await controller.waitForPass(settled, { timeout: 90_000, interval: 200 });
-        expect(world.wrongs).toEqual([]);
+        expect(model.wrongs).toEqual([]);
+        expect((await controller.probe('/healthz')).status).toBe(200);
       }
-      expect([...world.targets.values()].filter(({ written }) => written.size > 2).length).toBeGreaterThan(1);
+      expect([...model.targets.values()].filter(({ written }) => written.size > 2).length).toBeGreaterThan(1);
     },
   );
 }

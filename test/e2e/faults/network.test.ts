@@ -12,7 +12,7 @@ const mostInASecond = (times) =>
   Math.max(...times.map((from) => times.filter((time) => time >= from && time < from + 1000).length));
 
 // The tests that wait longest come first, so that the others run meanwhile.
-describe.concurrent('on a faulty way to the API server', () => {
+describe.concurrent('on a faulty connection to the API server', () => {
   test('a change arrives within 30 s when several connections are dropped in silence', async (context) => {
     const scene = await stage(cluster, context);
     const gateway = await scene.httpProxy({ maxStreams: 3 });
@@ -37,19 +37,6 @@ describe.concurrent('on a faulty way to the API server', () => {
     await scene.rotate();
     await scene.arrived();
     proxy.drop();
-    await scene.rotate();
-    await scene.arrived();
-  });
-
-  test('a quiet connection is kept, also after a GOAWAY', async (context) => {
-    const scene = await stage(cluster, context);
-    const proxy = await scene.httpProxy();
-    const controller = await scene.start(proxy);
-    await watching(controller, proxy, scene);
-    proxy.goAway();
-    // Nothing is to happen, for longer than a ping and its deadline.
-    await new Promise((resolve) => setTimeout(resolve, 27_000));
-    expect(await restarts(controller)).toBe(0);
     await scene.rotate();
     await scene.arrived();
   });

@@ -1,7 +1,19 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { about, holdBack, nextPage, targetWrite } from '../../../harness/faults/index.ts';
-import { caSecret, fromSecret, useCluster, waitForBundle, waitForEvent } from '../../../harness/vitest.ts';
+import {
+  caSecret,
+  fromSecret,
+  UPSTREAM_PERMISSIONS,
+  useCluster,
+  waitForBundle,
+  waitForEvent,
+} from '../../../harness/vitest.ts';
+import { systemClock } from '../../../src/base/clock.ts';
+import { silentLog } from '../../../src/base/log.ts';
+import { Client } from '../../../src/kube/client/client.ts';
+import { loadRestConfig } from '../../../src/kube/client/kubeconfig.ts';
+import { SECRETS } from '../../../src/kube/resource.ts';
 import { complaints, inBatches, restarts, stage, watching } from './scene.ts';
 
 const cluster = useCluster();
@@ -43,6 +55,41 @@ test('an API server that is down at start, and later killed, is waited for and l
   await scene.rotate();
   await scene.arrived();
   expect(complaints(controller)).toHaveLength(2);
+});
+
+test('a cut connection costs one request a source, spread out, and no line in the log', async (context) => {
+  const count = Number(process.env.CAINJECTOR_RECONNECT_SOURCES ?? 200);
+  const scene = await stage(cluster, context, count);
+  const proxy = await scene.tcpProxy();
+  const { token, requests } = await cluster.identity(UPSTREAM_PERMISSIONS);
+  const kubeconfig = cluster.writeKubeconfig({ user: { token }, cluster: { server: proxy.url } });
+  const controller = await scene.start({ kubeconfig });
+  // A watch that is cut within its first second counts as failing, and that is logged.
+  const settled = ({ open, time }) => open && Date.now() - time > 3000;
+  await controller.waitFor(async () => (await requests()).filter(settled).length === count + 4, { interval: 250 });
+  const mark = cluster.audit.mark();
+  proxy.cut();
+  await scene.rotate();
+  await scene.arrived();
+  const reads = (await requests(mark)).filter(({ verb }) => ['get', 'list', 'watch'].includes(verb));
+  const times = reads.filter(({ resource }) => resource === 'secrets').map(({ time }) => time);
+  expect(times).toHaveLength(count);
+  expect(Math.max(...times) - Math.min(...times)).toBeGreaterThan((count - 50) * 2);
+  // A list and a watch for each target kind, and a probe or two.
+  expect(reads.length - count).toBeLessThanOrEqual(12);
+  expect(complaints(controller)).toEqual([]);
+});
+
+test('requests that the API server rejects for their size do not use up the connection', async (context) => {
+  const stop = new AbortController();
+  context.onTestFinished(() => stop.abort());
+  const config = await loadRestConfig({ kubeconfig: cluster.admin.kubeconfig }, {});
+  const client = await Client.open(config, { clock: systemClock, log: silentLog, stop: stop.signal });
+  const address = { resource: SECRETS, ...(await cluster.api.create(caSecret(''))).metadata };
+  const patch = (value) => client.patch(address, [{ op: 'add', path: '/metadata/labels', value: { a: value } }]);
+  const large = 'x'.repeat(12 * 1024 * 1024);
+  for (let round = 0; round < 30; round++) await expect(patch(large)).rejects.toMatchObject({ status: 413 });
+  expect((await patch('b')).metadata.labels).toEqual({ a: 'b' });
 });
 
 test('a write that is under way when etcd is killed is made once etcd is back', async (context) => {

@@ -1,6 +1,6 @@
-// What takes minutes on a real server: the real client and watcher on a paused clock, over a scripted transport.
+// What takes minutes on a real server: the real client and reflector on a paused clock, over a scripted transport.
 import { PassThrough } from 'node:stream';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { sharedController } from '../../../../src/base/abort.ts';
 import { MINUTE, SECOND, systemClock } from '../../../../src/base/clock.ts';
 import { silentLog } from '../../../../src/base/log.ts';
@@ -27,7 +27,7 @@ const unreachable = () => Promise.reject(new ConnectionError('refused'));
 function answer(text?, status = 200) {
   const body = new PassThrough();
   if (text !== undefined) body.end(text);
-  return { status, headers: {}, body, complete: () => true };
+  return { status, headers: {}, body };
 }
 
 const HEALTHY = {
@@ -40,7 +40,8 @@ const HEALTHY = {
 async function follow(script = {}, queries = 1) {
   const server = { ...HEALTHY, ...script };
   const seen = { probe: [], list: [], watch: [] };
-  vi.spyOn(Transport.prototype, 'send').mockImplementation(async ({ path }) => {
+  vi.spyOn(Transport.prototype, 'send').mockImplementation(async function ({ path }) {
+    this.dials++;
     const query = new URLSearchParams(path.split('?')[1]);
     const kind = path === '/version' ? 'probe' : query.has('watch') ? 'watch' : 'list';
     const request = { time: Date.now(), from: query.get('resourceVersion'), seconds: +query.get('timeoutSeconds') };
@@ -205,4 +206,67 @@ test.each([
   stop.abort();
   await pass(0);
   expect(vi.getTimerCount()).toBe(0);
+});
+
+describe('a named watch that loses its connection', () => {
+  const secret = (resourceVersion) => ({ metadata: { name: 's0', resourceVersion } });
+  const listOf = (...items) => answer(JSON.stringify({ metadata: { resourceVersion: '50' }, items }));
+
+  /** Cuts the watches. Each new one that has no version starts with this text. */
+  async function cut(listed, initial, queries = 1) {
+    const followed = await follow({ list: () => listOf(...listed) }, queries);
+    const { server, seen, handler } = followed;
+    await pass(MINUTE);
+    server.watch = () => {
+      const response = answer();
+      if (seen.watch.at(-1).from === '0') response.body.write(initial);
+      return response;
+    };
+    seen.list.length = 0;
+    handler.replaced.mockClear();
+    for (const request of seen.watch.splice(0)) request.answer.body.destroy();
+    await pass(MINUTE);
+    return followed;
+  }
+
+  test.each([
+    ['is as it was', '7'],
+    ['has changed', '60'],
+  ])('needs no list if its object %s', async (_, version) => {
+    const { seen, handler } = await cut([secret('7')], line('ADDED', secret(version)));
+    expect([seen.list.length, seen.watch.length]).toEqual([0, 1]);
+    expect(handler.replaced.mock.calls).toEqual([[new Map([['s0', secret(version)]])]]);
+  });
+
+  test('needs no list if its object is still absent', async () => {
+    const { seen } = await cut([], '');
+    expect([seen.list.length, seen.watch.length]).toEqual([0, 1]);
+  });
+
+  test.each([
+    ['older than it was', [secret('7')], line('ADDED', secret('6'))],
+    ['missing', [secret('7')], ''],
+    ['missing before a bookmark', [secret('7')], bookmark('60')],
+    ['new', [], line('ADDED', secret('6'))],
+  ])('believes only a list if its object is %s', async (_, listed, initial) => {
+    const { seen, handler, complaints } = await cut(listed, initial);
+    expect(seen.list).toHaveLength(1);
+    expect(handler.replaced.mock.calls.map(([items]) => [...items.values()])).toEqual([listed]);
+    expect(handler.changed).not.toHaveBeenCalled();
+    expect(complaints).toEqual([]);
+  });
+
+  test("is renewed with one request too, and not from its object's old version", async () => {
+    const { seen, body } = await cut([secret('7')], line('ADDED', secret('7')));
+    body().end();
+    await pass(0);
+    expect(seen.watch.map(({ from }) => from)).toEqual(['0', '0']);
+    expect(seen.list).toEqual([]);
+  });
+
+  test('waits its turn among hundreds', async () => {
+    const { seen } = await cut([secret('7')], line('ADDED', secret('7')), 300);
+    expect([seen.list.length, seen.watch.length]).toEqual([0, 300]);
+    expect(seen.watch.at(-1).time - seen.watch[0].time).toBe(250 * 4);
+  });
 });
