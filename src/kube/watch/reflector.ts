@@ -1,4 +1,3 @@
-import PQueue from 'p-queue';
 import { Waiters } from '../../base/abort.ts';
 import { backoff } from '../../base/backoff.ts';
 import { type Clock, SECOND, sleep } from '../../base/clock.ts';
@@ -9,6 +8,7 @@ import { discover } from '../discovery.ts';
 import { ConnectionError, DeadlineError, hasStatus, MalformedError, retryAfterOf } from '../errors.ts';
 import type { ListerWatcher, EventHandler } from './lister-watcher.ts';
 import { list, type Query, type Transform } from './list.ts';
+import { ListSlots } from './list-slots.ts';
 import { keyOf } from '../names.ts';
 import { nameOf, type Resource } from '../resource.ts';
 import { watch, type WatchEvent } from './watch.ts';
@@ -57,12 +57,11 @@ interface Run<T> {
 
 /** What all the queries of one resource share. */
 interface Shared {
-  lists: PQueue;
+  lists: ListSlots;
   absent: Waiters;
   polling: boolean;
 }
 
-const CONCURRENT_LISTS = 16;
 const ABSENT_POLL = 2 * SECOND;
 /** A watch that ends sooner than this, with no event, has failed. */
 const MIN_WATCH = SECOND;
@@ -71,6 +70,7 @@ const RECONNECT_GAP = 4;
 const RECONNECT_BURST = 50;
 /** How long a reconnected watch may take to send an object that existed. */
 const FIRST_EVENT = 5 * SECOND;
+const HOLD_SLOT = 250;
 const NO_OBJECT = 0;
 
 class ClosedAtOnce extends Error {}
@@ -151,9 +151,9 @@ export class Reflector implements ListerWatcher {
       known = Number(object.metadata.resourceVersion);
       return handler.transform(object);
     };
+    const release = await this.#sharedBy(query.resource).lists.acquire(query.namespace);
     try {
-      const { lists } = this.#sharedBy(query.resource);
-      const { items, version } = await lists.add(() => list(this.client, query, transform, signal));
+      const { items, version } = await list(this.client, query, transform, signal);
       if (query.name) run.known = known;
       if (!signal.aborted) handler.replaced(items);
       return { is: 'watching', version };
@@ -162,6 +162,8 @@ export class Reflector implements ListerWatcher {
       const transient = error instanceof ConnectionError || hasStatus(error, 410, 429);
       if (!transient && !signal.aborted) handler.failed(error as Error);
       return hasStatus(error, 404) ? { is: 'absent' } : { is: 'failed', error };
+    } finally {
+      release();
     }
   }
 
@@ -176,8 +178,7 @@ export class Reflector implements ListerWatcher {
     if (this.#reconnectAt > now) await sleep(clock, this.#reconnectAt - now, run.signal);
     if (run.known === NO_OBJECT) return this.#watch(run, undefined);
     // Until its first event it counts as a list, which bounds how many whole objects arrive at once.
-    const { lists } = this.#sharedBy(run.query.resource);
-    const release = await new Promise<() => void>((start) => void lists.add(() => new Promise<void>(start)));
+    const release = await this.#sharedBy(run.query.resource).lists.acquire(run.query.namespace);
     return this.#watch(run, undefined, release);
   }
 
@@ -198,8 +199,12 @@ export class Reflector implements ListerWatcher {
         run.failures = 0;
         this.#setFault(run, undefined);
       });
-      // No event tells of an object that was deleted meanwhile.
-      if (release) cancelFirst = clock.after(FIRST_EVENT, () => cancel(new NeedsList()));
+      if (!release) return;
+      // No event tells of an object that was deleted meanwhile. Others need not wait until that is sure.
+      cancelFirst = clock.after(HOLD_SLOT, () => {
+        release?.();
+        cancelFirst = clock.after(FIRST_EVENT, () => cancel(new NeedsList()));
+      });
     };
     const event = (event: WatchEvent): void => {
       if (!first) {
@@ -295,7 +300,7 @@ export class Reflector implements ListerWatcher {
     const name = nameOf(resource);
     let shared = this.#shared.get(name);
     if (!shared) {
-      shared = { lists: new PQueue({ concurrency: CONCURRENT_LISTS }), absent: new Waiters(), polling: false };
+      shared = { lists: new ListSlots(), absent: new Waiters(), polling: false };
       this.#shared.set(name, shared);
     }
     return shared;

@@ -53,12 +53,12 @@ async function follow(script = {}, queries = 1) {
   const stop = sharedController();
   const context = { clock: systemClock, log, stop: stop.signal };
   const client = await Client.open({ server: new URL('https://127.0.0.1'), cluster: {}, user: {} }, context);
-  const watcher = new Reflector(client, context);
+  const reflector = new Reflector(client, context);
   const handler = { transform: (object) => object, replaced: vi.fn(), changed: vi.fn(), failed: vi.fn() };
   for (let index = 0; index < queries; index++)
-    watcher.listAndWatch({ resource: SECRETS, name: `s${index}` }, handler, stop.signal);
+    reflector.listAndWatch({ resource: SECRETS, name: `s${index}` }, handler, stop.signal);
   await pass(0);
-  return { server, seen, complaints, handler, stop, body: () => seen.watch.at(-1).answer.body };
+  return { reflector, server, seen, complaints, handler, stop, body: () => seen.watch.at(-1).answer.body };
 }
 
 test('a watch that the server closes resumes from its last bookmark, with no list', async () => {
@@ -206,6 +206,19 @@ test.each([
   stop.abort();
   await pass(0);
   expect(vi.getTimerCount()).toBe(0);
+});
+
+test("a namespace with hundreds of slow sources does not delay another's", async () => {
+  const { reflector, server, seen, handler, stop } = await follow({ list: never }, 0);
+  const start = (namespace, name) =>
+    reflector.listAndWatch({ resource: SECRETS, namespace, name }, handler, stop.signal);
+  for (let index = 0; index < 256; index++) start('busy', `s${index}`);
+  await pass(0);
+  expect(seen.list).toHaveLength(4);
+  server.list = HEALTHY.list;
+  start('other', 's');
+  await pass(0);
+  expect(handler.replaced).toHaveBeenCalledOnce();
 });
 
 describe('a named watch that loses its connection', () => {
