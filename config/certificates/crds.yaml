@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: certificates.cert-manager.io
 spec:
   group: cert-manager.io
@@ -108,7 +108,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: clusterissuers.cert-manager.io
 spec:
   group: cert-manager.io
@@ -195,7 +195,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: issuers.cert-manager.io
 spec:
   group: cert-manager.io

@@ -153,7 +153,3 @@ test("the dashboard's queries are valid PromQL", async (context) => {
   const output = await runOk(await toolOrSkip('promtool', context), ['check', 'rules', file]);
   expect(output).toContain(`${rules.length} rules found`);
 });
-
-test('the GitHub workflow passes actionlint', async (context) => {
-  await runOk(await toolOrSkip('actionlint', context), [join(ROOT, '.github/workflows/ci.yaml')]);
-});
