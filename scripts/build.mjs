@@ -23,6 +23,25 @@ const requireBuiltIns = {
   },
 };
 
+/**
+ * prom-client's index also loads its cluster and Pushgateway support, and with them `child_process` and `https`. Its
+ * CPU metric loads OpenTelemetry, for exemplars, which are off. Importing anything that is left out fails the build.
+ */
+const slimPromClient = {
+  name: 'slim-prom-client',
+  setup(bundler) {
+    const classes = ['Counter', 'Gauge', 'Histogram', 'Registry'];
+    const index = classes.map(
+      (name) => `export { default as ${name} } from 'prom-client/lib/${name.toLowerCase()}.js';`,
+    );
+    bundler.onResolve({ filter: /^(prom-client|@opentelemetry\/api)$/ }, ({ path }) => ({ path, namespace: 'slim' }));
+    bundler.onLoad({ filter: /^/, namespace: 'slim' }, ({ path }) => ({
+      contents: path === 'prom-client' ? index.join('\n') : '',
+      resolveDir: fileURLToPath(root),
+    }));
+  },
+};
+
 /** Drops the import of a package that nothing in the bundle uses, which esbuild would keep for its side effects. */
 const withoutPackages = {
   name: 'without-packages',
@@ -56,7 +75,7 @@ const { metafile } = await build({
   define: { CAINJECTOR_VERSION: JSON.stringify(version) },
   // An ES module has no `require` of its own.
   banner: { js: "import{createRequire as $cr}from'node:module';const require=$cr(import.meta.url);" },
-  plugins: [requireBuiltIns],
+  plugins: [requireBuiltIns, slimPromClient],
   metafile: true,
 });
 writeFileSync(new URL('dist/THIRD-PARTY-LICENSES.txt', root), thirdPartyLicenses(fileURLToPath(root), metafile));
