@@ -1,13 +1,11 @@
 // On the kinds that the API server reads itself, only a CA that Go can use counts.
 import { MINUTE, SECOND, sleep } from '../../base/clock.ts';
-import { stringAt } from '../../base/json.ts';
 import type { Problem } from '../../base/problem.ts';
 import { quote } from '../../base/text.ts';
+import { readKubernetesMinor } from '../../kube/version.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { Get, Watch } from './source.ts';
 
-/** Kubernetes 1.32 is the first that follows Go 1.23 in refusing a negative serial number. */
-const FIRST_STRICT_MINOR = 32;
 /** A cluster can be upgraded under a running controller. */
 const VERSION_POLL = 10 * MINUTE;
 const VERSION_RETRY = 10 * SECOND;
@@ -19,11 +17,10 @@ const SERVER_MINOR: Watch<number> = {
     void (async () => {
       let known = false;
       do {
-        const version = await client.json({ method: 'GET', path: '/version', signal }).catch(() => undefined);
-        const minor = parseInt(stringAt(version, 'minor') ?? '', 10);
-        if (minor > 0) emit({ is: 'found', value: minor });
+        const minor = await readKubernetesMinor(client, signal);
+        if (minor) emit({ is: 'found', value: minor });
         else if (!known) emit({ is: 'missing' });
-        known ||= minor > 0;
+        known ||= minor !== undefined;
         if (listerWatcher.live) await sleep(clock, known ? VERSION_POLL : VERSION_RETRY, signal);
       } while (listerWatcher.live && !signal.aborted);
     })();
@@ -48,15 +45,19 @@ export function applyGoRules(
   get: Get,
 ): GoVerdict | 'pending' | undefined {
   const usable = unexpired.filter(({ unparsable, unusableKey }) => !unparsable && !unusableKey);
-  if (usable.some(({ negativeSerial }) => !negativeSerial)) return undefined;
-  const [negative] = usable;
-  if (!negative) {
+  const refusedFrom = ({ refusedByNewer }: Certificate): number => refusedByNewer?.fromMinor ?? Infinity;
+  const best = usable.reduce<Certificate | undefined>(
+    (a, b) => (a && refusedFrom(a) >= refusedFrom(b) ? a : b),
+    undefined,
+  );
+  if (!best) {
     const [first] = unexpired;
     return first && { inject: false, problem: invalid(what, first, first.unparsable ?? first.unusableKey ?? '') };
   }
+  if (!best.refusedByNewer) return undefined;
+  // Older API servers accept it, as they do a negative serial number. One whose version is not known counts as new.
   const minor = get(SERVER_MINOR);
   if (minor.is === 'pending') return 'pending';
-  if (minor.is === 'found' && minor.value < FIRST_STRICT_MINOR) return { inject: true };
-  const why = `has a negative serial number, which Kubernetes refuses from 1.${FIRST_STRICT_MINOR}. Make it again with a positive one`;
-  return { inject: true, problem: invalid(what, negative, why) };
+  if (minor.is === 'found' && minor.value < refusedFrom(best)) return { inject: true };
+  return { inject: true, problem: invalid(what, best, best.refusedByNewer.why) };
 }
