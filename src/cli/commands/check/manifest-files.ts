@@ -1,36 +1,37 @@
 // The values of `check -f`: files, directories and standard input.
-import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { addAbortSignal, type Readable } from 'node:stream';
+import { addAbortSignal } from 'node:stream';
+import { readInput } from '../../../base/read-input.ts';
 import { messageOf } from '../../../base/text.ts';
 import { type Manifest, parseManifests } from '../../../diagnose/inputs/manifests/parse.ts';
 import { UsageError } from '../../flags/flags.ts';
 
-const MAX_MEBIBYTES = 16;
+const LIMIT = { mebibytes: 16, fix: 'Split it into files.' };
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 
-async function filesUnder(directory: string): Promise<string[]> {
-  const files: string[] = [];
+/** Follows symbolic links. `seen` has the real paths so far, so that a loop ends and no file is read twice. */
+async function filesUnder(directory: string, seen: Set<string>, signal: AbortSignal): Promise<string[]> {
+  const files: string[][] = [];
   for (const entry of await readdir(directory, { withFileTypes: true })) {
+    signal.throwIfAborted();
     if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
     const path = join(directory, entry.name);
-    if (entry.isDirectory()) files.push(...(await filesUnder(path)));
-    else if (MANIFEST_NAME.test(entry.name)) files.push(path);
+    const isManifest = MANIFEST_NAME.test(entry.name);
+    // A broken link matters only if it is named like a manifest.
+    const type = entry.isSymbolicLink()
+      ? await stat(path).catch((error: Error) => (isManifest ? Promise.reject(error) : entry))
+      : entry;
+    if (!type.isDirectory() && !isManifest) continue;
+    if (!type.isDirectory() && !type.isFile()) {
+      throw new Error(`${path} is not a regular file. Move it away, or name it with -f to read it.`);
+    }
+    const real = await realpath(path);
+    if (seen.has(real)) continue;
+    seen.add(real);
+    files.push(type.isDirectory() ? await filesUnder(path, seen, signal) : [path]);
   }
-  return files.sort();
-}
-
-/** A stream, since the size of a pipe is not known beforehand. */
-async function readBounded(stream: Readable): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_MEBIBYTES * 2 ** 20) throw new Error(`it is larger than ${MAX_MEBIBYTES} MiB. Split it into files.`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  return files.flat().sort();
 }
 
 /** Throws a UsageError for input that cannot be read, or that holds no object at all. */
@@ -40,11 +41,12 @@ export async function readManifests(paths: readonly string[], signal: AbortSigna
   try {
     for (const path of new Set(paths)) {
       current = path;
-      const files = path !== '-' && (await stat(path)).isDirectory() ? await filesUnder(path) : [path];
+      const isDirectory = path !== '-' && (await stat(path)).isDirectory();
+      const files = isDirectory ? await filesUnder(path, new Set([await realpath(path)]), signal) : [path];
       for (const file of files) {
         current = file === '-' ? 'stdin' : file;
-        const stream = addAbortSignal(signal, file === '-' ? process.stdin : createReadStream(file));
-        manifests.push(parseManifests(current, await readBounded(stream)));
+        const input = file === '-' ? addAbortSignal(signal, process.stdin) : file;
+        manifests.push(await parseManifests(current, await readInput(input, { ...LIMIT, signal }), signal));
       }
     }
   } catch (error) {
