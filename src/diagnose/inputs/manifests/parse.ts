@@ -102,7 +102,8 @@ export async function parseManifests(file: string, bytes: Uint8Array, signal?: A
     for (const document of documents) {
       for (const { group, kind, object, place } of objectsIn(document)) {
         manifests.push({ group, kind, object, placeOf: locator(file, place) });
-        if (manifests.length > MAX_OBJECTS) throw new Error(`it has more than ${MAX_OBJECTS} objects. Split it into files.`);
+        if (manifests.length > MAX_OBJECTS)
+          throw new Error(`it has more than ${MAX_OBJECTS} objects. Split it into files.`);
       }
     }
     // Lets a signal's handler run.
