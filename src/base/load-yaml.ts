@@ -8,7 +8,7 @@ const FALSE = /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
 /** A CRD's schema may reach 50. */
 const MAX_DEPTH = 500;
 const REASONS = new Map([
-  ['unidentified alias', 'an alias with no anchor; quote a value that starts with "*"'],
+  ['unidentified alias', 'an alias with no anchor; quote a leading "*"'],
   ['duplicated mapping key', 'duplicate key'],
 ]);
 
