@@ -14,6 +14,7 @@ import { encodePem } from './certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
 import * as der from './der.ts';
 import { addressBytes } from './hosts.ts';
+import { parseX509 } from './parse/x509.ts';
 
 /** In milliseconds. A certificate holds whole seconds. */
 export interface Validity {
@@ -56,7 +57,7 @@ export interface Profile {
   hash?: Hash;
 }
 
-export const EXTENSIONS = {
+const EXTENSIONS = {
   subjectKeyId: '2.5.29.14',
   keyUsage: '2.5.29.15',
   alternativeNames: '2.5.29.17',
@@ -66,7 +67,7 @@ export const EXTENSIONS = {
 };
 
 /** The tags of a GeneralName. */
-export const NAME_TAGS = { emailAddresses: 1, dnsNames: 2, uris: 6, ipAddresses: 7 };
+const NAME_TAGS = { emailAddresses: 1, dnsNames: 2, uris: 6, ipAddresses: 7 };
 
 export const SIGNATURES: Record<'rsa' | 'ec', Record<Hash, string>> = {
   rsa: { sha256: '1.2.840.113549.1.1.11', sha384: '1.2.840.113549.1.1.12', sha512: '1.2.840.113549.1.1.13' },
@@ -144,25 +145,6 @@ function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: 
   return extensions;
 }
 
-/** A certificate's signature algorithm, subject and extensions' values, by OID. */
-export function partsOf(pem: string): { algorithm: string; subject: der.Value; extensions: Map<string, Buffer> } {
-  const [body, algorithm] = der.itemsOf(der.decode(new X509Certificate(pem).raw));
-  const fields = der.itemsOf(body);
-  // Version 1 has no version field, and no extensions.
-  const versioned = fields[0]?.tagClass === asn1.Class.CONTEXT_SPECIFIC;
-  const [, , , , subject = der.sequence(), , ...optional] = fields.slice(versioned ? 1 : 0);
-  const extensions = der.itemsOf(der.itemsOf(optional.at(-1))[0]).map(der.itemsOf);
-  return {
-    algorithm: oidOf(der.itemsOf(algorithm)[0]),
-    subject,
-    extensions: new Map(extensions.map((parts) => [oidOf(parts[0]), der.bytesOf(parts.at(-1))])),
-  };
-}
-
-export function oidOf(value: der.Value | undefined): string {
-  return asn1.derToOid(der.bytesOf(value).toString('latin1'));
-}
-
 /** A certificate for `key`, a private key in PEM. Without a CA it signs itself. */
 export function signCertificate(
   profile: Profile,
@@ -175,18 +157,19 @@ export function signCertificate(
   const { hash, id } = algorithmFor(signingKey, profile.hash);
   const subject = nameOf(profile.subject);
   // A certificate must repeat its CA's subject and key identifier byte for byte.
-  const issuer = ca && partsOf(ca.pem);
-  const authorityKeyId = issuer?.extensions.get(EXTENSIONS.subjectKeyId);
+  const issuer = ca && parseX509(new X509Certificate(ca.pem).raw);
+  // Without a key identifier of its own, OpenSSL takes a leaf with its CA's subject for self-signed.
+  const namesake = issuer?.subject.der.equals(der.encode(subject));
   const extensions = extensionsOf(profile, {
-    subject: profile.isCa ? createHash('sha256').update(publicKey).digest().subarray(0, 20) : undefined,
-    authority: authorityKeyId && der.bytesOf(der.decode(authorityKeyId)),
+    subject: profile.isCa || namesake ? createHash('sha256').update(publicKey).digest().subarray(0, 20) : undefined,
+    authority: issuer?.subjectKeyId,
   });
   const version3 = der.tagged(0, der.integer(Buffer.of(2)));
   const body = der.sequence(
     version3,
     der.integer(serialNumber(randomBytes(16))),
     id,
-    issuer?.subject ?? subject,
+    issuer ? der.decode(issuer.subject.der) : subject,
     der.sequence(der.time(notBefore), der.time(notAfter)),
     subject,
     der.decode(publicKey),

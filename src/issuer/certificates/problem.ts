@@ -10,6 +10,7 @@ export type Reason =
   | 'ErrInvalidKeyPair'
   | 'SecretConflict'
   | 'PasswordNotFound'
+  | 'CannotRegenerateKey'
   | 'AwaitingTrust'
   | 'Contested'
   | 'WriteFailed';
@@ -18,6 +19,8 @@ export type Reason =
 export interface Problem {
   reason: Reason;
   message: string;
+  /** It is normal while an operator is being installed, so it is shown in the status, and is not warned of. */
+  expected?: boolean;
 }
 
 /** A problem that waits for a user's change: trying again cannot help. */
@@ -25,9 +28,14 @@ export class CertificateError extends Error {
   constructor(
     readonly reason: Reason,
     message: string,
+    readonly expected = false,
   ) {
     super(message);
   }
+}
+
+export function problemOf({ reason, message, expected }: CertificateError): Problem {
+  return { reason, message, ...(expected && { expected }) };
 }
 
 export type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: Problem };
@@ -37,7 +45,7 @@ export function checked<T>(compute: () => T): Checked<T> {
   try {
     return { value: compute() };
   } catch (error) {
-    if (error instanceof CertificateError) return { problem: { reason: error.reason, message: error.message } };
+    if (error instanceof CertificateError) return { problem: problemOf(error) };
     throw error;
   }
 }

@@ -1,11 +1,12 @@
 // The specs of Certificates and issuers, with cert-manager's rules and defaults. Pure, and light enough for `check`.
-import { ALLOW_INJECTION } from '../../base/annotations.ts';
+import { ALLOW_INJECTION, DISTRUST } from '../../base/annotations.ts';
 import { DAY, HOUR, MINUTE } from '../../base/clock.ts';
 import { parseDuration } from '../../base/duration.ts';
 import { stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { isDataKey, isObjectName } from '../../kube/names.ts';
 import { parseAddress } from '../../pki/hosts.ts';
+import { isMailbox, isUri } from '../../pki/parse/general-names.ts';
 import type { Hash, Profile, Subject } from '../../pki/sign.ts';
 import { Fields, invalid, unsupported } from './fields.ts';
 import { CertificateError, type Checked, checked } from './problem.ts';
@@ -106,15 +107,6 @@ const CERTIFICATE_FIELDS = [
 ];
 
 const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?$/;
-const EMAIL = /^[-\w!#$%&'*+/=?^`{|}~]+(?:\.[-\w!#$%&'*+/=?^`{|}~]+)*@[-\w]+(?:\.[-\w]+)*$/;
-const URI_AUTHORITY = /^(?:[-\w.~!$&'()*+,;=:%]*@)?(?:[-\w~*]+(?:\.[-\w~*]+)*|\[[\da-fA-F:]+\])(?::\d*)?$/;
-
-/** Go refuses a whole certificate for one URI that it cannot parse. */
-function isUri(text: string): boolean {
-  const [, scheme, authority, rest = ''] = /^([a-zA-Z][-a-zA-Z\d+.]*:)?(?:\/\/([^/?#]*))?(.*)$/.exec(text) ?? [];
-  if (!/^[!-~]+$/.test(text) || /%(?![\da-fA-F]{2})/.test(text)) return false;
-  return authority ? URI_AUTHORITY.test(authority) : scheme !== undefined || !/^[^/]*:/.test(rest);
-}
 
 /** The key of a label or an annotation. */
 function isQualifiedName(key: string): boolean {
@@ -152,11 +144,15 @@ function readProfile(spec: Fields, { algorithm }: KeySpec): Profile {
       passing((text) => /^[ -~]+$/.test(text)),
     ),
     ipAddresses: spec.strings('ipAddresses', 'an IPv4 or IPv6 address', parseAddress),
-    uris: spec.strings('uris', 'a URI in ASCII, such as spiffe://cluster.local/ns/a', passing(isUri)),
+    uris: spec.strings(
+      'uris',
+      'a URI in ASCII, such as spiffe://cluster.local/ns/a',
+      passing((text) => /^[!-~]+$/.test(text) && isUri(text)),
+    ),
     emailAddresses: spec.strings(
       'emailAddresses',
       'a bare address, such as a@example.com',
-      passing((text) => EMAIL.test(text)),
+      passing((text) => /^[!-~]+$/.test(text) && !text.endsWith('@') && isMailbox(text)),
     ),
   };
   const subject = readSubject(spec);
@@ -222,7 +218,7 @@ function readSecretTemplate(spec: Fields): CertificateSpec['secretTemplate'] {
   for (const key of Object.keys(annotations)) {
     const field = `${fields.path}.annotations has ${quote(key)}`;
     if (!isQualifiedName(key.toLowerCase())) invalid(`${field}, which is not a valid key. Correct it.`);
-    if (/^(cert-manager\.io|cainjector)\//.test(key) && key !== ALLOW_INJECTION && key !== 'cainjector/distrust')
+    if (/^(cert-manager\.io|cainjector)\//.test(key) && key !== ALLOW_INJECTION && key !== DISTRUST)
       invalid(`${field}, which is the controller's to write. Remove it.`);
   }
   return { labels, annotations };

@@ -3,7 +3,7 @@ import type { Client } from '../../kube/client/client.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
 import type { ListerWatcher } from '../../kube/watch/lister-watcher.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
-import { type KubeObject, SECRETS } from '../../kube/resource.ts';
+import { type KubeObject, type Metadata, pathOf, SECRETS } from '../../kube/resource.ts';
 import type { Contents, Snapshot, Store } from './store.ts';
 
 export interface Cluster {
@@ -18,26 +18,40 @@ function dataOf(secret: KubeObject | undefined): Record<string, unknown> {
 
 function contentsOf(secret: KubeObject): Contents {
   const files = Object.entries(dataOf(secret)).map(([key, value]) => [key, Buffer.from(String(value), 'base64')]);
-  return { files: Object.fromEntries(files) as Contents['files'], annotations: secret.metadata.annotations ?? {} };
+  const { annotations = {}, labels } = secret.metadata;
+  return { files: Object.fromEntries(files) as Contents['files'], annotations, labels };
+}
+
+export interface SecretSnapshot extends Snapshot {
+  object?: KubeObject;
+  /** Deletes the Secret, which needs that verb. False, with nothing deleted, when it has changed since it was read. */
+  remove(signal: AbortSignal): Promise<boolean>;
 }
 
 /** One Secret. It needs get, list, watch and update on that name, and create. Others' keys and metadata stay. */
 export class SecretStore implements Store {
   readonly name: string;
 
+  /** `type` and `ownerReferences` are given to a Secret that is created. */
   constructor(
     private readonly cluster: Cluster,
     private readonly secret: NamespacedName,
     private readonly type: 'Opaque' | 'kubernetes.io/tls',
+    private readonly ownerReferences?: Metadata['ownerReferences'],
   ) {
     this.name = `Secret ${keyOf(secret)}`;
   }
 
-  async read(signal: AbortSignal): Promise<Snapshot> {
-    const found = await this.cluster.client
+  async read(signal: AbortSignal): Promise<SecretSnapshot> {
+    const object = await this.cluster.client
       .get({ resource: SECRETS, ...this.secret }, { signal })
       .catch((error: unknown) => this.#explain('read', error));
-    return { contents: found && contentsOf(found), replace: (contents, term) => this.#write(found, contents, term) };
+    return {
+      object,
+      contents: object && contentsOf(object),
+      replace: (contents, term) => this.#write(object, contents, term),
+      remove: (term) => (object ? this.#remove(object, term) : Promise.resolve(true)),
+    };
   }
 
   watch(changed: () => void, signal: AbortSignal): void {
@@ -49,36 +63,55 @@ export class SecretStore implements Store {
     );
   }
 
-  async #write(found: KubeObject | undefined, { files, annotations }: Contents, signal: AbortSignal): Promise<boolean> {
+  async #write(existing: KubeObject | undefined, contents: Contents, signal: AbortSignal): Promise<boolean> {
     const { client } = this.cluster;
-    const base = found ?? {
+    const { secret: name, type, ownerReferences } = this;
+    const base: KubeObject = existing ?? {
       apiVersion: 'v1',
       kind: 'Secret',
-      type: this.type,
-      metadata: { ...this.secret, labels: { 'app.kubernetes.io/managed-by': 'cainjector' } },
+      type,
+      metadata: { ...name, ownerReferences, labels: { 'app.kubernetes.io/managed-by': 'cainjector' } },
     };
-    const encoded = Object.entries(files).map(([key, bytes]) => [key, bytes?.toString('base64')] as const);
+    const encoded = Object.entries(contents.files).map(([key, bytes]) => [key, bytes?.toString('base64')] as const);
     // JSON leaves out what is undefined.
-    const merged = { ...found?.metadata.annotations, ...annotations } as Record<string, string>;
+    const annotations = { ...base.metadata.annotations, ...contents.annotations } as Record<string, string>;
+    const labels = { ...base.metadata.labels, ...contents.labels } as Record<string, string>;
     const secret = {
       ...base,
-      metadata: { ...base.metadata, annotations: merged },
-      data: { ...dataOf(found), ...Object.fromEntries(encoded) },
+      metadata: { ...base.metadata, annotations, labels },
+      data: { ...dataOf(existing), ...Object.fromEntries(encoded) },
     };
     try {
-      await (found ? client.update(SECRETS, secret, { signal }) : client.create(SECRETS, secret, { signal }));
+      await (existing ? client.update(SECRETS, secret, { signal }) : client.create(SECRETS, secret, { signal }));
       return true;
     } catch (error) {
       // A 404 for a new Secret is about its namespace.
-      if (hasStatus(error, 409) || (found && hasStatus(error, 404))) return false;
+      if (hasStatus(error, 409) || (existing && hasStatus(error, 404))) return false;
       return this.#explain('written', error);
+    }
+  }
+
+  async #remove({ metadata: { uid, resourceVersion } }: KubeObject, signal: AbortSignal): Promise<boolean> {
+    const path = pathOf({ resource: SECRETS, ...this.secret });
+    try {
+      await this.cluster.client.json({
+        method: 'DELETE',
+        path,
+        body: { preconditions: { uid, resourceVersion } },
+        signal,
+      });
+      return true;
+    } catch (error) {
+      return hasStatus(error, 404, 409) ? false : this.#explain('deleted', error);
     }
   }
 
   #explain(verb: string, error: unknown): never {
     if (!(error instanceof ApiError)) throw error;
     const denied = error.status === 403 && error.message.includes(' cannot ');
-    const fix = denied ? ' Grant get, list, watch and update on it, and create on secrets in its namespace.' : '';
+    const verbs =
+      verb === 'deleted' ? 'delete on it' : 'get, list, watch and update on it, and create on secrets in its namespace';
+    const fix = denied ? ` Grant ${verbs}.` : '';
     throw new ApiError(error.status, `${this.name} cannot be ${verb}: ${error.message}.${fix}`, error.retryAfter);
   }
 }

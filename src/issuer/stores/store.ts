@@ -3,6 +3,8 @@ export interface Contents {
   files: Record<string, Buffer | undefined>;
   /** A Secret's annotations. */
   annotations: Record<string, string | undefined>;
+  /** A Secret's labels. */
+  labels?: Record<string, string | undefined>;
   /** Writing it again would mend something that the files and annotations do not show. */
   damaged?: boolean;
 }
@@ -12,7 +14,7 @@ export interface Snapshot {
   /** Absent when nothing is stored. */
   contents?: Contents;
   /**
-   * Sets the given files and annotations together, and removes those given as undefined. False, with nothing written, when
+   * Sets the given files, annotations and labels together, and removes those given as undefined. False, with nothing written, when
    * the store has changed since it was read.
    */
   replace(contents: Contents, signal: AbortSignal): Promise<boolean>;

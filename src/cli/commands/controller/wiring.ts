@@ -42,6 +42,7 @@ export type StartFeature = (runtime: Runtime, injector: Injector) => Component;
 export async function loadFeatures(values: ControllerValues): Promise<StartFeature[]> {
   const modules: Promise<{ start: StartFeature }>[] = [];
   if (values['enable-issuer']) modules.push(import('./issuer.ts'));
+  if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
   return (await Promise.all(modules)).map(({ start }) => start);
 }
 

@@ -1,0 +1,78 @@
+// A certificate with its key and the chain above it, as found in a TLS Secret.
+import { MINUTE } from '../../base/clock.ts';
+import type { Certificate } from '../../pki/certificate.ts';
+import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import { readField } from '../../pki/field.ts';
+import { parseX509, type X509 } from '../../pki/parse/x509.ts';
+import { isSignedBy } from '../../pki/verify/signature.ts';
+
+export interface Chain {
+  leaf: CertificateAndKey;
+  /** What follows the leaf in `tls.crt`: each CA above it that is not self-signed. */
+  intermediates: readonly Certificate[];
+  /** The top of the chain, which a client must trust. It is the leaf itself if no CA of it is known. */
+  root: Certificate;
+}
+
+/** How much of a PEM file is read. A tenant's megabyte of certificates would hold up the controller. */
+export const MAX_PEM_BYTES = 64 * 1024;
+const MAX_DEPTH = 8;
+/** A certificate that starts later than this was made by a wrong clock. */
+const MAX_SKEW = 5 * MINUTE;
+
+const parsed = new WeakMap<Certificate, X509>();
+
+export function certificatesIn(file: Buffer | undefined): Certificate[] {
+  return readField(file?.subarray(0, MAX_PEM_BYTES) ?? Buffer.of()).certificates.filter(
+    ({ unparsable }) => !unparsable,
+  );
+}
+
+export function x509Of(certificate: Certificate): X509 {
+  const x509 = parsed.get(certificate) ?? parseX509(derOf(certificate.pem));
+  if (!x509) throw new Error('a certificate that was parsed before cannot be parsed again');
+  parsed.set(certificate, x509);
+  return x509;
+}
+
+/** The content of one PEM block. */
+export function derOf(pem: string): Buffer {
+  return Buffer.from(/-----BEGIN [^-]*(?:CERTIFICATE|KEY)-----([^-]*)/.exec(pem)?.[1] ?? '', 'base64');
+}
+
+export function signed(ca: Certificate, certificate: Certificate): boolean {
+  const [parent, child] = [x509Of(ca), x509Of(certificate)];
+  return parent.subject.der.equals(child.issuer.der) && isSignedBy(child, parent);
+}
+
+/** Follows the signatures upwards. Of two CAs with one key, as `rotationPolicy: Never` makes, the earlier candidate wins. */
+export function buildChain(leaf: CertificateAndKey, candidates: readonly Certificate[]): Chain {
+  const intermediates: Certificate[] = [];
+  let root: Certificate = leaf;
+  while (!signed(root, root) && intermediates.length < MAX_DEPTH) {
+    const below = root;
+    if (below !== leaf) intermediates.push(below);
+    const parent = candidates.find((ca) => !intermediates.includes(ca) && signed(ca, below));
+    if (!parent) break;
+    root = parent;
+  }
+  return { leaf, intermediates, root };
+}
+
+/** The chain of a certificate that `ca` signs. */
+export function chainUnder(ca: Chain): Omit<Chain, 'leaf'> {
+  return { intermediates: signed(ca.leaf, ca.leaf) ? [] : [ca.leaf, ...ca.intermediates], root: ca.root };
+}
+
+/** When the first of its certificates expires. */
+export function endOf({ leaf, intermediates, root }: Chain): number {
+  return Math.min(...[leaf, ...intermediates, root].map(({ notAfter }) => notAfter));
+}
+
+export function isPremature({ notBefore }: Certificate, now: number): boolean {
+  return notBefore > now + MAX_SKEW;
+}
+
+export function isUsable(chain: Chain | undefined, now: number): chain is Chain {
+  return chain !== undefined && now < endOf(chain) && !isPremature(chain.leaf, now);
+}

@@ -1,0 +1,55 @@
+import type { Clock } from '../../base/clock.ts';
+import { excludedBy, type Scope } from '../../injector/sources/scope.ts';
+import type { IssuedSecret, TargetIndex } from '../../injector/target-index.ts';
+import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import type { Reporter } from '../../runtime/reporter.ts';
+import type { TrustView } from '../rotation/gate.ts';
+import { type Cluster, type SecretSnapshot, SecretStore } from '../stores/secret-store.ts';
+import type { Dependency } from './dependencies.ts';
+import type { Inventory } from './inventory.ts';
+import { CertificateError } from './problem.ts';
+
+export interface Settings extends Cluster {
+  /** Its dates follow the API server's. */
+  clock: Clock;
+  scope: Scope;
+  targets: TargetIndex;
+  trustView(secret: IssuedSecret): TrustView;
+  fieldManager: string;
+  clusterResourceNamespace: string;
+  certManagerLeaseNamespace: string;
+  /** The CA of the metrics listener. */
+  metricsSecret?: NamespacedName;
+}
+
+/** What one reconcile works with. */
+export interface Context extends Settings {
+  inventory: Inventory;
+  reporter: Reporter;
+  dryRun: boolean;
+  /** Also aborts when cert-manager starts. */
+  signal: AbortSignal;
+  /** Has the object reconciled again when this changes. */
+  depend(dependency: Dependency): void;
+  /** Reconciles whatever depends on this now, without waiting for its watch. */
+  notify(dependency: Dependency): void;
+  /** Why ClusterIssuers are not known, if they are not. */
+  clusterIssuersUnlisted(): string | undefined;
+}
+
+export function secretDependency(cluster: Cluster, secret: NamespacedName): Dependency {
+  const { client, listerWatcher } = cluster;
+  const store = new SecretStore({ client, listerWatcher }, secret, 'Opaque');
+  return { id: `secret ${keyOf(secret)}`, watch: (changed, signal) => store.watch(changed, signal) };
+}
+
+/** Reads a Secret, and watches it by name. Nothing outside the scope is ever requested. */
+export function readSecret(context: Context, secret: NamespacedName): Promise<SecretSnapshot> {
+  const flag = excludedBy(context.scope, secret);
+  if (flag) {
+    const message = `Secret ${keyOf(secret)} is outside this controller's ${flag}. Add it there.`;
+    throw new CertificateError('SourceNotAllowed', message);
+  }
+  context.depend(secretDependency(context, secret));
+  return new SecretStore(context, secret, 'kubernetes.io/tls').read(context.signal);
+}

@@ -1,0 +1,88 @@
+// What is kept in memory of Certificates and issuers: a few names each. A reconcile reads the whole object.
+import { at, stringAt } from '../../base/json.ts';
+import type { ObjectReference } from '../../kube/events.ts';
+import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
+import type { KubeObject, Resource } from '../../kube/resource.ts';
+import type { Checked } from './problem.ts';
+import { GROUP, type IssuerRef, issuerRefOf, type IssuerSpec, readIssuerSpec } from './spec.ts';
+
+export type Kind = 'Certificate' | 'Issuer' | 'ClusterIssuer';
+
+export const RESOURCES: Record<Kind, Resource> = {
+  Certificate: { group: GROUP, version: 'v1', plural: 'certificates' },
+  Issuer: { group: GROUP, version: 'v1', plural: 'issuers' },
+  ClusterIssuer: { group: GROUP, version: 'v1', plural: 'clusterissuers' },
+};
+
+export interface Item {
+  kind: Kind;
+  /** Empty for a ClusterIssuer. */
+  namespace: string;
+  name: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation: number;
+  createdAt: number;
+  /** The Secret that a Certificate writes, or that an issuer signs with. It is known for an invalid spec too. */
+  secret?: NamespacedName;
+}
+
+export interface CertificateItem extends Item {
+  issuerRef: IssuerRef;
+}
+
+export interface IssuerItem extends Item {
+  spec: Checked<IssuerSpec>;
+}
+
+export function generationOf({ metadata }: KubeObject): number {
+  return Number(at(metadata, 'generation'));
+}
+
+function itemOf(kind: Kind, object: KubeObject, secretNamespace: string, secretName = ''): Item {
+  const { namespace = '', name, uid, resourceVersion, creationTimestamp = '' } = object.metadata;
+  return {
+    kind,
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    generation: generationOf(object),
+    createdAt: Date.parse(creationTimestamp),
+    secret: isObjectName(secretName) ? { namespace: secretNamespace, name: secretName } : undefined,
+  };
+}
+
+/** Undefined while it is being deleted: its Secret is not to come back in a namespace that is going away. */
+export function certificateItem(object: KubeObject): CertificateItem | undefined {
+  const { namespace = '', deletionTimestamp } = object.metadata;
+  if (deletionTimestamp) return undefined;
+  const item = itemOf('Certificate', object, namespace, stringAt(object, 'spec', 'secretName'));
+  return { ...item, issuerRef: issuerRefOf(object.spec) };
+}
+
+export function issuerItem(object: KubeObject, clusterResourceNamespace: string): IssuerItem {
+  const { namespace } = object.metadata;
+  const kind = namespace ? 'Issuer' : 'ClusterIssuer';
+  const secretName = stringAt(object, 'spec', 'ca', 'secretName');
+  return {
+    ...itemOf(kind, object, namespace || clusterResourceNamespace, secretName),
+    spec: readIssuerSpec(object.spec),
+  };
+}
+
+/** The key of a Certificate's issuer: `NS/NAME` for an Issuer, and `NAME` for a ClusterIssuer. */
+export function issuerKeyOf({ namespace, issuerRef }: Pick<CertificateItem, 'namespace' | 'issuerRef'>): string {
+  // A name with a slash must not pass for an Issuer of another namespace.
+  const name = encodeURIComponent(issuerRef.name);
+  return issuerRef.kind === 'ClusterIssuer' ? name : keyOf({ namespace, name });
+}
+
+/** Such as `Issuer NS/NAME`. */
+export function describe(item: Item): string {
+  return `${item.kind} ${keyOf(item)}`;
+}
+
+export function referenceTo({ kind, namespace, name, uid }: Item): ObjectReference {
+  return { apiVersion: `${GROUP}/v1`, kind, namespace: namespace || undefined, name, uid };
+}

@@ -1,0 +1,535 @@
+// What one running controller makes of Certificates: operators' shapes, each field, takeovers and mistakes.
+import { createPrivateKey } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import {
+  admissionCall,
+  base64,
+  type Controller,
+  eventsOf,
+  eventually,
+  eventuallyPasses,
+  fromCertificate,
+  isWrite,
+  type KubeObject,
+  makeCa,
+  makeLeaf,
+  run,
+  runOk,
+  secret,
+  tempDir,
+  toolOrSkip,
+  uniqueName,
+  validatingWebhook,
+  waitForEvent,
+} from '../../../harness/vitest.ts';
+import { conditionOf, ON, Tenant, useIssuerCluster } from './objects.ts';
+
+const cluster = useIssuerCluster();
+const DAY = 86_400_000;
+let controller: Controller;
+let tenant: Tenant;
+
+beforeAll(async () => {
+  controller = await cluster.startController([ON, '--cluster-resource-namespace=default', '--v=1']);
+});
+beforeEach(async () => {
+  tenant = await Tenant.create(cluster.api);
+  await tenant.issuer('self');
+});
+
+function saved(content: string | Buffer): string {
+  const path = join(tempDir(), 'file');
+  writeFileSync(path, content);
+  return path;
+}
+
+const describeWithOpenSsl = (pem: string) =>
+  runOk('openssl', ['x509', '-noout', '-text', '-nameopt', 'utf8,sep_comma_plus_space', '-in', saved(pem)]);
+
+const clusterIssuer = (spec: object, name = uniqueName()) =>
+  cluster.api.create({ apiVersion: 'cert-manager.io/v1', kind: 'ClusterIssuer', metadata: { name }, spec });
+
+describe("an operator's manifests", () => {
+  const shapes: Record<string, (dnsNames: string[]) => Promise<KubeObject>> = {
+    'a self-signed leaf with all defaults': (dnsNames) =>
+      tenant.certificate('serving', { dnsNames, privateKey: undefined }),
+    'a leaf that arrives before its CA, and has the same subject': async (dnsNames) => {
+      const usages = ['server auth', 'client auth'];
+      const leaf = await tenant.certificate('serving', {
+        dnsNames,
+        usages,
+        commonName: 'ca',
+        issuerRef: { name: 'ca' },
+      });
+      await tenant.refused(leaf, 'IssuerNotFound');
+      await tenant.ca('ca');
+      return leaf;
+    },
+    'a CA from a selfSigned ClusterIssuer': async (dnsNames) => {
+      const { metadata } = await clusterIssuer({ selfSigned: {} });
+      await tenant.ca('ca', { issuerRef: { name: metadata.name, kind: 'ClusterIssuer', group: 'cert-manager.io' } });
+      return tenant.certificate('serving', { dnsNames, issuerRef: { name: 'ca', kind: 'Issuer' }, secretTemplate: {} });
+    },
+    'a ca ClusterIssuer': async (dnsNames) => {
+      const ca = await makeCa({ algorithm: 'rsa' });
+      const { metadata } = await cluster.api.create(secret({ 'tls.crt': ca.cert, 'tls.key': ca.key }));
+      await clusterIssuer({ ca: { secretName: metadata.name } }, metadata.name);
+      return tenant.certificate('serving', { dnsNames, issuerRef: { name: metadata.name, kind: 'ClusterIssuer' } });
+    },
+    'an intermediate CA': async (dnsNames) => {
+      await tenant.ca('root', { privateKey: { algorithm: 'Ed25519' } });
+      await tenant.ca('middle', { issuerRef: { name: 'root' } });
+      return tenant.certificate('serving', { dnsNames, issuerRef: { name: 'middle' } });
+    },
+  };
+
+  test.each(Object.keys(shapes))("the API server's call works with %s", async (shape) => {
+    const server = await cluster.startWebhook({ namespace: tenant.name });
+    const annotations = fromCertificate({ metadata: tenant.meta('serving') });
+    const target = await cluster.api.create(
+      validatingWebhook({ clientConfig: server.clientConfig, intercept: true, annotations }),
+    );
+    const issued = await tenant.issued(await shapes[shape](server.hosts));
+    server.setCertificate(issued);
+    await eventuallyPasses(() => admissionCall(cluster.api, target));
+    expect(issued.chain).toHaveLength(shape === 'an intermediate CA' ? 2 : 1);
+    expect(issued.roots).toHaveLength(1);
+    expect(
+      await runOk('openssl', [
+        'verify',
+        '-CAfile',
+        saved(issued.ca),
+        '-untrusted',
+        saved(issued.cert),
+        saved(issued.cert),
+      ]),
+    ).toContain('OK');
+  });
+});
+
+describe('fields', () => {
+  test("the defaults, the Secret, the status and the metrics are cert-manager's", async () => {
+    const certificate = await tenant.certificate('plain', { privateKey: undefined });
+    const { object, cert, key, ca, leaf, status } = await tenant.issued(certificate);
+    const text = await describeWithOpenSsl(cert);
+    expect(text).toMatch(/Subject: *\n/);
+    expect(text).toContain('Public-Key: (2048 bit)');
+    expect(text).toContain('sha256WithRSAEncryption');
+    expect(text).toMatch(/Key Usage: critical\s+Digital Signature, Key Encipherment\n/);
+    expect(text).toMatch(/Alternative Name: critical\s+DNS:plain.example\n/);
+    expect(text).toContain('CA:FALSE');
+    expect(text).not.toContain('Extended Key Usage');
+    expect(key).toMatch(/^-----BEGIN RSA PRIVATE KEY-----/);
+    expect(ca).toBe(cert);
+
+    expect(object.type).toBe('kubernetes.io/tls');
+    expect(Object.keys(object.data)).toEqual(['ca.crt', 'tls.crt', 'tls.key']);
+    expect(object.metadata.ownerReferences).toBeUndefined();
+    expect(object.metadata.labels).toEqual({ 'controller.cert-manager.io/fao': 'true' });
+    expect(object.metadata.annotations).toEqual({
+      'cert-manager.io/alt-names': 'plain.example',
+      'cert-manager.io/certificate-name': 'plain',
+      'cert-manager.io/common-name': '',
+      'cert-manager.io/ip-sans': '',
+      'cert-manager.io/issuer-group': '',
+      'cert-manager.io/issuer-kind': '',
+      'cert-manager.io/issuer-name': 'self',
+      'cert-manager.io/uri-sans': '',
+      'cainjector/certificate-state': expect.stringContaining('"version":1'),
+    });
+
+    const start = Date.parse(leaf.validFrom);
+    const dates = [status.notBefore, status.renewalTime, status.notAfter].map(Date.parse);
+    expect(dates).toEqual([start, start + 60 * DAY, start + 90 * DAY]);
+    expect(Date.parse(leaf.validTo)).toBe(start + 90 * DAY);
+    expect(status).toMatchObject({ revision: 1, conditions: [{ type: 'Ready', status: 'True' }] });
+    await eventuallyPasses(async () => {
+      const metrics = await controller.metrics();
+      const labels = { ...tenant.meta('plain'), issuer_name: 'self' };
+      const ready = (condition: string) =>
+        metrics.value('certmanager_certificate_ready_status', { ...labels, condition });
+      expect(['True', 'False', 'Unknown'].map(ready)).toEqual([1, 0, 0]);
+      const time = (name: string) => metrics.value(`certmanager_certificate_${name}_timestamp_seconds`, labels)! * 1000;
+      expect(['not_before', 'renewal', 'not_after', 'expiration'].map(time)).toEqual([...dates, dates[2]]);
+    });
+
+    await cluster.api.delete(certificate);
+    await eventually(
+      async () =>
+        (await controller.metrics()).all('certmanager_certificate_ready_status', tenant.meta('plain')).length === 0,
+    );
+    expect((await tenant.read(certificate)).cert).toBe(cert);
+  });
+
+  test('OpenSSL reads back the names, the subject, the usages and the lifetime', async () => {
+    const certificate = await tenant.certificate('full', {
+      commonName: 'Zürich *',
+      subject: {
+        organizations: ['Acme, Inc.'],
+        organizationalUnits: ['b', 'a'],
+        countries: ['CH'],
+        provinces: ['ZH'],
+        localities: ['Town'],
+        streetAddresses: ['1 Road'],
+        postalCodes: ['8000'],
+        serialNumber: '42',
+      },
+      dnsNames: ['Web.Example.', '*.example.com'],
+      ipAddresses: ['10.0.0.1', '2001:DB8::1'],
+      uris: ['spiffe://cluster.local/ns/a'],
+      emailAddresses: ['a@example.com'],
+      isCA: true,
+      usages: ['crl sign', 'decipher only', 'server auth', 'code signing'],
+      duration: '100h',
+      renewBeforePercentage: 10,
+      revisionHistoryLimit: 1,
+      encodeUsagesInRequest: false,
+    });
+    const { cert, object, status } = await tenant.issued(certificate);
+    const text = await describeWithOpenSsl(cert);
+    expect(text).toContain(
+      'Subject: C=CH, ST=ZH, L=Town, street=1 Road, postalCode=8000, O=Acme, Inc., OU=a + OU=b, CN=Zürich *, serialNumber=42',
+    );
+    expect(text).toContain(
+      'DNS:Web.Example., DNS:*.example.com, email:a@example.com, IP Address:10.0.0.1, IP Address:2001:DB8:0:0:0:0:0:1, URI:spiffe://cluster.local/ns/a',
+    );
+    expect(text).toMatch(/critical\s+Certificate Sign, CRL Sign, Decipher Only\n/);
+    expect(text).toMatch(/\sTLS Web Server Authentication, Code Signing\n/);
+    expect(text).toContain('CA:TRUE');
+    const hoursIn = (time: string) => (Date.parse(time) - Date.parse(status.notBefore)) / 3_600_000;
+    expect([status.renewalTime, status.notAfter].map(hoursIn)).toEqual([90, 100]);
+    expect(object.metadata.annotations).toMatchObject({
+      'cert-manager.io/subject-organizations': '"Acme, Inc."',
+      'cert-manager.io/ip-sans': '10.0.0.1,2001:db8::1',
+      'cert-manager.io/email-sans': 'a@example.com',
+    });
+  });
+
+  test.each([
+    [{ size: 3072, encoding: 'PKCS8' }, undefined, 'PRIVATE KEY', '(3072 bit)', 'sha384WithRSAEncryption'],
+    [{}, 'SHA512WithRSA', 'RSA PRIVATE KEY', '(2048 bit)', 'sha512WithRSAEncryption'],
+    [{ algorithm: 'ECDSA', size: 521 }, undefined, 'EC PRIVATE KEY', 'P-521', 'ecdsa-with-SHA512'],
+    [
+      { algorithm: 'ECDSA', size: 384, encoding: 'PKCS8' },
+      'ECDSAWithSHA256',
+      'PRIVATE KEY',
+      'P-384',
+      'ecdsa-with-SHA256',
+    ],
+    [{ algorithm: 'Ed25519' }, 'PureEd25519', 'PRIVATE KEY', 'ED25519 Public-Key', 'Signature Algorithm: ED25519'],
+  ])('OpenSSL reads back the key %j, signed with %s', async (privateKey, signatureAlgorithm, label, ...expected) => {
+    const { cert, key } = await tenant.issued(await tenant.certificate('key', { privateKey, signatureAlgorithm }));
+    const text = await describeWithOpenSsl(cert);
+    for (const part of expected) expect(text).toContain(part);
+    expect(key.split('\n')[0]).toBe(`-----BEGIN ${label}-----`);
+    expect(await runOk('openssl', ['pkey', '-pubout', '-in', saved(key)])).toBe(
+      await runOk('openssl', ['x509', '-noout', '-pubkey', '-in', saved(cert)]),
+    );
+  });
+
+  test("secretTemplate and additionalOutputFormats come and go with no reissue, and others' keys stay", async () => {
+    const certificate = await tenant.certificate('extras');
+    const before = await tenant.issued(certificate);
+    await cluster.api.patch(before.object, { metadata: { labels: { theirs: 'x' } }, data: { theirs: base64('x') } });
+    const secretTemplate = { labels: { team: 'a' }, annotations: { 'example.com/note': 'b' } };
+    const additionalOutputFormats = [{ type: 'DER' }, { type: 'CombinedPEM' }];
+    await cluster.api.patch(certificate, { spec: { secretTemplate, additionalOutputFormats } });
+    const added = await tenant.issued(certificate);
+    expect(added.object.metadata).toMatchObject(secretTemplate);
+    expect(added.bytes('tls-combined.pem').toString()).toBe(`${before.key}\n${before.cert}`);
+    expect(added.bytes('key.der')).toEqual(createPrivateKey(before.key).export({ type: 'sec1', format: 'der' }));
+
+    await cluster.api.patch(certificate, { spec: { secretTemplate: null, additionalOutputFormats: null } });
+    const { object } = await tenant.issued(certificate);
+    expect(object.data).toEqual({ ...before.object.data, theirs: base64('x') });
+    expect(object.metadata.labels).toEqual({ ...before.object.metadata.labels, theirs: 'x' });
+    expect(object.metadata.annotations).toEqual(before.object.metadata.annotations);
+  });
+
+  test.for([
+    [undefined, 'RSA'],
+    ['LegacyDES', 'ECDSA'],
+    ['Modern2023', 'Ed25519'],
+  ])('keytool opens the PKCS#12 profile %s with an %s key', async ([profile, algorithm], context) => {
+    const keytool = await toolOrSkip('keytool', context);
+    await tenant.ca('ca');
+    const certificate = await tenant.certificate('java', {
+      issuerRef: { name: 'ca' },
+      privateKey: { algorithm },
+      keystores: { pkcs12: { create: true, profile, passwordSecretRef: { name: 'password', key: 'p' } } },
+    });
+    expect(await tenant.refused(certificate, 'PasswordNotFound')).toContain(`${tenant.name}/password`);
+    const password = await cluster.api.create(secret({ p: 'first secret' }, tenant.meta('password')));
+    const first = await tenant.issued(certificate);
+    await cluster.api.patch(password, { data: { p: base64('second secret') } });
+    const { bytes, leaf, roots, cert } = await eventually(async () => {
+      const now = await tenant.read(certificate);
+      return !now.bytes('keystore.p12').equals(first.bytes('keystore.p12')) && now;
+    });
+    expect(cert).toBe(first.cert);
+
+    const open = (file: string, ...args: string[]) =>
+      runOk(keytool, [...args, '-storetype', 'PKCS12', '-storepass', 'second secret', '-keystore', saved(bytes(file))]);
+    const keys = await open('keystore.p12', '-list', '-v');
+    for (const part of ['PrivateKeyEntry', 'chain length: 2', leaf.fingerprint256]) expect(keys).toContain(part);
+    // Signing a request shows that the key can be decrypted.
+    expect(await open('keystore.p12', '-certreq', '-alias', '1', '-dname', 'CN=a')).toContain('CERTIFICATE REQUEST');
+    const trusted = await open('truststore.p12', '-list');
+    for (const part of ['trustedCertEntry', roots[0].fingerprint256]) expect(trusted).toContain(part);
+    const wrong = await run(keytool, [
+      '-list',
+      '-storepass',
+      'first secret',
+      '-keystore',
+      saved(bytes('keystore.p12')),
+    ]);
+    expect(wrong.output).toContain('password was incorrect');
+  });
+});
+
+describe('changes', () => {
+  test('a changed spec reissues, with a new key unless rotationPolicy is Never', async () => {
+    await tenant.ca('ca');
+    const certificate = await tenant.certificate('web', { issuerRef: { name: 'ca' } });
+    let before = await tenant.issued(certificate);
+    for (const [spec, sameKey] of [
+      [{ dnsNames: ['other.example'] }, false],
+      [{ duration: '48h' }, false],
+      [{ usages: ['digital signature'], privateKey: { rotationPolicy: 'Never' } }, true],
+      [{ privateKey: { encoding: 'PKCS8' } }, true],
+    ] as const) {
+      await cluster.api.patch(certificate, { spec });
+      const after = await tenant.reissued(certificate, before);
+      expect(after.leaf.publicKey.equals(before.leaf.publicKey)).toBe(sameKey);
+      expect(after.status.revision).toBe(before.status.revision + 1);
+      before = after;
+    }
+    await cluster.api.patch(certificate, { spec: { privateKey: { size: 384 } } });
+    expect(await tenant.refused(certificate, 'CannotRegenerateKey')).toContain('Always');
+    expect((await tenant.read(certificate)).key).toBe(before.key);
+  });
+
+  test('a deleted or damaged Secret comes back', async () => {
+    const certificate = await tenant.certificate('web');
+    const first = await tenant.issued(certificate);
+    await cluster.api.patch(first.object, { data: { 'ca.crt': null } });
+    await eventually(async () => (await tenant.read(certificate)).ca === first.cert);
+    await cluster.api.patch(first.object, { data: { 'tls.key': base64((await makeLeaf()).key) } });
+    const second = await tenant.reissued(certificate, first);
+    expect(second.leaf.checkPrivateKey(createPrivateKey(second.key))).toBe(true);
+    await cluster.api.delete(second.object);
+    expect((await tenant.reissued(certificate, second)).status.revision).toBe(3);
+  });
+
+  test('"cmctl renew" renews once', async () => {
+    const certificate = await tenant.certificate('web');
+    const before = await tenant.issued(certificate);
+    const value = {
+      type: 'Issuing',
+      status: 'True',
+      reason: 'ManuallyTriggered',
+      lastTransitionTime: '2030-01-01T00:00:00Z',
+    };
+    await cluster.api.request('PATCH', `/apis/cert-manager.io/v1/namespaces/${tenant.name}/certificates/web/status`, {
+      body: [{ op: 'add', path: '/status/conditions/-', value }],
+      headers: { 'content-type': 'application/json-patch+json' },
+    });
+    const { status } = await tenant.reissued(certificate, before);
+    expect(status).toMatchObject({ revision: 2, conditions: [{ type: 'Ready' }] });
+  });
+
+  test('a Secret that fits keeps its data, whoever wrote it', async () => {
+    const theirs = await makeLeaf({ hosts: ['web.example'] });
+    const data = { 'tls.crt': theirs.cert, 'tls.key': theirs.key, 'ca.crt': `# ours\n${theirs.cert}` };
+    const before = await cluster.api.create(secret(data, tenant.meta('web-tls')));
+    const spec = { commonName: 'web.example', usages: ['digital signature', 'server auth'] };
+    const { object, status } = await tenant.issued(await tenant.certificate('web', spec));
+    expect(object.data).toEqual(before.data);
+    expect(object.metadata.annotations).toMatchObject({
+      'cert-manager.io/certificate-name': 'web',
+      'cert-manager.io/issuer-name': 'self',
+    });
+    expect(Date.parse(status.notAfter)).toBe(theirs.notAfter.getTime());
+  });
+
+  test('a certificate from a clock that was far ahead is replaced', async () => {
+    const early = await makeLeaf({ hosts: ['web.example'], notBefore: 250 * 86_400, notAfter: 340 * 86_400 });
+    await cluster.api.create(secret({ 'tls.crt': early.cert, 'tls.key': early.key }, tenant.meta('web-tls')));
+    const certificate = await tenant.certificate('web', { commonName: 'web.example', usages: ['digital signature'] });
+    expect(Date.parse((await tenant.issued(certificate)).leaf.validFrom)).toBeLessThanOrEqual(Date.now());
+  });
+
+  test('a fight over the Secret is damped, and names the other writer', async () => {
+    const certificate = await tenant.certificate('web');
+    const { object } = await tenant.issued(certificate);
+    const since = cluster.audit.mark();
+    await eventually(async () => {
+      await cluster.api.patch(object, { data: { 'ca.crt': base64('theirs') } }, { fieldManager: 'rival' });
+      return conditionOf(await cluster.api.get(certificate))?.reason === 'Contested';
+    });
+    expect((await waitForEvent(cluster.api, certificate, 'Contested')).message).toContain('"rival"');
+    const writes = (await cluster.controller.requests(since)).filter(
+      ({ verb, name, status }) => verb === 'update' && name === 'web-tls' && status === 200,
+    );
+    expect(writes.length).toBeLessThanOrEqual(7);
+  });
+});
+
+describe('mistakes', () => {
+  test.each([
+    [{ duration: '90d' }, 'InvalidSpec', 'spec.duration'],
+    [{ dnsNames: 'web.example' }, 'InvalidSpec', 'spec.dnsNames must be a list'],
+    [
+      { literalSubject: 'CN=a' },
+      'Unsupported',
+      'spec.literalSubject is not supported by cainjector: it needs cert-manager',
+    ],
+    [{ issuerRef: { name: 'absent' } }, 'IssuerNotFound', '"absent"'],
+  ])('%j is reported once, and the Secret stays', async (spec, reason, message) => {
+    const certificate = await tenant.certificate('web');
+    const { object } = await tenant.issued(certificate);
+    await cluster.api.patch(certificate, { spec });
+    expect(await tenant.refused(certificate, reason)).toContain(message);
+    await waitForEvent(cluster.api, certificate, reason);
+    await cluster.api.annotate(certificate, { touched: 'yes' });
+    await tenant.barrier();
+    expect(controller.lines(tenant.name).filter((line) => line.includes(reason))).toHaveLength(1);
+    expect(await cluster.api.get(object)).toEqual(object);
+    expect(
+      (await controller.metrics()).value('cainjector_certificate_problem', { ...tenant.meta('web'), reason }),
+    ).toBe(1);
+  });
+
+  test('an acme issuer is Unsupported, and a Certificate of another group gets no write at all', async () => {
+    const external = await tenant.certificate('external', { issuerRef: { name: 'self', group: 'example.com' } });
+    const issuer = await tenant.issuer('acme', { acme: { server: 'https://acme.invalid' } });
+    const certificate = await tenant.certificate('web', { issuerRef: { name: 'acme' } });
+    for (const object of [issuer, certificate])
+      expect(await tenant.refused(object, 'Unsupported')).toMatch(/acme .* needs cert-manager/);
+    await tenant.barrier();
+    expect(await cluster.api.get(external)).toEqual(external);
+    expect(await cluster.api.find(tenant.secretRef('external-tls'))).toBeUndefined();
+    expect(await eventsOf(cluster.api, external)).toEqual([]);
+  });
+
+  const pair = ({ cert, key }: { cert: string; key: string }) => ({ 'tls.crt': cert, 'tls.key': key });
+
+  test.each([
+    ['is missing', async () => undefined, 'ErrGetKeyPair', 'does not exist'],
+    ['has expired', async () => pair(await makeCa({ notAfter: -60 })), 'ErrInvalidKeyPair', 'expired at'],
+    ['is no CA', async () => pair(await makeLeaf()), 'ErrInvalidKeyPair', 'not a CA'],
+    [
+      'has the wrong key',
+      async () => pair({ ...(await makeCa()), key: (await makeCa()).key }),
+      'ErrInvalidKeyPair',
+      'not the key',
+    ],
+    ['has no key', async () => ({ 'tls.crt': (await makeCa()).cert }), 'ErrGetKeyPair', 'private key in tls.key'],
+  ])('a CA that %s is named, and harms no Secret', async (_, broken, reason, cause) => {
+    const good = secret(pair(await makeCa()), tenant.meta('ca'));
+    await cluster.api.create(good);
+    const issuer = await tenant.issuer('ca', { ca: { secretName: 'ca' } });
+    const old = await tenant.certificate('old', { issuerRef: { name: 'ca' } });
+    const { object } = await tenant.issued(old);
+
+    const data = await broken();
+    await (data ? cluster.api.update(secret(data, tenant.meta('ca'))) : cluster.api.delete(good));
+    expect(await tenant.refused(issuer, reason)).toContain(cause);
+    const fresh = await tenant.certificate('new', { issuerRef: { name: 'ca' } });
+    expect(await tenant.refused(fresh, 'IssuerNotReady')).toContain(cause);
+    // What it serves still works.
+    const held = await tenant.has(old, 'IssuerNotReady', 'Issuing');
+    expect(conditionOf(held)?.status).toBe('True');
+    expect(conditionOf(held, 'Issuing')?.message).toContain(cause);
+    expect(await cluster.api.find(tenant.secretRef('new-tls'))).toBeUndefined();
+
+    await cluster.api.apply(good);
+    await tenant.issued(fresh);
+    await tenant.has(issuer, 'KeyPairVerified');
+    expect(await cluster.api.get(object)).toEqual(object);
+  });
+
+  test('an issuer that depends on itself names the circle', async () => {
+    const one = await tenant.ca('one');
+    const two = await tenant.ca('two', { issuerRef: { name: 'one' } });
+    const before = await Promise.all([one, two].map((certificate) => tenant.issued(certificate)));
+    await cluster.api.patch(one, { spec: { issuerRef: { name: 'two' } } });
+    const path = ['Issuer two', 'Certificate two', 'Issuer one', 'Certificate one', 'Issuer two'];
+    expect(await tenant.refused(one, 'IssuerNotReady')).toContain(
+      path.map((step) => step.replace(' ', ` ${tenant.name}/`)).join(' needs '),
+    );
+    await tenant.barrier();
+    for (const { object } of before) expect(await cluster.api.get(object)).toEqual(object);
+  });
+
+  test("an Issuer reads only in its own namespace, and a ClusterIssuer cannot name another's Issuer", async () => {
+    const other = await Tenant.create(cluster.api);
+    await other.issuer('self');
+    await other.issued(await other.ca('ca'));
+    const slash = await tenant.issuer('slash', { ca: { secretName: `../../${other.name}/secrets/ca-tls` } });
+    await tenant.refused(slash, 'InvalidSpec');
+    expect(
+      await tenant.refused(await tenant.issuer('same', { ca: { secretName: 'ca-tls' } }), 'ErrGetKeyPair'),
+    ).toContain(`${tenant.name}/ca-tls`);
+    const issuerRef = { kind: 'ClusterIssuer', name: `${other.name}/ca` };
+    await tenant.refused(await tenant.certificate('web', { issuerRef }), 'IssuerNotFound');
+  });
+
+  test.each([
+    [
+      'cainjector/owner',
+      async () => secret(pair(await makeLeaf()), { annotations: { 'cainjector/owner': 'Service/web' } }),
+    ],
+    ['is not for TLS', async () => secret({ password: 'hunter2' })],
+    ['kubernetes.io/basic-auth', async () => ({ ...secret({ username: 'a' }), type: 'kubernetes.io/basic-auth' })],
+    ['is immutable', async () => ({ ...secret(pair(await makeLeaf())), immutable: true })],
+    [
+      'which no Certificate issued',
+      async () => {
+        await tenant.refused(await tenant.issuer('theirs', { ca: { secretName: 'web-tls' } }), 'ErrGetKeyPair');
+        return secret(pair(await makeCa()));
+      },
+    ],
+    [
+      'Upgrade cainjector',
+      async () => secret(pair(await makeLeaf()), { annotations: { 'cainjector/certificate-state': '{"version":2}' } }),
+    ],
+  ])('a Secret is never overwritten: %s', async (cause, build) => {
+    const built: KubeObject = await build();
+    const before = await cluster.api.create({ ...built, metadata: { ...built.metadata, ...tenant.meta('web-tls') } });
+    expect(await tenant.refused(await tenant.certificate('web'), 'SecretConflict')).toContain(cause);
+    expect(await cluster.api.get(before)).toEqual(before);
+    expect(await cluster.api.find(tenant.secretRef('web-tls-cainjector-next'))).toBeUndefined();
+  });
+
+  test('of two Certificates that name one Secret the older has it, until it is gone', async () => {
+    const older = await tenant.certificate('z', { secretName: 'shared' });
+    const { object } = await tenant.issued(older);
+    const younger = await tenant.certificate('a', { secretName: 'shared' });
+    expect(await tenant.refused(younger, 'SecretConflict')).toContain(`Certificate ${tenant.name}/z`);
+    expect(await cluster.api.get(object)).toEqual(object);
+    await cluster.api.delete(older);
+    expect((await tenant.issued(younger)).leaf.subjectAltName).toBe('DNS:a.example');
+  });
+});
+
+test('at rest it writes nothing, has asked for every Secret by name, and has logged no key', async () => {
+  const certificate = await tenant.certificate('web');
+  await tenant.issued(certificate);
+  await tenant.barrier();
+  const since = cluster.audit.mark();
+  await cluster.api.annotate(certificate, { touched: 'yes' });
+  await cluster.api.annotate(tenant.secretRef('web-tls'), { touched: 'yes' });
+  await tenant.barrier();
+  const recent = await cluster.controller.requests(since);
+  expect(
+    recent.filter(
+      (request) => isWrite(request) && request.namespace === tenant.name && request.name?.startsWith('web'),
+    ),
+  ).toEqual([]);
+  const all = await cluster.controller.requests();
+  expect(all.filter(({ resource, verb, name }) => resource === 'secrets' && verb !== 'create' && !name)).toEqual([]);
+  expect(controller.lines(/PRIVATE KEY|LS0tLS1|first secret/)).toEqual([]);
+});
