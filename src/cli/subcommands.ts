@@ -25,6 +25,7 @@ export const SUBCOMMANDS = new Map<string, Subcommand>([
     'issue',
     { summary: 'Make and rotate a CA and a serving certificate', load: () => import('./commands/issue/command.ts') },
   ],
+  ['rotate', { summary: 'Replace a CA now, and fail no call', load: () => import('./commands/rotate/command.ts') }],
 ]);
 
 export function describeSubcommands(): string {

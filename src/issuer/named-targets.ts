@@ -36,7 +36,7 @@ export class NamedTargets {
         unread.push(`${what} (${hasStatus(error, 403) ? `it may not be read: ${fix}` : messageOf(error)})`);
       }
     }
-    return { targets, unread };
+    return { targets, unread, named: true, blindSpot: 'only those of --trusted-by' };
   }
 
   watch(changed: () => void, signal: AbortSignal): void {

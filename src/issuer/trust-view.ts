@@ -14,6 +14,7 @@ export function trustViews(index: TargetIndex, clock: Clock): (secret: IssuedSec
     const loading = !synced || targets.some(({ trusted }) => trusted.size === 0);
     const left = startedAt + START_UP - clock.monotonic();
     return {
+      secret: `${secret.namespace}/${secret.secret}`,
       targets: targets.map(({ kind, name, trusted }) => ({
         name: `${kind} ${name}`,
         trusted: [...trusted].map((sha256) => ({ sha256 })),

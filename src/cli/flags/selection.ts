@@ -40,6 +40,12 @@ export function kindsNamed(word: string): TargetKind[] {
   return BUILT_IN_KINDS.filter(({ resource }) => namesOf(resource).includes(word.toLowerCase()));
 }
 
+/** The kinds that get certificates from the built-in issuers. They are no targets. */
+export function issuedKindNamed(word: string): 'Service' | 'Certificate' | undefined {
+  if (/^(services?|svc)$/i.test(word)) return 'Service';
+  return /^(certs?|certificates?(\.cert-manager\.io)?)$/i.test(word) ? 'Certificate' : undefined;
+}
+
 /** Narrows the settings to what the operands name: `KIND[,KIND]`, `KIND/NAME` or `KIND NAME`. */
 export function select(settings: Settings, operands: readonly string[]): Settings {
   const [first, ...rest] = operands;

@@ -14,12 +14,16 @@ const MAX_NAMES = 5;
 
 /** What is known of the targets that name a source. */
 export interface TrustView {
+  /** The source, as `NS/NAME`. It may be left out for the Secret that has the rotation request. */
+  secret?: string;
   /** `name` is `Kind NAME`. `trusted` is what every one of its bundles held when it was last read. */
   targets: readonly { name: string; trusted: readonly Pick<Certificate, 'sha256'>[] }[];
   /** Kinds or objects that should be known, and could not be read yet. They hold the gate as a lagging target does. */
   unread?: readonly string[];
   /** Why there may be targets that this process never sees, such as `--target-selector`. */
   blindSpot?: string;
+  /** The user has listed the targets that matter, so a scheduled rotation waits for no others. */
+  named?: boolean;
   /** The targets are still being read after a start. Until then, one that seems to lag is not reported. */
   loadingUntil?: number;
 }
@@ -43,7 +47,7 @@ export interface GateInput {
   /** From the last verdict. */
   proof?: Proof;
   /** From `requestFor`. */
-  request?: Pick<RotationRequest, 'proven' | 'force'>;
+  request?: Pick<RotationRequest, 'proven' | 'provenFor' | 'force'>;
 }
 
 export interface TrustProblem {
@@ -82,11 +86,15 @@ export function lagging({ targets, unread = [] }: TrustView, ca: string): string
 /** Until when the targets that are out of sight are waited for, and the sentence that says so. */
 function unseenWait(input: GateInput, servedUntil: number): { until: number; message: string } | undefined {
   const { ca, publishedAt, view, request } = input;
-  if (!view.blindSpot || request?.proven === ca.sha256) return undefined;
+  const proven = request?.proven === ca.sha256 && (!view.secret || request.provenFor?.includes(view.secret));
+  if (!view.blindSpot || proven || (view.named && !request)) return undefined;
   const cause = `Not all targets can be seen from here (${view.blindSpot}), so the new CA ${ca.subject}`;
   // The command does see them all. While it names a lagging target, no timer may overrule it.
   if (request)
-    return { until: Infinity, message: `${cause} signs once "cainjector rotate" has seen it in each. Run that again.` };
+    return {
+      until: Infinity,
+      message: `${cause} signs once "cainjector rotate" has seen it in each. If that command has ended, run it again.`,
+    };
   const until = publishedAt + Math.min(UNSEEN_OVERLAP, (servedUntil - publishedAt) / 2);
   if (until <= (input.notBefore ?? -Infinity)) return undefined;
   return {

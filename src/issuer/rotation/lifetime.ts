@@ -1,5 +1,6 @@
 import { DAY, MINUTE, SECOND } from '../../base/clock.ts';
 import type { Validity } from '../../pki/sign.ts';
+import type { IssuePolicy, State } from './state.ts';
 
 export const LEAF_DURATION = 365 * DAY;
 export const CA_DURATION = 3650 * DAY;
@@ -35,4 +36,13 @@ export function leafDue(leaf: Validity, ca: Validity | undefined): number {
 /** The certificate, unless it has expired. One that is not valid yet counts: another clock may be ahead of ours. */
 export function alive<T extends { notAfter: number }>(certificate: T | undefined, now: number): T | undefined {
   return certificate && now < certificate.notAfter ? certificate : undefined;
+}
+
+/** The names and lifetimes that the stored certificates were made with. Undefined without a leaf. */
+export function policyLike({ authority: { signer }, serving: { leaf } }: State): IssuePolicy | undefined {
+  if (!leaf) return undefined;
+  const lifetimeOf = (validity: Validity): number => Math.max(SECOND, validity.notAfter - issuedAt(validity));
+  // A leaf that was cut short by its CA's end does not show the duration that was asked for.
+  const duration = leaf.notAfter === signer?.notAfter ? Math.max(lifetimeOf(leaf), LEAF_DURATION) : lifetimeOf(leaf);
+  return { hosts: leaf.hosts, duration, caDuration: signer ? lifetimeOf(signer) : CA_DURATION };
 }

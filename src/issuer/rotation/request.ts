@@ -1,13 +1,13 @@
 // How `cainjector rotate` asks for a new CA, and how the issuer answers. Both are annotations on the Secret that holds
 // `tls.crt` and `ca.crt`. docs/rotation.md describes the format; every later release must read version 1.
+import { DISTRUST } from '../../base/annotations.ts';
 import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
+import { parseDistrust } from '../../injector/distrust.ts';
 
 /** Written and removed by the command alone. An issuer keeps it when it writes the Secret. */
 export const ROTATION_REQUEST = 'cainjector/rotation-request';
 /** Written by the issuer alone. */
 export const ROTATION_RESPONSE = 'cainjector/rotation-response';
-
-export const DISTRUST = 'cainjector/distrust';
 
 const VERSION = 1;
 const ID = /^[-\w]{1,64}$/;
@@ -21,6 +21,8 @@ export interface RotationRequest {
   old: readonly string[];
   /** The command has listed all targets, and seen this CA in each. An issuer that cannot see them all relies on that. */
   proven?: string;
+  /** The Secrets, as `NS/NAME`, whose targets that was. Under a CA Certificate, each Secret has its own. */
+  provenFor?: readonly string[];
   /** The new CA signs without proof. */
   force?: boolean;
 }
@@ -54,6 +56,7 @@ export function readRequest(annotations: Annotations): RotationRequest | undefin
     requestedAt: Date.parse(stringAt(value, 'requestedAt') ?? '') || 0,
     old: listAt(value, 'old').filter(isSha256),
     proven: isSha256(proven) ? proven : undefined,
+    provenFor: isSha256(proven) ? listAt(value, 'provenFor').filter((key) => typeof key === 'string') : undefined,
     force: at(value, 'force') === true || undefined,
   };
 }
@@ -63,8 +66,8 @@ export function hasNewerRequest(annotations: Annotations): boolean {
   return Number(at(parseJson(annotations?.[ROTATION_REQUEST] ?? ''), 'version')) > VERSION;
 }
 
-export function writeRequest({ id, requestedAt, old, proven, force }: RotationRequest): string {
-  return JSON.stringify({ version: VERSION, id, requestedAt: new Date(requestedAt), old, proven, force });
+export function writeRequest({ id, requestedAt, old, proven, provenFor, force }: RotationRequest): string {
+  return JSON.stringify({ version: VERSION, id, requestedAt: new Date(requestedAt), old, proven, provenFor, force });
 }
 
 export function readResponse(annotations: Annotations): RotationResponse | undefined {
@@ -79,11 +82,7 @@ export function writeResponse({ id, ca }: RotationResponse): string {
 
 /** The CAs that are to leave `ca.crt` and every bundle. */
 export function readDistrusted(annotations: Annotations): string[] {
-  return (annotations?.[DISTRUST] ?? '')
-    .toLowerCase()
-    .replaceAll(':', '')
-    .split(/[\s,]+/)
-    .filter(isSha256);
+  return parseDistrust(annotations?.[DISTRUST])?.fingerprints ?? [];
 }
 
 /** Whether the issuer must make a CA with a new key now, discarding one that is already pending. */

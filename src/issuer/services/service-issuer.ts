@@ -220,9 +220,16 @@ export class ServiceIssuer implements Component {
   /** A dry run prints the problem, or else the `intention`, whenever that changes. */
   #setStatus(entry: Entry, status: ServiceStatus, intention?: string): void {
     const { service } = entry;
+    const recovered = entry.status?.problem && !status.problem;
     const { problem } = (entry.status = status);
-    if (!this.manager.dryRun)
-      return this.#reporter.problems(referenceTo(service), problem ? [problem] : [], 'The certificate is ready again.');
+    if (!this.manager.dryRun) {
+      const message = 'The certificate is ready again.';
+      this.#reporter.problems(referenceTo(service), problem ? [problem] : [], message);
+      // `check` goes by the latest Event, so a Warning must not stay the latest.
+      if (recovered)
+        this.manager.events?.record({ involvedObject: referenceTo(service), type: 'Normal', reason: 'Ready', message });
+      return;
+    }
     const [line = intention] = problemLines(service, status);
     if (line && line !== entry.printed) this.context.print(`${printable(line)}\n`);
     entry.printed = line;

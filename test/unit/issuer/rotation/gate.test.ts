@@ -70,6 +70,12 @@ describe('a copy that cannot see all targets', () => {
     expect(gate(MINUTE, { view, proof, servedUntil: 4 * MINUTE })).toMatchObject({ until: 2 * MINUTE });
   });
 
+  test("takes the command's proof for one Secret under a CA as no proof for another", () => {
+    const request = { proven: NEW.sha256, provenFor: ['a/b'] };
+    expect(gate(DAY, { view: { ...view, secret: 'a/b' }, proof, request }).is).toBe('open');
+    expect(gate(DAY, { view: { ...view, secret: 'a/c' }, proof, request }).is).toBe('closed');
+  });
+
   test("relies on the command's proof for a requested rotation, but not against its own", () => {
     const request = { proven: NEW.sha256 };
     expect(gate(DAY, { view, proof, request: { proven: OLD.sha256 } }).is).toBe('closed');
@@ -79,10 +85,17 @@ describe('a copy that cannot see all targets', () => {
 });
 
 describe('the request and the response', () => {
-  const request = { id: 'r1', requestedAt: DAY, old: [OLD.sha256], proven: NEW.sha256, force: true };
+  const request = {
+    id: 'r1',
+    requestedAt: DAY,
+    old: [OLD.sha256],
+    proven: NEW.sha256,
+    provenFor: ['a/b'],
+    force: true,
+  };
   const response = { id: 'r1', ca: NEW.sha256 };
   const version1 = {
-    'cainjector/rotation-request': `{"version":1,"id":"r1","requestedAt":"1970-01-02T00:00:00.000Z","old":["${OLD.sha256}"],"proven":"${NEW.sha256}","force":true}`,
+    'cainjector/rotation-request': `{"version":1,"id":"r1","requestedAt":"1970-01-02T00:00:00.000Z","old":["${OLD.sha256}"],"proven":"${NEW.sha256}","provenFor":["a/b"],"force":true}`,
     'cainjector/rotation-response': `{"version":1,"id":"r1","ca":"${NEW.sha256}"}`,
   };
 

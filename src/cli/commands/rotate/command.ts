@@ -1,0 +1,164 @@
+// `cainjector rotate`.
+import { onAbort, sharedController } from '../../../base/abort.ts';
+import { type Clock, SECOND, sleep } from '../../../base/clock.ts';
+import { formatDuration } from '../../../base/duration.ts';
+import { silentLog } from '../../../base/log.ts';
+import { messageOf, printable } from '../../../base/text.ts';
+import { servedBy } from '../../../diagnose/served.ts';
+import { apiServerClock } from '../../../issuer/api-server-clock.ts';
+import { PROPAGATION } from '../../../issuer/rotation/gate.ts';
+import { policyLike } from '../../../issuer/rotation/lifetime.ts';
+import { Rotator } from '../../../issuer/rotator.ts';
+import { COMMAND } from '../../../issuer/stores/format.ts';
+import { type Cluster, secretStores } from '../../../issuer/stores/secret-store.ts';
+import { PermanentError } from '../../../issuer/stores/store.ts';
+import { Client } from '../../../kube/client/client.ts';
+import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
+import { listOnce } from '../../../kube/watch/lister-watcher.ts';
+import type { Command, Invocation } from '../../command.ts';
+import { parseFlags, withDefaults } from '../../flags/flags.ts';
+import { INJECTION_FLAGS, settingsFrom } from '../../flags/injection-flags.ts';
+import { renderHelp } from '../../output/help.ts';
+import { type Operand, parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './flags.ts';
+import { missing, neededToRotate, neededToVerify } from './permissions.ts';
+import { Progress } from './progress.ts';
+import { Rotation } from './rotation.ts';
+import { findSubject, secretNameOf, type Subject } from './subject.ts';
+
+const MIN_PAUSE = SECOND / 2;
+
+/** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
+function rotatorFor({ root, what }: Subject, cluster: Cluster, clock: Clock): Rotator {
+  return new Rotator({
+    ...secretStores(cluster, secretNameOf(root)),
+    owner: COMMAND,
+    policy(state) {
+      const policy = policyLike(state);
+      if (policy) return { ...policy, exactTime: cluster.client.serverTime() !== undefined };
+      throw new PermanentError('NotOwned', `${what} has no usable certificate. Run "cainjector issue" on it first.`);
+    },
+    clock,
+    report() {},
+  });
+}
+
+/** Finds what is to be rotated, and throws unless the caller may do all of it. It changes nothing. */
+async function prepare(
+  operand: Operand,
+  values: RotateValues,
+  { env, clock: localClock }: Invocation,
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<Rotation> {
+  const { force, dial, 'drop-old-ca': dropOld, 'extra-target': extra } = values;
+  const targetFlags = { 'extra-target': extra, 'enable-configmaps-injectable': values['enable-configmaps-injectable'] };
+  const settings = settingsFrom(withDefaults(INJECTION_FLAGS, dropOld ? targetFlags : {}));
+  const config = await loadRestConfig(values, env);
+  const client = await Client.open(config, {
+    clock: localClock,
+    log: silentLog,
+    stop: signal,
+    fieldManager: 'cainjector-rotate',
+  });
+  const cluster = { client, listerWatcher: listOnce(client) };
+  const clock = apiServerClock(localClock, client, silentLog);
+
+  const subject = await findSubject(
+    { ...cluster, signal },
+    operand,
+    values.namespace ?? (config.namespace?.trim() || 'default'),
+  );
+  const rotator = subject.kind === 'Secret' ? rotatorFor(subject, cluster, clock) : undefined;
+  const rotation = new Rotation({
+    ...cluster,
+    subject,
+    settings,
+    force,
+    dropOld,
+    rotator,
+    servedBy: (targets) => servedBy(client, targets, { dial, timeout: values['dial-timeout'], clock, signal, env }),
+    note: (text) => progress.note(text),
+    clock,
+    signal,
+  });
+  const forPods = force ? [] : neededToVerify(await rotation.servers(), dial !== 'direct');
+  const lacking = await missing(client, [...neededToRotate(subject, settings, dropOld), ...forPods], signal);
+  if (lacking.length > 0) throw new Error(`nothing was changed, because you may not: ${lacking.join('; ')}.`);
+  await rotator?.preview(signal);
+  progress.note(`Replacing the CA of ${subject.what}.`);
+  return rotation;
+}
+
+/** Takes passes until all steps are done. When the signal aborts first, it gives the error of the last pass, if any. */
+async function follow(
+  rotation: Rotation,
+  progress: Progress,
+  values: RotateValues,
+  clock: Clock,
+  signal: AbortSignal,
+): Promise<{ done: boolean; error?: string }> {
+  let error: string | undefined;
+  while (!signal.aborted) {
+    const startedAt = clock.monotonic();
+    try {
+      progress.show(await rotation.pass(), rotation.length);
+      error = undefined;
+      if (!progress.waitingFor) {
+        // Until every API server has seen the bundles, one of them may still accept the old key.
+        if (values['drop-old-ca']) await sleep(clock, PROPAGATION, signal);
+        await rotation.finish();
+        return { done: true };
+      }
+    } catch (thrown) {
+      if (thrown instanceof PermanentError) throw thrown;
+      if (signal.aborted) break;
+      if (messageOf(thrown) !== error) progress.note(`Trying again: ${(error = messageOf(thrown))}`);
+    }
+    // On a large cluster, the API server gets at least as much rest as work.
+    await sleep(clock, Math.max(MIN_PAUSE, clock.monotonic() - startedAt), signal);
+  }
+  return { done: false, error };
+}
+
+export const run: Command = async (invocation) => {
+  const { program, args, stdout, stderr, clock } = invocation;
+  const { given, operands } = parseFlags(ROTATE_FLAGS, args);
+  if (given.help) {
+    stdout.write(renderHelp(rotateHelp(program), ROTATE_FLAGS));
+    return 0;
+  }
+  const values = withDefaults(ROTATE_FLAGS, given);
+  const operand = parseOperand(operands);
+  const running = sharedController();
+  const timeout = `--timeout=${formatDuration(values.timeout)}`;
+  onAbort(
+    running.signal,
+    clock.after(values.timeout, () => running.abort(new Error(`no full answer within ${timeout}.`))),
+  );
+  onAbort(invocation.signal, () => running.abort(new Error('interrupted.')));
+  const progress = new Progress(invocation);
+  try {
+    const rotation = await prepare(operand, values, invocation, progress, running.signal);
+    const { done, error } = await follow(rotation, progress, values, clock, running.signal);
+    if (done) {
+      const kept = values['drop-old-ca'] ? '' : ' The old CA stays trusted until it expires; --drop-old-ca ends that.';
+      progress.note(
+        `${progress.forced ? 'Rotated by force. "cainjector check" shows which calls fail.' : 'Rotated.'}${kept}`,
+      );
+      return 0;
+    }
+    progress.erase();
+    const { goal = 'the API server', obstacles = [], advice } = progress.waitingFor ?? {};
+    const lines = [
+      `${invocation.signal.aborted ? 'Interrupted' : `Reached ${timeout}`} while waiting for ${goal}:`,
+      ...[...obstacles, ...(error ? [error] : [])].map((obstacle) => `  ${obstacle}`),
+      ...(advice ? [advice] : []),
+      'Run the same command again to carry on with this rotation.',
+    ];
+    stderr.write(lines.map((line) => `${printable(line)}\n`).join(''));
+    return 1;
+  } finally {
+    progress.erase();
+    running.abort();
+  }
+};

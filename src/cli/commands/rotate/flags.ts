@@ -1,0 +1,81 @@
+import { quote } from '../../../base/text.ts';
+import { isObjectName } from '../../../kube/names.ts';
+import { CONNECTION_FLAGS, HELP_FLAG } from '../../flags/common-flags.ts';
+import { type Flags, refuseOperands, UsageError, type Values } from '../../flags/flags.ts';
+import { INJECTION_FLAGS } from '../../flags/injection-flags.ts';
+import { issuedKindNamed } from '../../flags/selection.ts';
+import { boolean, namespaceName, positiveDuration } from '../../flags/values.ts';
+import type { Help } from '../../output/help.ts';
+import { DIAL_FLAGS } from '../check/flags.ts';
+
+export const ROTATE_FLAGS = {
+  namespace: { type: namespaceName, short: 'n', group: 'General', help: "Its namespace. Default: the context's." },
+  'drop-old-ca': {
+    type: boolean,
+    default: 'false',
+    group: 'General',
+    help: 'At the end, take the old CA out of ca.crt and out of every target. Use it for a leaked key.',
+  },
+  force: {
+    type: boolean,
+    default: 'false',
+    group: 'General',
+    help: 'Do not wait for a target that lags, or for a server that is unverified or has not reloaded. Their calls fail.',
+  },
+  timeout: {
+    type: positiveDuration,
+    default: '10m',
+    group: 'General',
+    help: 'When to stop waiting. Nothing is broken then, and the next run carries on.',
+  },
+  ...DIAL_FLAGS,
+  ...HELP_FLAG,
+  ...CONNECTION_FLAGS,
+  'enable-configmaps-injectable': {
+    ...INJECTION_FLAGS['enable-configmaps-injectable'],
+    help: 'With --drop-old-ca, also wait for the old CA to leave annotated ConfigMaps.',
+  },
+  'extra-target': {
+    ...INJECTION_FLAGS['extra-target'],
+    help: "With --drop-old-ca, also wait for it to leave this resource. It is the controller's flag. Repeatable.",
+  },
+} satisfies Flags;
+
+export type RotateValues = Values<typeof ROTATE_FLAGS>;
+
+export interface Operand {
+  kind: 'Service' | 'Certificate' | 'Secret';
+  name: string;
+}
+
+const FORMS = 'service/NAME, certificate/NAME or secret/NAME';
+
+/** Reads `KIND/NAME` or `KIND NAME`. */
+export function parseOperand([first, ...rest]: readonly string[]): Operand {
+  if (first === undefined) throw new UsageError(`say whose CA to replace: ${FORMS}.`);
+  const [word = '', name = rest.shift() ?? '', ...more] = first.split('/');
+  refuseOperands(rest);
+  const kind = /^secrets?$/i.test(word) ? 'Secret' : issuedKindNamed(word);
+  if (!kind || !isObjectName(name) || more.length > 0)
+    throw new UsageError(`${quote(first)} must be ${FORMS}. Give a namespace with --namespace.`);
+  return { kind, name };
+}
+
+export function rotateHelp(program: string): Help {
+  return {
+    introduction: `
+Replaces a CA of the built-in issuer with one that has a new key, and fails no call. Each step waits
+for proof of the one before: the new CA is published; every target holds it; it signs; every ready
+Pod serves the new certificate; and with --drop-old-ca, the old CA has left every target.
+
+Usage:
+  ${program} rotate [-n NAMESPACE] service/NAME | certificate/NAME | secret/NAME [flags]
+
+secret/NAME is a Secret of "cainjector issue". For a certificate under a ca Issuer, name the CA's
+Certificate. If the command is interrupted or times out, run it again.`,
+    examples: [
+      ['The key has leaked', `${program} rotate -n shop service/webhook --drop-old-ca`],
+      ['Replace a root, and every certificate under it', `${program} rotate -n shop certificate/root-ca`],
+    ],
+  };
+}

@@ -1,0 +1,66 @@
+// Asks the API server what the caller may do, so that a rotation does not stop halfway for want of a permission.
+import { at } from '../../../base/json.ts';
+import { ENDPOINT_SLICES, PODS } from '../../../diagnose/inputs/inputs.ts';
+import type { Served } from '../../../diagnose/served.ts';
+import type { Settings } from '../../../injector/settings.ts';
+import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
+import type { Client } from '../../../kube/client/client.ts';
+import { nameOf, pathOf, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
+import { secretNameOf, type Subject } from './subject.ts';
+
+export interface Permission {
+  verb: string;
+  resource: Resource;
+  subresource?: string;
+  namespace?: string;
+  name?: string;
+}
+
+const REVIEWS: Resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
+
+/** For the Secrets and the targets. Finding the subject has already shown that its objects can be read. */
+export function neededToRotate({ kind, root, below }: Subject, settings: Settings, dropOld: boolean): Permission[] {
+  const secret = secretNameOf(root);
+  const secrets = [
+    secret,
+    ...(kind === 'Secret' ? [caSecretOf(secret)] : []),
+    ...(dropOld ? below.map(secretNameOf) : []),
+  ];
+  const fetched = [...settings.kinds.filter(({ watchMetadata }) => watchMetadata), ...settings.extraTargets];
+  return [
+    ...secrets.flatMap((name) => ['get', 'update'].map((verb) => ({ verb, resource: SECRETS, ...name }))),
+    ...[...settings.kinds, ...settings.extraTargets].map(({ resource }) => ({ verb: 'list', resource })),
+    ...fetched.map(({ resource }) => ({ verb: 'get', resource })),
+  ];
+}
+
+/** What could help with the servers that a trial left unverified. One that can be dialled needs no port-forward. */
+export function neededToVerify(servers: readonly Served[], mayForward: boolean): Permission[] {
+  return servers.flatMap(({ what, host, unverified, down }) => {
+    const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc$/.exec(host) ?? [];
+    if (!unverified || down || !namespace) return [];
+    const forward = { resource: PODS, subresource: 'portforward', namespace };
+    return [
+      { verb: 'get', resource: SERVICES, namespace, name },
+      { verb: 'list', resource: ENDPOINT_SLICES, namespace },
+      ...(mayForward && /^(Pod|Service) /.test(what) ? ['get', 'create'].map((verb) => ({ verb, ...forward })) : []),
+    ];
+  });
+}
+
+function describe({ verb, resource, subresource, namespace, name }: Permission): string {
+  const what = `${nameOf(resource)}${subresource ? `/${subresource}` : ''}${name ? ` ${name}` : ''}`;
+  return `${verb} ${what}${namespace ? ` in the namespace ${namespace}` : ''}`;
+}
+
+/** Describes those that the caller lacks. */
+export async function missing(client: Client, permissions: Permission[], signal: AbortSignal): Promise<string[]> {
+  const distinct = new Map(permissions.map((permission) => [describe(permission), permission]));
+  const answers = [...distinct].map(async ([description, { resource, ...attributes }]) => {
+    const spec = { resourceAttributes: { ...attributes, group: resource.group, resource: resource.plural } };
+    const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec };
+    const review = await client.json({ method: 'POST', path: pathOf({ resource: REVIEWS }), body, signal });
+    return at(review, 'status', 'allowed') === true ? [] : [description];
+  });
+  return (await Promise.all(answers)).flat();
+}
