@@ -1,0 +1,22 @@
+// The monitor inside the controller. It is loaded only with --enable-monitor.
+import { connectDirectly } from '../../../diagnose/dial.ts';
+import { avoidingLinkLocal, resolveName } from '../../../diagnose/monitor/connect.ts';
+import { exportMonitorGauges } from '../../../diagnose/monitor/gauges.ts';
+import { Monitor } from '../../../diagnose/monitor/monitor.ts';
+import { readSystemRoots } from '../../../diagnose/system-roots.ts';
+import type { StartFeature } from './wiring.ts';
+
+export const start: StartFeature = (runtime, injector) => {
+  const { values, manager, metrics } = runtime;
+  const monitor = new Monitor(manager, {
+    ...runtime,
+    injector,
+    interval: values['monitor-interval'],
+    leaseNamespace: values['leader-election-namespace'],
+    certificateIssuer: values['enable-certificate-issuer'],
+    connect: avoidingLinkLocal(connectDirectly, resolveName),
+    systemRoots: () => readSystemRoots(process.env.SSL_CERT_FILE),
+  });
+  exportMonitorGauges(monitor, metrics);
+  return monitor;
+};

@@ -1,0 +1,219 @@
+import { onAbort } from '../../base/abort.ts';
+import { SECOND, sleep } from '../../base/clock.ts';
+import type { Injector } from '../../injector/injector.ts';
+import { BUILT_IN_KINDS, CRDS, type TargetKind } from '../../injector/targets/kinds.ts';
+import { queryFor } from '../../injector/targets/watch.ts';
+import type { KubeObject } from '../../kube/resource.ts';
+import type { EventHandler, ListerWatcher } from '../../kube/watch/lister-watcher.ts';
+import { type Attempt, Controller, type ListState } from '../../runtime/controller.ts';
+import type { Component, Manager } from '../../runtime/manager.ts';
+import { Reporter } from '../../runtime/reporter.ts';
+import type { Outcome } from '../../runtime/workqueue.ts';
+import { type Subject, toSubject } from '../subject.ts';
+import { Checker, type CheckerContext } from './checker.ts';
+import { ConversionWebhooks } from './conversion-webhooks.ts';
+import { Group } from './group.ts';
+import { Monitored } from './monitored.ts';
+
+export interface MonitorContext extends CheckerContext {
+  listerWatcher: ListerWatcher;
+  injector: Pick<Injector, 'conditions' | 'settled'>;
+  interval: number;
+}
+
+interface Observed {
+  subject: Subject;
+  version: string | undefined;
+}
+
+interface Host {
+  group: Group<Monitored>;
+  /** When all its objects were last checked, or else when it was first seen. On the wall clock. */
+  since: number;
+  checked: boolean;
+}
+
+const KINDS = BUILT_IN_KINDS.filter(({ readByApiServer }) => readByApiServer);
+const WORKERS = 16;
+/** An injector that never settles, as when its writes hang on a broken webhook, must not blind the monitor. */
+const MAX_YIELD = 30 * SECOND;
+const YIELD_POLL = 250;
+
+/** Undefined for an object that makes the API server call nobody. */
+function observe(kind: TargetKind, object: KubeObject): Observed | undefined {
+  const { deletionTimestamp, resourceVersion: version } = object.metadata;
+  const subject = deletionTimestamp ? undefined : toSubject(kind, object);
+  return subject?.servers.length ? { subject, version } : undefined;
+}
+
+function hostOf({ subject }: Monitored): string {
+  return subject.servers[0]?.host ?? '';
+}
+
+/**
+ * Checks every webhook, conversion webhook and aggregated API, when it changes and once an interval. It watches only
+ * while it leads, and keeps nothing of Services, Pods or Secrets from one run to the next.
+ */
+export class Monitor implements Component {
+  readonly #objects = new Map(KINDS.map((kind) => [kind, new Map<string, Monitored>()]));
+  /** Empty on a standby. */
+  readonly #lists = new Map<TargetKind, ListState>();
+  readonly #hosts: Controller<Host, Host>;
+  readonly #crds: ConversionWebhooks;
+  readonly #checker: Checker;
+  readonly #reporter: Reporter;
+  #groupsMade = 0;
+  #hasRun = false;
+  /** Since when the injector has had work whenever we looked. */
+  #unsettledSince?: number;
+
+  constructor(
+    manager: Manager,
+    private readonly context: MonitorContext,
+  ) {
+    this.#checker = new Checker(context);
+    this.#reporter = new Reporter(manager);
+    this.#hosts = new Controller<Host, Host>(manager, {
+      workers: WORKERS,
+      added: (host) => host,
+      reconcile: (host, attempt) => this.#run(host, attempt),
+    });
+    this.#crds = new ConversionWebhooks(manager, {
+      client: context.client,
+      turn: (signal) => this.#yieldToInjector(signal),
+      found: (name, crd) => {
+        const observed = crd && observe(CRDS, crd);
+        this.#set(CRDS, name, observed);
+        return observed !== undefined;
+      },
+    });
+    // A dry run never leads. It gets the metrics all the same, and its Events are dropped.
+    const term = manager.dryRun ? manager.signal : manager.leadership.term();
+    if (term) void this.#lead(term);
+    manager.leadership.onElected((next) => void this.#lead(next));
+  }
+
+  /** What it cannot see is a finding. It must not take the injector out of service. */
+  notReady(): string[] {
+    return [];
+  }
+
+  objects(): Monitored[] {
+    return [...this.#objects.values()].flatMap((byName) => [...byName.values()]);
+  }
+
+  /** The kinds of which some objects could not be read. */
+  unreadKinds(): TargetKind[] {
+    return KINDS.filter((kind) => this.#lists.get(kind) instanceof Error || (kind === CRDS && this.#crds.error));
+  }
+
+  /** Every object has been checked since this time. Undefined on a standby, and until the first run has ended. */
+  lastRun(): number | undefined {
+    const hosts = [...this.#hosts.states.values()];
+    const listed = KINDS.every((kind) => (this.#lists.get(kind) ?? 'pending') !== 'pending');
+    this.#hasRun ||= listed && !this.#crds.fetching && hosts.every(({ checked }) => checked);
+    if (!this.#hasRun) return undefined;
+    return hosts.reduce((oldest, { since }) => Math.min(oldest, since), this.context.clock.now());
+  }
+
+  async #lead(term: AbortSignal): Promise<void> {
+    await this.#yieldToInjector(term);
+    if (term.aborted) return;
+    for (const kind of KINDS) {
+      if (kind === CRDS) this.#watch(kind, this.#crds.handler, term);
+      else this.#watch(kind, this.#handlerFor(kind), term);
+    }
+  }
+
+  #watch<T>(kind: TargetKind, handler: EventHandler<T>, term: AbortSignal): void {
+    const { listerWatcher, settings } = this.context;
+    const replaced = (items: Map<string, T>): void => {
+      handler.replaced(items);
+      this.#lists.set(kind, 'listed');
+    };
+    const failed = (error: Error): void => void this.#lists.set(kind, error);
+    this.#lists.set(kind, 'pending');
+    listerWatcher.listAndWatch(queryFor(kind, settings), { ...handler, replaced, failed }, term);
+    // Forgetting the objects also ends their series, and the runs and fetches under way.
+    onAbort(term, () => {
+      handler.replaced(new Map());
+      this.#lists.delete(kind);
+      this.#hasRun = false;
+    });
+  }
+
+  #handlerFor(kind: TargetKind): EventHandler<Observed> {
+    return {
+      transform: (object) => observe(kind, object),
+      replaced: (items) => {
+        for (const name of this.#objects.get(kind)?.keys() ?? [])
+          if (!items.has(name)) this.#set(kind, name, undefined);
+        for (const [name, observed] of items) this.#set(kind, name, observed);
+      },
+      changed: (name, observed) => this.#set(kind, name, observed),
+      failed() {},
+    };
+  }
+
+  /** An object that changes keeps its last result until it has the next, so that no alert starts over. */
+  #set(kind: TargetKind, name: string, observed: Observed | undefined): void {
+    const objects = this.#objects.get(kind);
+    let object = objects?.get(name);
+    if (object && object.subject.uid !== observed?.subject.uid) {
+      this.#leave(object, hostOf(object));
+      object.close();
+      objects?.delete(name);
+      object = undefined;
+    }
+    if (!observed) return;
+    const before = object && { host: hostOf(object), version: object.version };
+    object ??= new Monitored(observed.subject, observed.version, this.#reporter, this.context.log);
+    objects?.set(name, Object.assign(object, observed));
+    const moved = before !== undefined && before.host !== hostOf(object);
+    if (moved) this.#leave(object, before.host);
+    if (!before || moved || before.version !== object.version) this.#join(object);
+  }
+
+  #join(object: Monitored): void {
+    const { clock, interval } = this.context;
+    const [key, now] = [hostOf(object), clock.monotonic()];
+    if (!this.#hosts.states.has(key))
+      this.#hosts.set(key, { group: new Group(interval, this.#groupsMade++, now), since: clock.now(), checked: false });
+    this.#hosts.states.get(key)?.group.put(object, now);
+    this.#hosts.enqueue(key);
+  }
+
+  #leave(object: Monitored, key: string): void {
+    const group = this.#hosts.states.get(key)?.group;
+    group?.delete(object);
+    if (group?.size === 0) this.#hosts.set(key, undefined);
+  }
+
+  /** Resolves when the injector has nothing to do, or has had work for too long. */
+  async #yieldToInjector(signal: AbortSignal): Promise<void> {
+    const { clock, injector, interval } = this.context;
+    while (!signal.aborted) {
+      if (injector.settled()) return void (this.#unsettledSince = undefined);
+      this.#unsettledSince ??= clock.monotonic();
+      if (clock.monotonic() - this.#unsettledSince >= Math.min(interval, MAX_YIELD)) return;
+      await sleep(clock, YIELD_POLL, signal);
+    }
+  }
+
+  async #run(host: Host, { signal }: Attempt): Promise<Outcome> {
+    const { clock } = this.context;
+    const { group } = host;
+    if (group.dueAt <= clock.monotonic()) {
+      await this.#yieldToInjector(signal);
+      const startedAt = clock.now();
+      const { members, all } = group.take(clock.monotonic());
+      const objects = new Map(members.map((object) => [object.subject, object]));
+      for await (const [subject, result] of this.#checker.check([...objects.keys()], signal)) {
+        const object = objects.get(subject);
+        if (object && group.has(object)) object.record(result, clock.monotonic());
+      }
+      if (all) Object.assign(host, { since: startedAt, checked: true });
+    }
+    return { is: 'done', recheckAfter: group.dueAt - clock.monotonic() };
+  }
+}

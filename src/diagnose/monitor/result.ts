@@ -1,0 +1,57 @@
+// What the monitor keeps of a diagnosis until the next one. Pure.
+import { longestLived } from '../checks/expiry.ts';
+import type { Diagnosis } from '../diagnose.ts';
+import { type Finding, finding } from '../finding.ts';
+import type { InjectionResult } from '../injection/assess.ts';
+import type { ServerState } from '../state.ts';
+import type { Subject } from '../subject.ts';
+
+export interface Validity {
+  notBefore: number;
+  notAfter: number;
+}
+
+export interface Result {
+  findings: Finding[];
+  /** How many of its servers are in each state. */
+  servers: Record<ServerState, number>;
+  /** The first certificate to expire along any chain that was presented. */
+  served?: Validity;
+  /** The last certificate to expire in its bundle. Of several bundles, the one that ends first counts. */
+  bundle?: Validity;
+  /** The message of the problem that the injector reports by itself. */
+  injectorSays?: string;
+}
+
+function firstToExpire(certificates: (Validity | undefined)[]): Validity | undefined {
+  const [first] = certificates.filter((each) => each !== undefined).sort((a, b) => a.notAfter - b.notAfter);
+  return first && { notBefore: first.notBefore, notAfter: first.notAfter };
+}
+
+function bundleOf({ servers }: Subject): Validity | undefined {
+  return firstToExpire(servers.map(({ bundle }) => longestLived(bundle?.certificates ?? [])));
+}
+
+export function toResult(subject: Subject, { findings, servers }: Diagnosis, injection?: InjectionResult): Result {
+  const counts = { verified: 0, failing: 0, unverified: 0 };
+  // A failure whose every cause the object's annotation ignores must not page.
+  for (const { state, excused } of servers) counts[state === 'failing' && excused ? 'unverified' : state]++;
+  const served = servers.map(({ expiry, notBefore }) =>
+    expiry === undefined || notBefore === undefined ? undefined : { notBefore, notAfter: expiry },
+  );
+  return {
+    findings,
+    servers: counts,
+    served: firstToExpire(served),
+    bundle: bundleOf(subject),
+    injectorSays: injection?.status.message,
+  };
+}
+
+export function uncheckedResult(subject: Subject, message: string): Result {
+  return {
+    findings: [finding('info', 'NotChecked', message)],
+    servers: { verified: 0, failing: 0, unverified: subject.servers.length },
+    bundle: bundleOf(subject),
+  };
+}
