@@ -1,4 +1,5 @@
-import { createServer as createHttpServer } from 'node:http';
+import { createServer as createHttpServer, type Server } from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer, type Socket } from 'node:net';
 import { once } from 'node:events';
 import type { ControlPlane } from '../control-plane.ts';
@@ -19,8 +20,8 @@ const [USER, PASSWORD] = ['tunnel', 'p@ss:word'];
 /** Admits a client, and calls `join`. */
 type Join = (client: Socket, destination: string, greeting: string | Buffer) => void;
 
-function connectProxy(join: Join) {
-  return createHttpServer().on('connect', ({ url, headers }, client: Socket) => {
+function connectProxy(join: Join, server: Server) {
+  return server.on('connect', ({ url, headers }, client: Socket) => {
     if (headers['proxy-authorization'] === `Basic ${btoa(`${USER}:${PASSWORD}`)}`) {
       join(client, url!, 'HTTP/1.1 200 OK\r\n\r\n');
     } else client.end('HTTP/1.1 407 Proxy Authentication Required\r\n\r\n');
@@ -43,8 +44,8 @@ function socksProxy(join: Join) {
   return createServer((client) => admit(client).catch(() => client.destroy()));
 }
 
-/** Starts a forward proxy that leads to the API server alone: HTTP CONNECT, or SOCKS5. */
-export async function startTunnel(cluster: ControlPlane, scheme: 'http' | 'socks5'): Promise<Tunnel> {
+/** Starts a forward proxy that leads to the API server alone: CONNECT, with or without TLS, or SOCKS5. */
+export async function startTunnel(cluster: ControlPlane, scheme: 'http' | 'https' | 'socks5'): Promise<Tunnel> {
   const destinations: string[] = [];
   const join: Join = (client, destination, greeting) => {
     destinations.push(destination);
@@ -53,7 +54,9 @@ export async function startTunnel(cluster: ControlPlane, scheme: 'http' | 'socks
     client.once('close', () => server.destroy());
     client.pipe(server).pipe(client);
   };
-  const { authority, sockets, stop } = await listen(scheme === 'http' ? connectProxy(join) : socksProxy(join));
+  const { cert, key } = await cluster.ca.issue({ hosts: ['127.0.0.1'] });
+  const web = scheme === 'https' ? createHttpsServer({ cert, key }) : createHttpServer();
+  const { authority, sockets, stop } = await listen(scheme === 'socks5' ? socksProxy(join) : connectProxy(join, web));
   const cut = () => sockets.forEach((socket) => socket.destroy());
   return { url: `${scheme}://${USER}:${encodeURIComponent(PASSWORD)}@${authority}`, destinations, cut, stop };
 }

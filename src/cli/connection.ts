@@ -9,8 +9,8 @@ import { ConnectionError, hasStatus } from '../kube/errors.ts';
 import { type RestConfig, loadRestConfig } from '../kube/client/kubeconfig.ts';
 import type { Invocation } from './command.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from './flags/common-flags.ts';
-import { withConfigFile } from './flags/controller-flags.ts';
-import type { Flags, Given, Values } from './flags/flags.ts';
+import { CONTROLLER_FLAGS, withConfigFile } from './flags/controller-flags.ts';
+import type { Flag, Flags, Given, Values } from './flags/flags.ts';
 import { INJECTION_FLAGS, settingsFrom } from './flags/injection-flags.ts';
 import { select } from './flags/selection.ts';
 import { anyText, boolean, labelSelector } from './flags/values.ts';
@@ -30,7 +30,17 @@ export const CONNECTION_AND_SCOPE_FLAGS = {
   'all-namespaces': { type: boolean, short: 'A' },
 } satisfies Flags;
 
-type InquiryValues = Values<typeof CONNECTION_AND_SCOPE_FLAGS>;
+/**
+ * The controller's other flags, accepted with any value and to no effect, so that its arguments can be given to `status`
+ * as they are. Spread them first: a command's own flag of the same name must win.
+ */
+export const IGNORED_CONTROLLER_FLAGS: object = Object.fromEntries(
+  Object.entries<Flag<unknown>>(CONTROLLER_FLAGS)
+    .filter(([name]) => !(name in CONNECTION_AND_SCOPE_FLAGS))
+    .map(([name, { type, short }]) => [name, { type: type.placeholder ? anyText(type.placeholder) : boolean, short }]),
+);
+
+type ConnectionValues = Values<typeof CONNECTION_AND_SCOPE_FLAGS>;
 
 export interface Connection {
   client: Client;
@@ -39,37 +49,48 @@ export interface Connection {
   signal: AbortSignal;
 }
 
-/** Adds what the controller's file says of injection. Its kubeconfig and timeout are the controller's, not the caller's. */
-export async function withInjectionConfig<G extends Given<typeof CONNECTION_AND_SCOPE_FLAGS>>(given: G): Promise<G> {
-  const merged = Object.entries(await withConfigFile(given));
-  return { ...given, ...Object.fromEntries(merged.filter(([name]) => name in INJECTION_FLAGS)) };
+/**
+ * Adds the injection flags in the controller's config file, and those named in `also`. Its kubeconfig and timeout are the
+ * controller's, not the caller's.
+ */
+export async function withInjectionConfig<G extends Given<typeof CONNECTION_AND_SCOPE_FLAGS>>(
+  given: G,
+  also: readonly string[] = [],
+  signal?: AbortSignal,
+): Promise<G> {
+  const merged = Object.entries(await withConfigFile(given, signal));
+  return { ...given, ...Object.fromEntries(merged.filter(([name]) => name in INJECTION_FLAGS || also.includes(name))) };
 }
 
-export function selectedSettings(values: InquiryValues, operands: readonly string[], access?: RestConfig): Settings {
+export function selectedSettings(values: ConnectionValues, operands: readonly string[], config?: RestConfig): Settings {
   const targetSelector = [values['target-selector'], values.selector].filter(Boolean).join(',');
-  return select({ ...settingsFrom(values, access), targetSelector }, operands);
+  return select({ ...settingsFrom(values, config), targetSelector }, operands);
 }
 
 /** Connects, runs `ask`, and closes the connection. */
 export async function withConnection<T>(
-  values: InquiryValues & { timeout: number },
+  values: ConnectionValues & { timeout: number },
   operands: readonly string[],
   invocation: Invocation,
-  ask: (inquiry: Connection) => Promise<T>,
+  ask: (connection: Connection) => Promise<T>,
 ): Promise<T> {
   const { env, clock } = invocation;
-  // A mistake on the command line is told before a missing kubeconfig.
+  // A mistake on the command line is reported before a missing kubeconfig.
   selectedSettings(values, operands);
-  const access = await loadRestConfig(values, env);
+  const config = await loadRestConfig(values, env, { signal: invocation.signal });
   const run = sharedController();
   const late = new Error(
-    `no full answer from ${access.server.origin} within --timeout=${formatDuration(values.timeout)}.`,
+    `no full answer from ${config.server.origin} within --timeout=${formatDuration(values.timeout)}.`,
   );
   const cancelTimeout = clock.after(values.timeout, () => run.abort(late));
   onAbort(invocation.signal, () => run.abort(new Error('interrupted.')));
   try {
-    const client = await Client.open(access, { clock, log: silentLog, stop: run.signal });
-    return await ask({ client, settings: selectedSettings(values, operands, access), signal: run.signal });
+    const client = await Client.open(config, { clock, log: silentLog, stop: run.signal }).catch((error: Error) => {
+      throw run.signal.reason === late
+        ? new Error(`${error.message} at --timeout=${formatDuration(values.timeout)}.`)
+        : error;
+    });
+    return await ask({ client, settings: selectedSettings(values, operands, config), signal: run.signal });
   } finally {
     cancelTimeout();
     run.abort();

@@ -7,7 +7,7 @@ export const CONNECTION_FLAGS = {
     type: anyText('FILE'),
     key: 'kubeConfig',
     group: 'Connection',
-    help: "The kubeconfig. Without it: KUBECONFIG, then the Pod's service account, then ~/.kube/config.",
+    help: "The kubeconfig. Without it: KUBECONFIG, ~/.kube/config, the Pod's service account. The controller puts the Pod before ~/.kube/config.",
   },
   context: { type: anyText('NAME'), group: 'Connection', help: "The kubeconfig's context, if not its current one." },
 } satisfies Flags;

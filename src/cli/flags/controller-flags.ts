@@ -1,3 +1,4 @@
+import { podNamespace } from '../../kube/client/in-cluster.ts';
 import { CIPHER_SUITES, TLS_VERSIONS } from '../../serving/tls-settings.ts';
 import { CONNECTION_FLAGS, HELP_FLAG, LOG_FLAGS } from './common-flags.ts';
 import { readConfigFile } from './config-file.ts';
@@ -117,11 +118,11 @@ export const CONTROLLER_FLAGS = {
     help: 'Write only while holding the Lease.',
   },
   'leader-election-namespace': {
-    type: namespaceName,
+    type: orEmpty(namespaceName),
     default: 'kube-system',
     key: 'leaderElectionConfig.namespace',
     group: ELECTION,
-    help: "The Lease's namespace.",
+    help: "The Lease's namespace. Empty means the Pod's own.",
   },
   'leader-election-id': {
     type: objectName,
@@ -243,6 +244,12 @@ function checkCombinations(values: ControllerValues): void {
   if (files && dynamic)
     throw new UsageError('--metrics-tls-cert-file and --metrics-dynamic-serving-* exclude each other. Drop one.');
   if (!values['leader-elect']) return;
+  if (values['leader-election-retry-period'] === 0)
+    throw new UsageError('--leader-election-retry-period must be above zero.');
+  if (!values['leader-election-namespace'] && !values.once && !values['dry-run'])
+    throw new UsageError(
+      "an empty --leader-election-namespace means the Pod's own, and this is not a Pod. Name a namespace.",
+    );
   for (const [longer, shorter] of [
     ['leader-election-lease-duration', 'leader-election-renew-deadline'],
     ['leader-election-renew-deadline', 'leader-election-retry-period'],
@@ -252,13 +259,20 @@ function checkCombinations(values: ControllerValues): void {
 }
 
 /** Adds the config file to the flags, of which each beats the file. Feature gates do so one by one. */
-export async function withConfigFile(given: Given<typeof CONTROLLER_FLAGS>): Promise<Given<typeof CONTROLLER_FLAGS>> {
-  const file = given.config ? await readConfigFile(CONTROLLER_FLAGS, given.config) : {};
+export async function withConfigFile(
+  given: Given<typeof CONTROLLER_FLAGS>,
+  signal?: AbortSignal,
+): Promise<Given<typeof CONTROLLER_FLAGS>> {
+  const file = given.config ? await readConfigFile(CONTROLLER_FLAGS, given.config, signal) : {};
   return { ...file, ...given, 'feature-gates': [...(file['feature-gates'] ?? []), ...(given['feature-gates'] ?? [])] };
 }
 
-export function controllerValues(given: Given<typeof CONTROLLER_FLAGS>): ControllerValues {
-  const values = withDefaults(CONTROLLER_FLAGS, given);
+export function controllerValues(given: Given<typeof CONTROLLER_FLAGS>, env = process.env): ControllerValues {
+  const values = withDefaults(CONTROLLER_FLAGS, {
+    ...given,
+    'metrics-dynamic-serving-leaf-duration': given['metrics-dynamic-serving-leaf-duration'] || undefined,
+  });
+  values['leader-election-namespace'] ||= podNamespace(env) ?? '';
   checkCombinations(values);
   return values;
 }

@@ -13,6 +13,8 @@ export interface ValueType<T> {
   repeats?: boolean;
   /** Reads a number in the config file, if that differs from reading its text. */
   fromNumber?(value: number): string;
+  /** Whether zero in the config file leaves the default. */
+  zeroIsUnset?: boolean;
 }
 
 export interface Flag<T> {

@@ -192,8 +192,8 @@ function mergeExtraTargets(targets: ExtraTarget[]): ExtraTarget[] {
   return [...merged.values()];
 }
 
-/** Throws a UsageError for flags that contradict each other. Without `access`, the API server's CA is not known. */
-export function settingsFrom(values: InjectionValues, access?: RestConfig): Settings {
+/** Throws a UsageError for flags that contradict each other. Without `config`, the API server's CA is not known. */
+export function settingsFrom(values: InjectionValues, config?: RestConfig): Settings {
   if (values.namespace && values['ignore-namespaces'].length > 0) {
     throw new UsageError('--namespace and --ignore-namespaces exclude each other. Drop one.');
   }
@@ -213,7 +213,7 @@ export function settingsFrom(values: InjectionValues, access?: RestConfig): Sett
     },
     certificates: values['enable-certificates-data-source'],
     files,
-    apiServerCa: { file: access?.cluster.caFile, data: access?.cluster.caData },
+    apiServerCa: { file: config?.cluster.caFile, data: config?.cluster.caData },
     policy: {
       rotation: values.rotation ?? (merging ? 'merge' : 'replace'),
       retain: values.retain === '' ? undefined : values.retain,

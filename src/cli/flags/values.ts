@@ -51,7 +51,8 @@ export const positiveDuration = valueType(
 
 /** Upstream's config file also takes a number, as nanoseconds. One below a millisecond was meant as something else. */
 export const upstreamDuration: ValueType<number> = {
-  ...positiveDuration,
+  ...duration,
+  zeroIsUnset: true,
   fromNumber: (value) => (value >= 1e6 ? `${value}ns` : String(value)),
 };
 

@@ -16,7 +16,7 @@ import {
   readBody,
   tooLarge,
 } from './message.ts';
-import type { RestConfig } from './kubeconfig.ts';
+import type { RestConfig } from './rest-config.ts';
 import { Reachability } from './reachability.ts';
 import { type Address, asObject, type KubeObject, pathOf, type Resource } from '../resource.ts';
 import { Transport } from './transport.ts';
@@ -93,7 +93,7 @@ export class Client {
 
   /** Loads the credentials, so that unusable ones fail at start. It does not need the server to be up. */
   static async open(config: RestConfig, context: ClientContext): Promise<Client> {
-    const credentials = new CredentialProvider(config, context.clock);
+    const credentials = new CredentialProvider(config, context.clock, context.stop);
     const transport = new Transport(config, await credentials.get(), context.clock, context.stop);
     return new Client(config, credentials, transport, context);
   }

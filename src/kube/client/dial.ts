@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { connect as connectTcp, isIP, type Socket } from 'node:net';
-import { connect as connectTls, type SecureContext } from 'node:tls';
+import { connect as connectTls } from 'node:tls';
 import { onAbort, unlessAborted } from '../../base/abort.ts';
 import { type Clock, SECOND } from '../../base/clock.ts';
 import { messageOf } from '../../base/text.ts';
 import { ConnectionError } from '../errors.ts';
-import type { RestConfig } from './kubeconfig.ts';
+import type { Credentials } from './credentials.ts';
+import type { RestConfig } from './rest-config.ts';
 import { hostOf, portOf, tunnel } from './proxy.ts';
 
 const DEADLINE = 10 * SECOND;
@@ -15,7 +16,7 @@ const KEEP_ALIVE = 15 * SECOND;
 /** Opens one connection to the API server, through the proxy if there is one, offering the given protocols. */
 export async function dial(
   { server, proxy, cluster }: RestConfig,
-  secureContext: SecureContext,
+  credentials: Credentials,
   protocols: string[],
   clock: Clock,
   stop: AbortSignal,
@@ -31,15 +32,17 @@ export async function dial(
   try {
     await once(tcp, 'connect', { signal });
     tcp.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE);
-    const socket = proxy ? await unlessAborted(tunnel(tcp, proxy, server, signal), signal) : tcp;
+    const rejectUnauthorized = !cluster.skipTLSVerify;
+    const proxyTls = { secureContext: credentials.proxyTls, rejectUnauthorized };
+    const socket = proxy ? await unlessAborted(tunnel(tcp, proxy, server, proxyTls, signal), signal) : tcp;
     if (server.protocol === 'http:') return socket;
     const host = cluster.tlsServerName ?? hostOf(server);
     const secure = connectTls({
       socket,
       host,
       servername: isIP(host) ? undefined : host,
-      secureContext,
-      rejectUnauthorized: !cluster.skipTLSVerify,
+      secureContext: credentials.tls,
+      rejectUnauthorized,
       ALPNProtocols: protocols,
     });
     secure.on('error', () => {});

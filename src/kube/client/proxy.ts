@@ -1,7 +1,6 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
 import { BlockList, isIP, type Socket } from 'node:net';
-import { connect } from 'node:tls';
+import { connect, type ConnectionOptions } from 'node:tls';
 
 /** A URL's host as sockets take it: an IPv6 address has no brackets. */
 export function hostOf(url: URL): string {
@@ -49,7 +48,13 @@ export function proxyFromEnvironment(server: URL, env: Record<string, string | u
 }
 
 /** Turns a socket to the proxy into a socket to the server. */
-export async function tunnel(socket: Socket, proxy: URL, server: URL, signal: AbortSignal): Promise<Socket> {
+export async function tunnel(
+  socket: Socket,
+  proxy: URL,
+  server: URL,
+  tls: ConnectionOptions,
+  signal: AbortSignal,
+): Promise<Socket> {
   const [userId, password] = [proxy.username, proxy.password].map(decodeURIComponent);
   const host = hostOf(proxy);
   if (proxy.protocol.startsWith('socks')) {
@@ -64,12 +69,15 @@ export async function tunnel(socket: Socket, proxy: URL, server: URL, signal: Ab
   }
   const authority = `${server.hostname}:${portOf(server)}`;
   const basic = Buffer.from(`${userId}:${password}`).toString('base64');
+  const { request } = process.getBuiltinModule('node:http');
   const asking = request({
     method: 'CONNECT',
     path: authority,
     headers: { host: authority, ...(userId ? { 'proxy-authorization': `Basic ${basic}` } : {}) },
     createConnection: () =>
-      proxy.protocol === 'https:' ? connect({ socket, host, servername: isIP(host) ? undefined : host }) : socket,
+      proxy.protocol === 'https:'
+        ? connect({ ...tls, socket, host, servername: isIP(host) ? undefined : host })
+        : socket,
   });
   // When the attempt is given up, the request reports its closed socket after `once` has stopped listening.
   asking.on('error', () => {}).end();

@@ -7,7 +7,7 @@ import { dial } from './dial.ts';
 import type { HttpResponse, HttpRequest } from './message.ts';
 import type { Http1Pool } from './http1.ts';
 import { Http2Connection } from './http2.ts';
-import type { RestConfig } from './kubeconfig.ts';
+import type { RestConfig } from './rest-config.ts';
 
 /** The connections to the API server: as few HTTP/2 connections as hold all streams, or else HTTP/1.1. */
 export class Transport {
@@ -50,12 +50,12 @@ export class Transport {
 
   /** An HTTP/1.1 connection outside the pool. The caller closes it. */
   connect(credentials: Credentials, signal: AbortSignal): Promise<Socket> {
-    return dial(this.config, credentials.tls, ['http/1.1'], this.clock, signal);
+    return dial(this.config, credentials, ['http/1.1'], this.clock, signal);
   }
 
   #dial(protocols: string[]): Promise<Socket> {
     this.dials++;
-    return dial(this.config, this.credentials.tls, protocols, this.clock, this.stop);
+    return dial(this.config, this.credentials, protocols, this.clock, this.stop);
   }
 
   async #open(): Promise<void> {

@@ -70,7 +70,7 @@ export async function list<T>(
           resourceVersion: query.cached && !next ? '0' : undefined,
         },
         headers: {
-          'accept-encoding': 'gzip',
+          ...(client.config.cluster.disableCompression ? {} : { 'accept-encoding': 'gzip' }),
           ...(query.metadataOnly ? acceptMetadata('PartialObjectMetadataList') : {}),
         },
         deadline: query.name ? undefined : MINUTE,

@@ -12,7 +12,9 @@ import {
   isWrite,
   makeCa,
   mutatingWebhook,
+  PROGRAM,
   readBundle,
+  runOk,
   ROOT,
   uniqueName,
   useCluster,
@@ -98,6 +100,7 @@ describe('the config file', () => {
 
   test.each([
     ['CRLF', yaml.replaceAll('\n', '\r\n')],
+    ['CR', yaml.replaceAll('\n', '\r')],
     ['a BOM', `\ufeff${yaml}`],
     ['UTF-16', Buffer.from(`\ufeff${yaml}`, 'utf16le')],
     ['comments and document marks', `# ours\n---\n${yaml.replace('true', 'true # now')}---\n`],
@@ -106,6 +109,27 @@ describe('the config file', () => {
     const { target, only } = await scene();
     expect(await runAsController(`--config=${file(content)}`, only)).toMatchObject({ code: 0, stderr: '' });
     expect(await readBundle(cluster.api, target)).toBe(b.cert);
+  });
+
+  test('may be a pipe', async () => {
+    const { target, only } = await scene();
+    const script = '"$0" "$1" --config <(printf %s "$2") --kubeconfig <(cat "$3") "$4"';
+    const args = ['-c', script, process.execPath, PROGRAM, yaml, cluster.controller.kubeconfig, only];
+    expect(await cluster.run(args, { executable: 'bash' })).toMatchObject({ code: 0, stderr: '' });
+    expect(await readBundle(cluster.api, target)).toBe(b.cert);
+  });
+
+  test.each([
+    ['--config', 2],
+    ['--kubeconfig', 1],
+  ])('as %s, a pipe with no writer and a device with no end are refused', async (flag, code) => {
+    const fifo = join(cluster.dir, uniqueName('fifo'));
+    await runOk('mkfifo', [fifo]);
+    for (const [path, cause] of [
+      [fifo, 'nothing writes to'],
+      ['/dev/zero', 'larger than'],
+    ])
+      expect(await cluster.run([flag, path, '--once'])).toMatchObject({ code, stderr: expect.stringContaining(cause) });
   });
 
   test("takes all of upstream's keys, finds files beside itself, and gives way to flags", async () => {

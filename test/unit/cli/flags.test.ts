@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CONTROLLER_FLAGS, controllerValues } from '../../../src/cli/flags/controller-flags.ts';
+import { tempDir } from '../../../harness/leftovers.ts';
+import { CONTROLLER_FLAGS, controllerValues, withConfigFile } from '../../../src/cli/flags/controller-flags.ts';
 import { parseFlags, UsageError } from '../../../src/cli/flags/flags.ts';
 import { settingsFrom } from '../../../src/cli/flags/injection-flags.ts';
 import { EACH } from '../../../src/injector/targets/path.ts';
@@ -50,6 +52,35 @@ test.each(['a', '!a', 'a=b', 'a==b,c!=d', 'x.io/a=', 'a in (b, c),d', 'a notin (
   },
 );
 
+test("an empty --leader-election-namespace is the Pod's own", () => {
+  const env = { CAINJECTOR_SERVICE_ACCOUNT_DIR: tempDir() };
+  const read = (...args) =>
+    controllerValues(parseFlags(CONTROLLER_FLAGS, ['--leader-election-namespace=', ...args]).given, env);
+  expect(() => read()).toThrow('this is not a Pod');
+  expect(read('--leader-elect=false', '--leader-election-lease-duration=0s')['leader-elect']).toBe(false);
+  writeFileSync(join(env.CAINJECTOR_SERVICE_ACCOUNT_DIR, 'namespace'), 'shop\n');
+  expect(read()['leader-election-namespace']).toBe('shop');
+});
+
+test.each([
+  ['leaderElectionConfig: {leaseDuration: 0s, renewDeadline: 0, retryPeriod: "0"}', {}],
+  ['leaderElectionConfig: {namespace: ""}', {}],
+  ['metricsTLSConfig: {dynamic: {leafDuration: 0s}}', {}],
+  ['leaderElectionConfig: {enabled: no}', { 'leader-elect': false }],
+  ['enableInjectableConfig: {apiServices: Off}\nonce: Y', { 'enable-apiservices-injectable': false, once: true }],
+  ['enablePprof: no', { 'enable-profiling': false }],
+  ['featureGates: {CAInjectorMerging: no}', { 'feature-gates': [['CAInjectorMerging', false]] }],
+  ['namespace: no', { namespace: 'no' }],
+  ['logging:\r  verbosity: 2\ronce: true\r', { v: 2, once: true }],
+])('%j is read in the config file', async (text, changes) => {
+  const config = join(tempDir(), 'config');
+  writeFileSync(
+    config,
+    `apiVersion: cainjector.config.cert-manager.io/v1alpha1\nkind: CAInjectorConfiguration\n${text}`,
+  );
+  expect(controllerValues(await withConfigFile({ config }))).toEqual({ ...parse(), config, ...changes });
+});
+
 test('the paths given for one extra resource are gathered', () => {
   const values = parse('--extra-target=x.io/v1/as=spec.b[*].c', '--extra-target=x.io/v1/as=spec["ca.crt"]:pem');
   expect(settingsFrom(values).extraTargets).toEqual([
@@ -85,6 +116,7 @@ test.each([
   ['--metrics-tls-cert-file=a', 'needs --metrics-tls-private-key-file'],
   ['--metrics-dynamic-serving-dns-names=a', 'needs --metrics-dynamic-serving-ca-secret-namespace'],
   ['--leader-election-renew-deadline=60s', 'must be longer than --leader-election-renew-deadline'],
+  ['--leader-election-retry-period=0', 'above zero'],
   ['--file-source=/etc/ca.crt', 'ALIAS=PATH'],
   ['--extra-target=x.io/v1/Widget=spec.ca', 'the plural in lower case'],
   ['--extra-target=x.io/v1/as=spec..ca', 'dotted keys'],

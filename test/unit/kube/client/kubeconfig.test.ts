@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { ManualClock } from '../../../../harness/faults/manual-clock.ts';
 import { tempDir } from '../../../../harness/leftovers.ts';
 import { systemClock } from '../../../../src/base/clock.ts';
 import { CredentialProvider } from '../../../../src/kube/client/credentials.ts';
@@ -26,6 +27,7 @@ const config = ({ user = { token: TOKEN }, cluster = {}, name = 'a' } = {}) => (
 const credentialsOf = async (content) =>
   new CredentialProvider(await loadRestConfig({ kubeconfig: file(content) }, {}), systemClock);
 const inPod = (host) => ({
+  HOME: tempDir(),
   KUBERNETES_SERVICE_HOST: host,
   CAINJECTOR_SERVICE_ACCOUNT_DIR: dirname(file(TOKEN, 'token')),
 });
@@ -83,6 +85,8 @@ test.each([
   ['a missing token file', config({ user: { tokenFile: 'absent' } }), 'ENOENT'],
   ['a CA that is no PEM', config({ cluster: { 'certificate-authority-data': btoa(TOKEN) } }), 'no PEM'],
   ['a key that is no key', config({ user: { 'client-key-data': btoa(TOKEN) } }), 'cannot load the credentials'],
+  ['a plugin with no command', config({ user: { exec: {} } }), 'no exec.command'],
+  ['an unknown auth provider', config({ user: { 'auth-provider': { name: 'other' } } }), 'gave no token'],
   ['a plugin that prints text', config({ user: { exec: { command: 'echo', args: [TOKEN] } } }), 'no ExecCredential'],
   ['a plugin that does not exist', config({ user: { exec: { command: './absent' } } }), 'ENOENT'],
 ])('a kubeconfig with %s gets an error that names the cause and not the token', async (_, content, cause) => {
@@ -98,6 +102,28 @@ test('an auth provider gives the token', async () => {
   const provider = { name: 'gcp', config: { 'access-token': TOKEN, expiry: '2999-01-01T00:00:00Z' } };
   const credentials = await credentialsOf(config({ user: { 'auth-provider': provider } }));
   expect((await credentials.get()).headers.authorization).toBe(`Bearer ${TOKEN}`);
+});
+
+test("a plugin's credential is kept until it expires", async () => {
+  const clock = new ManualClock();
+  const script = `printf '{"status":{"token":"%s","expirationTimestamp":"1970-01-01T00:10:30Z"}}' $$`;
+  const kubeconfig = file(config({ user: { exec: { command: 'sh', args: ['-c', script] } } }));
+  const credentials = new CredentialProvider(await loadRestConfig({ kubeconfig }, {}), clock);
+  const bearer = async () => (await credentials.get()).headers.authorization;
+  const first = await bearer();
+  clock.advance(600_000);
+  expect(await bearer()).toBe(first);
+  clock.advance(30_000);
+  expect(await bearer()).not.toBe(first);
+});
+
+test('a plugin with no terminal is given up after 2 minutes', async () => {
+  const clock = new ManualClock();
+  const kubeconfig = file(config({ user: { exec: { command: 'sleep', args: ['600'], interactiveMode: 'Never' } } }));
+  const loading = new CredentialProvider(await loadRestConfig({ kubeconfig }, {}), clock).get();
+  await vi.waitFor(() => expect(clock.pending).toEqual([120_000]), 20_000);
+  clock.advance(120_000);
+  await expect(loading).rejects.toThrow('did not finish within 2m');
 });
 
 describe('a token file', () => {
