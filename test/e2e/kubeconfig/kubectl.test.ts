@@ -212,7 +212,8 @@ describe('a credential plugin', () => {
     if (signal) program.signal(signal);
     // The end of its output means that the child, which shares its standard error, has gone too.
     await eventually(() => !program.running);
-    if (!signal)
+    if (signal) expect(await program.exited).toMatchObject({ code: 0 });
+    else
       expect(await program.exited).toMatchObject({ code: 1, stderr: expect.stringContaining('"sh" had not finished') });
   });
 

@@ -1,5 +1,5 @@
 // The default command: the controller.
-import { sharedController } from '../../../base/abort.ts';
+import { onAbort, sharedController } from '../../../base/abort.ts';
 import { VERSION } from '../../../base/version.ts';
 import { boundedWriter, createLog } from '../../../serving/log.ts';
 import type { Command } from '../../command.ts';
@@ -48,16 +48,24 @@ export const run: Command = async (invocation) => {
     stdout.write(given.help ? renderHelp(help(), CONTROLLER_FLAGS) : `cainjector ${VERSION}\n`);
     return 0;
   }
-  const values = controllerValues(await withConfigFile(given));
+  const values = controllerValues(await withConfigFile(given, invocation.signal), invocation.env);
   const log = createLog({ format: values['logging-format'], verbosity: values.v }, clock, boundedWriter(stderr));
   const inert = inertFlags(values);
   if (inert.length > 0)
     log.warn(`These settings are accepted for compatibility and have no effect: ${inert.join(', ')}.`);
 
   const alive = sharedController();
+  // Until the controller runs, only a credential plugin can take long, and there is nothing to drain.
+  const stopListening = onAbort(invocation.signal, () => alive.abort());
+  const cancelTimeout = values.once ? clock.after(values.timeout, () => alive.abort()) : undefined;
   try {
     const runtime = await assemble(values, invocation, log, alive.signal);
+    stopListening();
+    cancelTimeout?.();
     return await (values.once ? runOnce(runtime, invocation) : serve(runtime, invocation));
+  } catch (error) {
+    if (alive.signal.aborted && invocation.signal.aborted && !values.once) return 0;
+    throw error;
   } finally {
     alive.abort();
   }

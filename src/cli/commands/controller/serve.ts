@@ -27,19 +27,20 @@ async function openListeners(
   keys: KeyPairSource | undefined,
   missing: () => string[],
 ): Promise<{ metrics?: string; probes?: string }> {
-  const { values, metrics } = runtime;
+  const { values, metrics, client } = runtime;
+  const health = { missing, unhealthy: (): string | undefined => client.wedged() };
   const { signal } = runtime.manager;
   const { 'metrics-listen-address': metricsAddress, 'health-probe-bind-address': probeAddress } = values;
   const urls: { metrics?: string; probes?: string } = {};
   if (probeAddress !== 'off')
-    urls.probes = await listen({ address: probeAddress, flag: '--health-probe-bind-address', missing }, signal);
+    urls.probes = await listen({ address: probeAddress, flag: '--health-probe-bind-address', ...health }, signal);
   if (metricsAddress === 'off') return urls;
   const tls = keys && {
     keys,
     options: tlsOptions(values['metrics-tls-cipher-suites'], values['metrics-tls-min-version'] || undefined),
   };
   urls.metrics = await listen(
-    { address: metricsAddress, flag: '--metrics-listen-address', missing, registry: metrics.registry, tls },
+    { address: metricsAddress, flag: '--metrics-listen-address', ...health, registry: metrics.registry, tls },
     signal,
   );
   return urls;
