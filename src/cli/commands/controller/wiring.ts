@@ -43,6 +43,7 @@ export async function loadFeatures(values: ControllerValues): Promise<StartFeatu
   const modules: Promise<{ start: StartFeature }>[] = [];
   if (values['enable-issuer']) modules.push(import('./issuer.ts'));
   if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
+  if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
   return (await Promise.all(modules)).map(({ start }) => start);
 }
 
@@ -73,7 +74,7 @@ export async function assemble(
   log: Log,
   signal: AbortSignal,
 ): Promise<Runtime> {
-  const config = await loadRestConfig(values, env);
+  const config = await loadRestConfig(values, env, { podFirst: true, signal });
   const settings = { ...settingsFrom(values, config), cachedLists: !values.once };
   const metrics = new Metrics();
   for (const { kind } of settings.kinds) metrics.declareKind(kind);
