@@ -1,4 +1,4 @@
-// The operand of `status` and `check`: KIND[/NAME], spelt as kubectl takes it.
+// The operand of `status`, `check` and `rotate`: KIND[/NAME], spelt as kubectl takes it.
 import { nearest, quote } from '../../base/text.ts';
 import type { Settings } from '../../injector/settings.ts';
 import { nameOf, type Resource } from '../../kube/resource.ts';
@@ -41,23 +41,41 @@ export function kindsNamed(word: string): TargetKind[] {
 }
 
 /** The kinds that get certificates from the built-in issuers. They are no targets. */
-export function issuedKindNamed(word: string): 'Service' | 'Certificate' | undefined {
+export type IssuedKind = 'Service' | 'Certificate';
+
+export function issuedKindNamed(word: string): IssuedKind | undefined {
   if (/^(services?|svc)$/i.test(word)) return 'Service';
   return /^(certs?|certificates?(\.cert-manager\.io)?)$/i.test(word) ? 'Certificate' : undefined;
 }
 
-/** Narrows the settings to what the operands name: `KIND[,KIND]`, `KIND/NAME` or `KIND NAME`. */
-export function select(settings: Settings, operands: readonly string[]): Settings {
-  const [first, ...rest] = operands;
-  if (first === undefined) return settings;
+/** Reads `KIND[,KIND]`, `KIND/NAME` or `KIND NAME`. */
+export function parseOperands([first = '', ...rest]: readonly string[]): { kinds: string[]; name?: string } {
   const [kinds = '', name = rest.shift(), ...more] = first.split('/');
   refuseOperands(rest);
   if (name === '' || more.length > 0)
     throw new UsageError(`${quote(first)} must be KIND or KIND/NAME. Give a namespace with --namespace.`);
+  return { kinds: kinds.split(','), name };
+}
 
+/** Parts the issued kinds from the others. `targets` is the operands for `select`, unless no target kind is named. */
+export function splitIssued(operands: readonly string[]): { issued: IssuedKind[]; targets?: string[]; name?: string } {
+  if (operands.length === 0) return { issued: [], targets: [] };
+  const { kinds, name } = parseOperands(operands);
+  const others = kinds.filter((word) => !issuedKindNamed(word));
+  return {
+    issued: [...new Set(kinds.flatMap((word) => issuedKindNamed(word) ?? []))],
+    targets: others.length > 0 ? [others.join(','), ...(name ? [name] : [])] : undefined,
+    name,
+  };
+}
+
+/** Narrows the settings to the targets that the operands name. */
+export function select(settings: Settings, operands: readonly string[]): Settings {
+  if (operands.length === 0) return settings;
+  const { kinds, name } = parseOperands(operands);
   const known = [...BUILT_IN_KINDS, ...settings.extraTargets].map(({ resource }) => resource);
   const enabled = [...settings.kinds, ...settings.extraTargets].map(({ resource }) => resource);
-  const chosen = kinds.split(',').flatMap((word) => {
+  const chosen = kinds.flatMap((word) => {
     const named = known.filter((resource) => namesOf(resource).includes(word.toLowerCase()));
     if (!named[0]) {
       const suggestion = nearest(word, known.flatMap(namesOf));

@@ -6,7 +6,6 @@ import type { Client } from '../../kube/client/client.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { list } from '../../kube/watch/list.ts';
 import type { KubeObject } from '../../kube/resource.ts';
-import type { ObservedStatus } from './status.ts';
 
 const ONLY_THE_CONTROLLER_SEES: Reason[] = ['SourceForbidden', 'NotInjectable', 'Contested', 'WriteFailed'];
 
@@ -33,11 +32,11 @@ function toReported(event: KubeObject): Reported | undefined {
 }
 
 /** Gives each `Pending` target the reason that the controller last reported for it, if that explains the lag. */
-export async function withEvents(
+export async function withEvents<Status extends { namespace?: string; uid?: string; reason: string; message: string }>(
   client: Client,
-  statuses: ObservedStatus[],
+  statuses: Status[],
   signal: AbortSignal,
-): Promise<ObservedStatus[]> {
+): Promise<Status[]> {
   const lagging = statuses.filter(({ reason }) => reason === 'Pending');
   const events: Reported[] = [];
   let unread = '';

@@ -5,15 +5,20 @@ import { parse } from 'yaml';
 import {
   apiService,
   caSecret,
+  certificate as certificateObject,
+  certificateCrd,
+  certificateSecret,
   configMap,
   conversionCrd,
   eventuallyPasses,
   fromSecret,
   INJECT_FROM_SECRET,
+  installCrd,
   makeCa,
   mutatingWebhook,
   nameOf,
   namespace,
+  ref,
   ROOT,
   rule,
   runOk,
@@ -58,7 +63,7 @@ test('lists each annotated target with its source, state, reason and expiry, in 
     code: 0,
     stderr: '',
     stdout: [
-      'KIND                NAME                        SOURCE                         STATE      REASON           EXPIRES',
+      'KIND                NAME                        SOURCE                         STATE      REASON           CA-EXPIRES',
       'CRD                 widgets.table.example.com   secret:a/b                     NotReady   SourceNotFound   -',
       `MutatingWebhook     table-lags                  ${from}   NotReady   Pending          100d`,
       `ValidatingWebhook   table-ready                 ${from}   Ready      -                100d\n`,
@@ -77,7 +82,16 @@ test('JSON and YAML hold the same items, in the documented shape', async () => {
     sha256: ca.x509.fingerprint256.replaceAll(':', '').toLowerCase(),
   };
   const item = { kind: target.kind, namespace: '', name: target.metadata.name, sources: [`secret:${nameOf(source)}`] };
-  const expected = [{ ...item, ready: true, reason: '', message: '', certificates: [certificate] }];
+  const expected = [
+    {
+      ...item,
+      ready: true,
+      reason: '',
+      message: '',
+      certificates: [certificate],
+      trusted: [{ ...certificate, leftover: false }],
+    },
+  ];
   expect(await items()).toEqual(expected);
   expect(parse((await status('-o', 'yaml')).stdout)).toEqual({ items: expected });
   expect(await items('--not-ready')).toEqual([]);
@@ -110,6 +124,97 @@ test("takes the controller's flags and config file, but not the kubeconfig that 
   expect(await items('--config', config)).toMatchObject([{ reason: 'Pending' }]);
   expect(await items('--config', config, '--rotation=merge')).toMatchObject([{ ready: true }]);
   expect(await items('-n', 'kube-system')).toEqual([]);
+});
+
+test("accepts the controller's other flags, and still refuses a mistyped one", async () => {
+  const { items, status, ready } = group();
+  await cluster.api.create(validatingWebhook(ready));
+  const pasted = [
+    '--v=2',
+    '--enable-issuer',
+    '--leader-election-namespace',
+    'a',
+    '--metrics-listen-address=:9402',
+    '--once',
+  ];
+  expect(await items(...pasted)).toMatchObject([{ ready: true }]);
+  expect(await status('--enable-isuer')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--enable-issuer?'),
+  });
+});
+
+test('shows what each target really trusts, and --trusts finds a CA in any one of its webhooks', async () => {
+  const { items, status, ready } = group();
+  const [old, stranger] = await Promise.all([makeCa({ name: 'old' }), makeCa()]);
+  const keeping = validatingWebhook({ ...ready, webhooks: 2 });
+  keeping.webhooks[1].clientConfig.caBundle = Buffer.from(old.cert + ca.cert).toString('base64');
+  await cluster.api.create(keeping);
+  await cluster.api.create(mutatingWebhook(ready));
+  const trusts = `--trusts=sha256 Fingerprint=${old.x509.fingerprint256}`;
+  const trusted = [
+    { subject: 'CN=shop CA', leftover: false },
+    { subject: 'CN=old', leftover: true },
+  ];
+  expect(await items(trusts)).toMatchObject([{ name: keeping.metadata.name, ready: true, trusted }]);
+  expect((await status(trusts, '-owide')).stdout).toContain(' 2 (1 leftover) ');
+  const nobody = `--trusts=${stranger.x509.fingerprint256}`;
+  expect(await status(nobody)).toMatchObject({ code: 0, stdout: '', stderr: 'No annotated targets trust that CA.\n' });
+  expect(await status('--trusts=abc')).toMatchObject({ code: 2, stderr: expect.stringContaining('64 hexadecimal') });
+
+  const { kubeconfig } = await cluster.identity({ rules: [listWebhooks] });
+  const unread = await items(nobody, `--kubeconfig=${kubeconfig}`);
+  expect(unread.map(({ kind, reason }) => `${kind} ${reason}`)).toEqual([
+    'APIService NotChecked',
+    'CustomResourceDefinition NotChecked',
+  ]);
+});
+
+test('lists issued Services and Certificates, when they are named', async () => {
+  const { name: ns } = (await cluster.api.create(namespace())).metadata;
+  const status = (...args: string[]) => cluster.run(['status', '-n', ns, ...args]);
+  const items = async (...args: string[]) => JSON.parse((await status('-ojson', ...args)).stdout).items;
+  for (const [name, value] of [
+    ['web', 'tls'],
+    ['wrong', 'a/b'],
+  ]) {
+    const metadata = { name, namespace: ns, annotations: { 'cainjector/serving-secret': value } };
+    await cluster.api.create({ ...ref('Service'), metadata, spec: { clusterIP: 'None' } });
+  }
+  expect(await items('svc,cert')).toMatchObject([{ reason: 'Pending', notAfter: '' }, { reason: 'InvalidAnnotation' }]);
+  await cluster.api.delete(ref('Service', 'wrong', ns));
+  expect((await cluster.run(['--enable-issuer', '--once', `--namespace=${ns}`, '--target-selector=none'])).code).toBe(
+    0,
+  );
+
+  await installCrd(cluster.api, certificateCrd());
+  const waiting = { type: 'Issuing', status: 'True', reason: 'AwaitingTrust', message: 'for a target' };
+  const notAfter = new Date(Date.now() + 90.5 * 86_400_000).toISOString();
+  const issued = await cluster.api.create({
+    ...certificateObject({ name: 'issued', namespace: ns }),
+    status: { conditions: [{ type: 'Ready', status: 'True', reason: 'Ready' }, waiting], notAfter },
+  });
+  await cluster.api.create(certificateSecret(issued, ca.cert));
+  await cluster.api.create(certificateObject({ name: 'new', namespace: ns }));
+  expect((await status('services,certificates')).stdout.split('\n').map((line) => line.split(/ +/).join(' '))).toEqual([
+    'KIND NAMESPACE NAME SOURCE STATE REASON CA-EXPIRES CERT-EXPIRES',
+    `Certificate ${ns} issued secret:${ns}/issued-tls Ready AwaitingTrust 100d 90d`,
+    `Certificate ${ns} new secret:${ns}/new-tls NotReady Pending - -`,
+    expect.stringMatching(`^Service ${ns} web secret:${ns}/tls Ready - (9|10)y 36[45]d$`),
+    '',
+  ]);
+  expect((await items()).filter(({ namespace }) => namespace === ns)).toEqual([]);
+  expect(await status('service/web', '--wait')).toMatchObject({ code: 0 });
+  expect(await status('service/absent')).toMatchObject({ code: 1, stderr: expect.stringContaining('"absent"') });
+
+  const identity = await cluster.identity({ rules: [rule('', ['services'], ['list'])] });
+  expect(await items('service', `--kubeconfig=${identity.kubeconfig}`)).toMatchObject([
+    { name: 'web', reason: 'NotChecked' },
+  ]);
+  expect(await status('certificate', `--kubeconfig=${identity.kubeconfig}`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('nothing was checked'),
+  });
 });
 
 test("a file of the controller's is not checked without a copy, unless nothing was ever injected", async () => {

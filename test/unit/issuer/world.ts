@@ -1,6 +1,7 @@
 import { changeFor } from '../../../src/issuer/rotation/change.ts';
+import type { Proof, TrustView } from '../../../src/issuer/rotation/gate.ts';
 import { nextStep, type Step } from '../../../src/issuer/rotation/schedule.ts';
-import type { IssuePolicy, State } from '../../../src/issuer/rotation/state.ts';
+import type { IssuePolicy, Serving, State } from '../../../src/issuer/rotation/state.ts';
 
 export const START = Date.parse('2030-01-01T00:00:00Z');
 
@@ -8,7 +9,17 @@ export const START = Date.parse('2030-01-01T00:00:00Z');
 export class World {
   state: State = { authority: { trusted: [] }, serving: { published: [], intact: false } };
 
+  /** What the targets hold, if the schedule is to know. */
+  view?: TrustView;
+  /** What each replica remembers. */
+  readonly proofs = new Map<number, Proof | undefined>();
+
   constructor(readonly policy: IssuePolicy) {}
+
+  /** Sets what others write on the serving Secret. */
+  annotate(annotations: Pick<Serving, 'request' | 'distrusted'>) {
+    this.state = { ...this.state, serving: { ...this.state.serving, ...annotations } };
+  }
 
   loseCa() {
     this.state = { ...this.state, authority: { trusted: [] } };
@@ -19,10 +30,11 @@ export class World {
   }
 
   /** Reads now. The write comes later, and is conditional on the half that it replaces. */
-  plan(time: number, policy: Partial<IssuePolicy> = {}): { step: Step; write(): void } {
+  plan(time: number, policy: Partial<IssuePolicy> = {}, replica = 0): { step: Step; write(): void } {
     const { state } = this;
     const asked = { ...this.policy, ...policy };
-    const step = nextStep(state, asked, START + time);
+    const step = nextStep(state, asked, START + time, { view: this.view, proof: this.proofs.get(replica) });
+    if (step.is === 'idle') this.proofs.set(replica, step.pending?.proof);
     const write = () => {
       if (step.is === 'idle') return;
       const change = changeFor(step, state, asked, START + time);

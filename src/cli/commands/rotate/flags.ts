@@ -1,9 +1,9 @@
 import { quote } from '../../../base/text.ts';
 import { isObjectName } from '../../../kube/names.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from '../../flags/common-flags.ts';
-import { type Flags, refuseOperands, UsageError, type Values } from '../../flags/flags.ts';
+import { type Flags, UsageError, type Values } from '../../flags/flags.ts';
 import { INJECTION_FLAGS } from '../../flags/injection-flags.ts';
-import { issuedKindNamed } from '../../flags/selection.ts';
+import { issuedKindNamed, parseOperands } from '../../flags/selection.ts';
 import { boolean, namespaceName, positiveDuration } from '../../flags/values.ts';
 import type { Help } from '../../output/help.ts';
 import { DIAL_FLAGS } from '../check/flags.ts';
@@ -50,14 +50,12 @@ export interface Operand {
 
 const FORMS = 'service/NAME, certificate/NAME or secret/NAME';
 
-/** Reads `KIND/NAME` or `KIND NAME`. */
-export function parseOperand([first, ...rest]: readonly string[]): Operand {
-  if (first === undefined) throw new UsageError(`say whose CA to replace: ${FORMS}.`);
-  const [word = '', name = rest.shift() ?? '', ...more] = first.split('/');
-  refuseOperands(rest);
+export function parseOperand(operands: readonly string[]): Operand {
+  if (operands.length === 0) throw new UsageError(`say whose CA to replace: ${FORMS}.`);
+  const { kinds, name = '' } = parseOperands(operands);
+  const word = kinds.join();
   const kind = /^secrets?$/i.test(word) ? 'Secret' : issuedKindNamed(word);
-  if (!kind || !isObjectName(name) || more.length > 0)
-    throw new UsageError(`${quote(first)} must be ${FORMS}. Give a namespace with --namespace.`);
+  if (!kind || !isObjectName(name)) throw new UsageError(`${quote(operands.join(' '))} must be ${FORMS}.`);
   return { kind, name };
 }
 

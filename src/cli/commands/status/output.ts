@@ -3,14 +3,21 @@ import { timestamp } from '../../../base/text.ts';
 import { expiryOf } from '../../../injector/status.ts';
 import type { ObservedStatus } from '../../../diagnose/injection/status.ts';
 import { keyOf } from '../../../kube/names.ts';
+import { type Certificate, without } from '../../../pki/certificate.ts';
 import { shortName } from '../../flags/selection.ts';
 import { type Cell, type Paint, renderTable } from '../../output/terminal.ts';
 
-/** A line of `status`: a target, or with no name a whole kind that could not be listed. */
-export type Row = Pick<
+/** A line of `status`: a target, an issued Service or Certificate, or with no name a kind that could not be listed. */
+export interface Row extends Pick<
   ObservedStatus,
-  'kind' | 'namespace' | 'name' | 'sources' | 'ready' | 'reason' | 'message' | 'certificates'
->;
+  'kind' | 'namespace' | 'name' | 'uid' | 'sources' | 'ready' | 'message' | 'certificates' | 'held'
+> {
+  reason: string;
+  /** Only for what is issued: the dates of its own certificate. */
+  serving?: { notAfter?: number; renewalTime?: number };
+  /** Why an issued kind could not be listed. */
+  error?: Error;
+}
 
 export const SORT_KEYS = ['name', 'kind', 'expiry'] as const;
 
@@ -22,13 +29,28 @@ export function sortRows(rows: readonly Row[], by: (typeof SORT_KEYS)[number]): 
   return rows.toSorted((a, b) => first(a, b) || byKind(a, b) || byName(a, b));
 }
 
-export function itemOf({ kind, namespace = '', name, sources, ready, reason, message, certificates }: Row): object {
-  const shown = certificates.map(({ subject, notAfter, sha256 }) => ({
-    subject,
-    notAfter: timestamp(notAfter),
-    sha256,
-  }));
-  return { kind, namespace, name, sources, ready, reason, message, certificates: shown };
+/** What the target holds although no source gives it. Of sources that were not read, that is not known. */
+function leftovers({ held, certificates, reason }: Row): Set<Certificate> {
+  return new Set(reason === 'NotChecked' ? [] : without(held, certificates));
+}
+
+function describeCertificate({ subject, notAfter, sha256 }: Certificate): object {
+  return { subject, notAfter: timestamp(notAfter), sha256 };
+}
+
+function timeOrEmpty(time: number | undefined): string {
+  return time === undefined ? '' : timestamp(Math.floor(time / SECOND) * SECOND);
+}
+
+export function itemOf(row: Row): object {
+  const { kind, namespace = '', name, sources, ready, reason, message, certificates, held, serving } = row;
+  const left = leftovers(row);
+  return {
+    ...{ kind, namespace, name, sources, ready, reason, message },
+    certificates: certificates.map(describeCertificate),
+    trusted: held.map((certificate) => ({ ...describeCertificate(certificate), leftover: left.has(certificate) })),
+    ...(serving && { notAfter: timeOrEmpty(serving.notAfter), renewalTime: timeOrEmpty(serving.renewalTime) }),
+  };
 }
 
 function timeLeft(left: number): string {
@@ -49,11 +71,13 @@ export function statusTable(
   { wide, headers, now }: { wide: boolean; headers: boolean; now: number },
   paint: Paint,
 ): string {
-  const expires = (row: Row): string => {
-    const expiry = expiryOf(row);
-    return expiry === undefined ? '' : wide ? timestamp(expiry) : timeLeft(expiry - now);
+  const when = (time: number | undefined): string =>
+    wide || time === undefined ? timeOrEmpty(time) : timeLeft(time - now);
+  const subjectOf = ({ subject }: Certificate): string => subject || '(no subject)';
+  const trusts = (row: Row): string => {
+    const left = leftovers(row).size;
+    return row.held.length === 0 ? '' : `${row.held.length}${left > 0 ? ` (${left} leftover)` : ''}`;
   };
-  const subjects = (row: Row): string => row.certificates.map(({ subject }) => subject || '(no subject)').join('; ');
   const columns: Record<string, ((row: Row) => string | Cell) | false> = {
     KIND: ({ kind }) => (wide ? kind : shortName(kind)),
     NAMESPACE: rows.some(({ namespace }) => namespace) && (({ namespace = '' }) => namespace),
@@ -61,8 +85,10 @@ export function statusTable(
     SOURCE: ({ sources }) => sources.join(','),
     STATE: stateOf,
     REASON: ({ reason }) => reason,
-    EXPIRES: expires,
-    SUBJECTS: wide && subjects,
+    'CA-EXPIRES': (row) => when(expiryOf(row)),
+    'CERT-EXPIRES': rows.some(({ serving }) => serving) && (({ serving }) => when(serving?.notAfter)),
+    TRUSTS: wide && trusts,
+    SUBJECTS: wide && (({ certificates }) => certificates.map(subjectOf).join('; ')),
     MESSAGE: wide && (({ message }) => message),
   };
   const shown = Object.entries(columns).flatMap(([title, read]) => (read ? [{ title, read }] : []));

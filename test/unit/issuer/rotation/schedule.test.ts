@@ -154,6 +154,128 @@ describe('a compromised CA', () => {
   });
 });
 
+describe('a requested rotation', () => {
+  const request = { id: 'r1', requestedAt: START, old: [] };
+
+  test('discards a pending CA, makes one key, and signs two seconds after the proof', () => {
+    const world = issued();
+    world.settle(60 * DAY);
+    const [old, pending] = published(world);
+    world.annotate({ request });
+    world.view = { targets: [{ name: 'target', trusted: world.state.serving.published }] };
+    expect(world.settle(61 * DAY).steps).toEqual(ROTATION);
+    expect(published(world)).toEqual([old, world.state.serving.response!.ca]);
+    expect(published(world)).not.toContain(pending);
+
+    expect(world.settle(80 * DAY).steps).toEqual([]);
+    world.view = { targets: [{ name: 'target', trusted: world.state.serving.published }] };
+    expect(world.settle(80 * DAY)).toMatchObject({ steps: [], until: 80 * DAY + 2 * SECOND });
+    expect(world.settle(80 * DAY + 2 * SECOND).steps).toEqual(['promote', 'issue']);
+    expect(world.settle(81 * DAY).steps).toEqual([]);
+  });
+
+  test('with no view of the targets, waits for the command, however short the overlap', () => {
+    const world = issued({ overlap: 0 });
+    world.annotate({ request });
+    expect(world.settle(DAY).steps).toEqual(ROTATION);
+    expect(world.settle(2 * DAY).steps).toEqual([]);
+    world.annotate({ request: { ...request, proven: world.state.serving.response!.ca } });
+    expect(world.settle(2 * DAY).steps).toEqual([]);
+    expect(world.settle(2 * DAY + 2 * SECOND).steps).toEqual(['promote', 'issue']);
+  });
+
+  test('keeps a distrusted CA in ca.crt for as long as it signs', () => {
+    const world = issued();
+    world.annotate({ distrusted: [signerOf(world)] });
+    expect(world.settle(DAY).steps).toEqual([]);
+    world.annotate({ request: { ...request, force: true } });
+    world.settle(DAY);
+    expect(world.settle(DAY + 2 * SECOND).steps).toEqual(['promote', 'issue', 'trust', 'publish']);
+    expect(published(world)).toEqual([signerOf(world)]);
+  });
+});
+
+test('with targets and servers that lag without bound, no call fails until the served certificate is about to expire', () => {
+  const event = fc.oneof(
+    { weight: 40, arbitrary: fc.record({ is: fc.constantFrom('read', 'write', 'step', 'step'), which: fc.nat(1) }) },
+    { weight: 14, arbitrary: fc.record({ is: fc.constantFrom('inject', 'reload'), which: fc.nat(1) }) },
+    { weight: 12, arbitrary: fc.record({ is: fc.constant('wait'), which: fc.constantFrom(1, 1, 3, 3, 600, 9000) }) },
+    {
+      weight: 3,
+      arbitrary: fc.record({ is: fc.constantFrom('request', 'drop', 'drop', 'restart'), which: fc.nat(1) }),
+    },
+    { weight: 1, arbitrary: fc.record({ is: fc.constant('lose CA'), which: fc.nat(1) }) },
+  );
+  const seen = { rotations: 0, heldBack: 0, drops: 0 };
+
+  const run = (events: { is: string; which: number }[]) => {
+    const world = new World({ hosts: ['a'], duration: 12 * HOUR, caDuration: 12 * HOUR, overlap: 10 * MINUTE });
+    world.settle(0);
+    // The first merges and the second replaces. An API server acts on a bundle a second after it is written.
+    const targets = ['merge', 'replace'].map((name) => ({
+      name,
+      trusted: world.state.serving.published,
+      since: new Map([[signerOf(world), -Infinity]]),
+    }));
+    const servers = [0, 1].map(() => world.state.serving.leaf!);
+    const plans = new Map<number, ReturnType<World['plan']>>();
+    world.view = { targets };
+    let time = 0;
+    let requests = 0;
+
+    for (const { is, which } of events) {
+      const { leaf, published: bundle, distrusted = [] } = world.state.serving;
+      if (is === 'read' || is === 'step') plans.set(which, world.plan(time, {}, which));
+      const { step, write } = (is === 'write' || is === 'step' ? plans.get(which) : undefined) ?? {};
+      // Only the last moments of the served certificate excuse a CA that signs without proof.
+      if (step?.is === 'promote' && (step.warning || leaf!.notAfter - (START + time) <= 10 * MINUTE)) {
+        expect(leaf!.notAfter - (START + time)).toBeLessThanOrEqual(10 * MINUTE);
+        return;
+      }
+      if (step?.is === 'create CA') return void expect(leaf!.notAfter).toBeLessThanOrEqual(START + time);
+      if (step?.is === 'idle' && step.pending?.problem) seen.heldBack++;
+      write?.();
+      if (write) plans.delete(which);
+      if (world.state.serving.leaf!.signedBy !== leaf!.signedBy) seen.rotations++;
+
+      if (is === 'inject') {
+        const target = targets[which];
+        const kept = target.name === 'merge' ? target.trusted.filter(({ sha256 }) => !distrusted.includes(sha256)) : [];
+        target.trusted = [...new Set([...kept, ...bundle])];
+        for (const { sha256 } of bundle) if (!target.since.has(sha256)) target.since.set(sha256, time + SECOND);
+      }
+      if (is === 'reload') servers[which] = leaf!;
+      if (is === 'request') world.annotate({ request: { id: `r${++requests}`, requestedAt: START + time, old: [] } });
+      // As the command does: only CAs from before the signer, and only once no server needs them.
+      if (is === 'drop' && servers.every(({ signedBy }) => signedBy === leaf!.signedBy)) {
+        const older = bundle.slice(
+          0,
+          bundle.findIndex(({ sha256 }) => sha256 === leaf!.signedBy),
+        );
+        world.annotate({ distrusted: [...distrusted, ...older.map(({ sha256 }) => sha256)] });
+        seen.drops += older.length;
+      }
+      if (is === 'restart') world.proofs.delete(which);
+      if (is === 'lose CA') world.loseCa();
+      if (is === 'wait' || is === 'lose CA') plans.clear();
+      if (is === 'wait') time += which * SECOND;
+
+      for (const { signedBy = '', notAfter } of [...servers, world.state.serving.leaf!]) {
+        if (notAfter <= START + time) continue;
+        for (const { trusted, since } of targets) {
+          expect(trusted.map(({ sha256 }) => sha256)).toContain(signedBy);
+          expect(since.get(signedBy)).toBeLessThanOrEqual(time);
+        }
+      }
+    }
+  };
+
+  const scenario = fc.array(event, { minLength: 250, maxLength: 250 });
+  const [seed, numRuns] = [Number(process.env.SEED ?? 14), Number(process.env.RUNS ?? 20)];
+  fc.assert(fc.property(scenario, run), { seed, numRuns, endOnFailure: true });
+  for (const times of Object.values(seen)) expect(times).toBeGreaterThan(5);
+});
+
 test('through races, crashes, losses and skewed clocks, the served leaf chains to a bundle published earlier', () => {
   const SKEW = 2 * SECOND;
   const event = fc.oneof(

@@ -1,0 +1,67 @@
+import { parseFingerprint } from '../../../injector/distrust.ts';
+import { CONNECTION_AND_SCOPE_FLAGS } from '../../connection.ts';
+import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
+import type { Flags, Values } from '../../flags/flags.ts';
+import { boolean, oneOf, positiveDuration, valueType } from '../../flags/values.ts';
+import type { Help } from '../../output/help.ts';
+import { SORT_KEYS } from './output.ts';
+
+const OWN_FLAGS = {
+  output: {
+    type: oneOf(['wide', 'json', 'yaml']),
+    short: 'o',
+    group: 'General',
+    help: 'A table with the subjects and messages, or data for scripts.',
+  },
+  'not-ready': { type: boolean, default: 'false', group: 'General', help: 'List only the targets that are not ready.' },
+  trusts: {
+    type: valueType(
+      'SHA256',
+      'the SHA-256 of a certificate: 64 hexadecimal digits, with or without colons',
+      parseFingerprint,
+    ),
+    group: 'General',
+    help: 'List only the targets that hold this CA, and those that could not be read.',
+  },
+  'sort-by': { type: oneOf(SORT_KEYS), default: 'kind', group: 'General', help: 'The order of the list.' },
+  'no-headers': { type: boolean, default: 'false', group: 'General', help: "Leave out the table's first line." },
+  wait: {
+    type: boolean,
+    default: 'false',
+    group: 'General',
+    help: 'Exit 0 once every target is ready, or 1 at --timeout.',
+  },
+  timeout: { type: positiveDuration, default: '1m', group: 'General', help: 'When to give up.' },
+  ...CONNECTION_AND_SCOPE_FLAGS,
+} satisfies Flags;
+
+/** The controller's other flags are accepted and ignored, so that its arguments can be pasted. */
+const IGNORED_FLAGS = Object.entries<Flags[string]>(CONTROLLER_FLAGS)
+  .filter(([name]) => !(name in OWN_FLAGS))
+  .map(([name, { type, short }]) => [name, { type, short }] as const);
+
+export const STATUS_FLAGS = { ...OWN_FLAGS, ...Object.fromEntries(IGNORED_FLAGS) };
+
+export type StatusValues = Values<typeof OWN_FLAGS>;
+
+export function statusHelp(program: string): Help {
+  return {
+    introduction: `
+Lists the annotated targets, each with its source, state, reason and CA expiry. It only reads, and
+needs no running controller. Give it the controller's flags: it takes them all, and uses those for
+the scope, the targets, the sources and the bundles.
+
+Usage:
+  ${program} status [KIND[/NAME]] [flags]
+
+KIND is vwc, mwc, webhooks (both), crd, apiservice, cm, or a kind's full name. The kinds service and
+certificate show what is issued, and are listed only when they are named.`,
+    examples: [
+      ['What is not ready, and why', `${program} status --not-ready -o wide`],
+      ['Which CA expires first', `${program} status --sort-by=expiry`],
+      ['Who still trusts a CA', `${program} status --trusts="$(openssl x509 -in old.crt -noout -fingerprint -sha256)"`],
+      ['What the issuers have made', `${program} status service,certificate`],
+      ['Wait in an install script', `${program} status -l app=shop --wait --timeout=2m`],
+    ],
+  };
+}
