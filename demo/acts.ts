@@ -1,3 +1,4 @@
+import { certificates } from './acts/certificates.ts';
 import { controlPlane } from './acts/control-plane.ts';
 import { diagnosis } from './acts/diagnosis.ts';
 import { injection } from './acts/injection.ts';
@@ -8,4 +9,13 @@ import { untrustedWebhook } from './acts/untrusted-webhook.ts';
 import type { Act } from './stage.ts';
 
 /** The demo, in order. */
-export const ACTS: Act[] = [controlPlane, untrustedWebhook, diagnosis, injection, rotation, metrics, issuer];
+export const ACTS: Act[] = [
+  controlPlane,
+  untrustedWebhook,
+  diagnosis,
+  injection,
+  rotation,
+  metrics,
+  issuer,
+  certificates,
+];

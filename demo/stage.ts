@@ -11,6 +11,8 @@ export interface Stage {
   configuration: KubeObject;
   /** The running cainjector. An act that needs other flags stops it and puts its own here. */
   controller: Controller;
+  /** A webhook whose key pair comes from a Certificate. */
+  operator: { server: WebhookServer; configuration: KubeObject; certificate: KubeObject; secret: KubeObject };
 }
 
 /** One step of the demo. It throws if what it shows is not so. What it starts ends with the demo. */

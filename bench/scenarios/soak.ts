@@ -3,9 +3,21 @@ import { randomInt } from 'node:crypto';
 import { readdirSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { anyCall, failWith, startHttpProxy, type HttpProxy } from '../../harness/faults/index.ts';
-import { makeCa, Metrics } from '../../harness/index.ts';
+import {
+  caSecret,
+  fromSecret,
+  makeCa,
+  Metrics,
+  validatingWebhook,
+  withCa,
+  type Api,
+  type KubeObject,
+  type Sample,
+} from '../../harness/index.ts';
+import { TARGET_LABEL } from '../arrivals.ts';
 import type { Options } from '../options.ts';
 import { progress } from '../progress.ts';
+import { publicBundle } from '../public-bundle.ts';
 import { figure, MIB, type Row, type Section, type Unit } from '../rows.ts';
 import { withTestbed, type Injector, type Testbed } from '../testbed.ts';
 import { churnSecrets } from '../unrelated.ts';
@@ -16,11 +28,33 @@ const PROBE = ['--expose-gc', `--import=${new URL('../heap-probe.mjs', import.me
 const CHANGES_PER_FAULT = 20;
 const PAUSE = 400;
 
+/** Labels with a fixed set of values. A series with no others appears late, perhaps, but cannot multiply. */
+const BOUNDED_LABELS = [
+  'cause',
+  'code',
+  'controller',
+  'host',
+  'kind',
+  'le',
+  'method',
+  'priority',
+  'resource',
+  'result',
+];
+const canMultiply = ({ labels }: Sample): boolean =>
+  Object.keys(labels).some((label) => !BOUNDED_LABELS.includes(label));
+
 type Fault = (proxy: HttpProxy) => unknown;
 
 /** Lets a fault last for two seconds, while requests are being made. */
 const failing = (status: number) => (proxy: HttpProxy) =>
   setTimeout(proxy.plant(anyCall, failWith(status, 1)).lift, 2000);
+
+/** For two seconds, answers each patch before its body has been sent. */
+const early = (status: number) => (proxy: HttpProxy) => {
+  proxy.answerEarly(status);
+  return setTimeout(() => proxy.restore(), 2000);
+};
 
 const FAULTS: Fault[] = [
   (proxy) => proxy.cut(),
@@ -30,17 +64,37 @@ const FAULTS: Fault[] = [
   (proxy) => proxy.writeToWatches('not JSON\n'),
   failing(503),
   (proxy) => proxy.endWatches(anyCall, '{"type":"ERROR","object":{"code":410}}\n'),
+  early(413),
   (proxy) => proxy.goAway(),
+  early(429),
   (proxy) => proxy.cut(),
 ];
+
+/** The public bundle in two configurations: one that just fits, and one that is far too large. */
+interface LargeObjects {
+  roots: string;
+  source: KubeObject;
+  fitting: KubeObject;
+  oversized: KubeObject;
+}
+
+async function addLargeObjects(api: Api): Promise<LargeObjects> {
+  const roots = await publicBundle();
+  const source = await api.create(caSecret(roots));
+  const add = (webhooks: number) =>
+    api.create(validatingWebhook({ annotations: fromSecret(source), labels: { [TARGET_LABEL]: 'true' }, webhooks }));
+  return { roots, source, fitting: await add(4), oversized: await add(30) };
+}
 
 class Churn {
   changes = 0;
   faults = 0;
   readonly #testbed: Testbed;
   readonly #proxy: HttpProxy;
+  readonly #large: LargeObjects;
 
-  constructor(testbed: Testbed, proxy: HttpProxy) {
+  constructor(testbed: Testbed, proxy: HttpProxy, large: LargeObjects) {
+    this.#large = large;
     this.#testbed = testbed;
     this.#proxy = proxy;
   }
@@ -50,6 +104,7 @@ class Churn {
     for (const fault of FAULTS) {
       fault(this.#proxy);
       this.faults++;
+      await this.#changeLargeObjects();
       await churnSecrets(this.#testbed.cluster.api, 5);
       for (let count = 0; count < CHANGES_PER_FAULT; count += 2) {
         await this.#rotate();
@@ -58,6 +113,14 @@ class Churn {
       }
       this.#proxy.calls.length = 0;
     }
+  }
+
+  async #changeLargeObjects(): Promise<void> {
+    const { roots, source, fitting, oversized } = this.#large;
+    const { api } = this.#testbed.cluster;
+    const { cert } = await makeCa();
+    await api.annotate(oversized, { 'bench.example.com/edit': String(this.changes++) });
+    await this.#testbed.time(() => api.apply(withCa(source, roots + cert)), [[fitting, cert]]);
   }
 
   async #rotate(): Promise<void> {
@@ -87,7 +150,7 @@ async function atRest(testbed: Testbed, proxy: HttpProxy, injector: Injector) {
   await testbed.quiet();
   const descriptors = `/proc/${injector.pid}/fd`;
   const sockets = readdirSync(descriptors).filter((fd) => readlinkSync(`${descriptors}/${fd}`).startsWith('socket:'));
-  const { samples } = new Metrics(await (await fetch(`${injector.url}/metrics`)).text());
+  const samples = new Metrics(await (await fetch(`${injector.url}/metrics`)).text()).samples.filter(canMultiply);
   const earlier = injector.lines('heap-probe').length;
   injector.signal('SIGUSR2');
   const line = await injector.waitFor(() => injector.lines('heap-probe')[earlier] ?? false);
@@ -105,6 +168,7 @@ export function soak(options: Options): Promise<Section> {
   const probed = { ...options.ours, command: [node, ...PROBE, program] };
   return withTestbed(async (testbed) => {
     await addTargets(testbed, options);
+    const large = await addLargeObjects(testbed.cluster.api);
     const proxy = await startHttpProxy(testbed.cluster);
     // Merged bundles would grow with each change, and the heap rightly with them.
     const setting = { kubeconfig: proxy.kubeconfig, args: ['--rotation=replace'] };
@@ -112,9 +176,16 @@ export function soak(options: Options): Promise<Section> {
       await testbed.timeToInjected(injector);
       // Code is compiled, and a counter gets its series, when it is first needed. Neither is a leak.
       progress('soak: warming up with every fault once');
-      await new Churn(testbed, proxy).cycle();
+      await new Churn(testbed, proxy, large).cycle();
       const start = await atRest(testbed, proxy, injector);
-      const churn = new Churn(testbed, proxy);
+      let unhealthy = 0;
+      const probe = () =>
+        fetch(`${injector.url}/healthz`).then(
+          ({ ok }) => ok,
+          () => false,
+        );
+      const probing = setInterval(() => void probe().then((ok) => ok || unhealthy++), 1000).unref();
+      const churn = new Churn(testbed, proxy, large);
       const from = performance.now();
       const minutes = () => (performance.now() - from) / 60_000;
       while (minutes() < options.soakMinutes) {
@@ -124,6 +195,7 @@ export function soak(options: Options): Promise<Section> {
       const notes = [
         `${figure(minutes())} minutes, ${churn.faults} faults, ${figure(churn.changes)} changes; all arrived.`,
       ];
+      clearInterval(probing);
       const end = await atRest(testbed, proxy, injector);
 
       const row = (
@@ -138,7 +210,8 @@ export function soak(options: Options): Promise<Section> {
         row('heap', 'heap after a full collection', 'MiB', '1.05'),
         row('sockets', 'sockets', '', '1'),
         row('watches', 'watches', '', '1'),
-        row('series', 'metric series', '', '1'),
+        row('series', 'metric series that name an object', '', '1'),
+        { measure: 'failed probes of `/healthz`', unit: '', ours: [unhealthy], limit: 0 },
         { measure: 'peak RSS', unit: 'MiB', ours: [injector.peakRss()] },
       ];
       const added = end.names.filter((name) => !start.names.includes(name));

@@ -11,9 +11,10 @@ import {
   waitForEvent,
 } from '../../harness/index.ts';
 import { command, quote, say, worked } from '../narration.ts';
+import { mountSecret } from '../secret-volume.ts';
 import type { Act } from '../stage.ts';
 
-const ISSUER_RULES = [rule('', ['services'], READ), rule('', ['secrets'], ['create', 'update'])];
+export const ISSUER_RULES = [rule('', ['services'], READ), rule('', ['secrets'], ['create', 'update'])];
 
 export const issuer: Act = {
   title: 'Install a second webhook, with no CA and no cert-manager',
@@ -34,8 +35,7 @@ export const issuer: Act = {
     quote(`${event.type}  ${event.reason}  ${event.message}`);
 
     say('The server loads tls.crt and tls.key from that Secret, as a Pod would from its volume.');
-    const { data } = await api.get(ref('Secret', 'issued-tls', 'demo'));
-    server.setCertificate({ cert: atob(data['tls.crt']), key: atob(data['tls.key']) });
+    mountSecret(api, ref('Secret', 'issued-tls', 'demo'), server);
     command('kubectl annotate validatingwebhookconfiguration issued cainjector/sources=secret:demo/issued-tls');
     await api.annotate(configuration, { 'cainjector/sources': 'secret:demo/issued-tls' });
     await eventuallyPasses(() => admissionCall(api, configuration), { what: 'the second webhook to be called' });
