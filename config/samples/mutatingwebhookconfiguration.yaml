@@ -1,4 +1,7 @@
-# The CA comes from a cert-manager Certificate. Needs cert-manager, to issue it.
+# The CA comes from a self-signed Certificate, as in a kubebuilder project. The controller issues it, unless cert-manager runs.
+# Chart values:
+#   certificateIssuer:
+#     enabled: true
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:

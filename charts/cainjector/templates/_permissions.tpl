@@ -82,6 +82,16 @@ one without holds in the whole cluster.
 {{- if (include "cainjector.certificateIssuer" . | fromJson).enabled }}
 {{- $issuingIn := $named | empty | ternary (list $watched) list }}
 {{- range $named }}
+# --only-sources gives no kinds, so the program looks for a Certificate under each name, and for Issuers beside it.
+- namespace: {{ quote .namespace }}
+  apiGroups: [cert-manager.io]
+  resources: [certificates]
+  resourceNames: [{{ quote .name }}]
+  verbs: [get, list, watch]
+- namespace: {{ quote .namespace }}
+  apiGroups: [cert-manager.io]
+  resources: [issuers]
+  verbs: [get, list, watch]
 {{- if eq .resource "certificates" }}
 {{- $issuingIn = append $issuingIn .namespace }}
 - namespace: {{ quote .namespace }}
@@ -103,11 +113,13 @@ one without holds in the whole cluster.
 {{- end }}
 {{- end }}
 {{- $eventNamespaces = concat $eventNamespaces $issuingIn }}
-{{- range $issuingIn }}
-- namespace: {{ quote . }}
+{{- if not $named }}
+- namespace: {{ quote $watched }}
   apiGroups: [cert-manager.io]
-  resources: [issuers{{ if not $named }}, certificates{{ end }}]
+  resources: [issuers, certificates]
   verbs: [get, list, watch]
+{{- end }}
+{{- range $issuingIn }}
 - namespace: {{ quote . }}
   apiGroups: [cert-manager.io]
   resources: [issuers/status{{ if not $named }}, certificates/status{{ end }}]

@@ -4,10 +4,10 @@ import { get } from 'node:https';
 import { join, relative } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { certificateCrds } from '../../../harness/certificate-crds.ts';
 import {
   caSecret,
   certificate,
-  certificateCrd,
   certificateSecret,
   configMap,
   crd,
@@ -47,8 +47,7 @@ let ca: TestCertificate;
 beforeAll(async () => {
   ca = await makeCa();
   const standIns = [
-    certificateCrd(),
-    crd({ group: 'cert-manager.io', kind: 'Issuer' }),
+    ...certificateCrds(),
     crd({ group: 'monitoring.coreos.com', kind: 'ServiceMonitor' }),
     crd({ group: 'monitoring.coreos.com', kind: 'PrometheusRule' }),
     crd({ group: 'externaldata.gatekeeper.sh', kind: 'Provider', scope: 'Cluster', versions: ['v1beta1'] }),
@@ -86,7 +85,8 @@ async function expectPodAdmitted(where: string, name: string) {
 /** Has a target of each kind injected from a Secret, and one from a Certificate, with Events new and repeated. */
 async function expectInjection(where: string) {
   const source = await create(caSecret(ca.cert, { namespace: where, name: 'direct' }));
-  const issued = await create(certificate({ namespace: where, name: 'issued' }));
+  const request = certificate({ namespace: where, name: 'issued' });
+  const issued = await create({ ...request, spec: { ...request.spec, issuerRef: { name: 'any' } } });
   await create(certificateSecret(issued, ca.cert));
   const targets = [
     validatingWebhook({ annotations: fromCertificate(issued) }),
@@ -358,9 +358,8 @@ describe('config/', () => {
     const targets = objectsOfSamples().filter(({ kind, metadata }) => metadata.annotations && kind !== 'Service');
     onTestFinished(async () => void (await Promise.all(targets.map((target) => api.delete(target)))));
 
-    // What the user, cert-manager and trust-manager would supply.
+    // What the user and trust-manager would supply.
     await create(caSecret(ca.cert, { namespace: 'sample', name: 'webhook-ca' }));
-    await create(certificateSecret(await api.get(ref('Certificate', 'webhook', 'sample')), ca.cert));
     await create(configMap({ 'bundle.pem': ca.cert }, { namespace: 'sample', name: 'trust-bundle' }));
 
     const root = tempDir();
