@@ -1,10 +1,10 @@
-import { stringAt } from '../base/json.ts';
 import type { Unlisted } from '../injector/injector.ts';
 import { extraKind, type ExtraTarget, type TargetKind } from '../injector/targets/kinds.ts';
 import { queryFor } from '../injector/targets/watch.ts';
 import type { Client } from '../kube/client/client.ts';
 import { discover } from '../kube/discovery.ts';
 import type { KubeObject } from '../kube/resource.ts';
+import { readKubernetesMinor } from '../kube/version.ts';
 import { type CheckContext, lookUp } from './context.ts';
 import { diagnose } from './diagnose.ts';
 import { gatherFacts, type GatherOptions } from './gather.ts';
@@ -34,12 +34,6 @@ function listExtra(extra: ExtraTarget, client: Client, context: CheckContext): P
     (served) => (served ? listKind(extraKind(extra, served), context) : []),
     (error: Error) => error,
   );
-}
-
-/** Such as 34. Undefined if the API server does not say, and the strictest rules of Go then apply. */
-export async function readKubernetesMinor(client: Client, signal: AbortSignal): Promise<number | undefined> {
-  const version = await client.json({ method: 'GET', path: '/version', signal }).catch(() => undefined);
-  return parseInt(stringAt(version, 'minor') ?? '') || undefined;
 }
 
 export async function checkCluster(

@@ -36,7 +36,7 @@ function kindOf(manifest: Manifest, { kinds, extraTargets }: Settings): TargetKi
 
 function subjectsIn(manifests: readonly Manifest[], settings: Settings): Subject[] {
   return manifests.flatMap((manifest) => {
-    const { object, placeOf = () => 'a Secret' } = manifest;
+    const { object, placeOf } = manifest;
     const kind = kindOf(manifest, settings);
     if (!kind || (settings.targetName && settings.targetName !== object.metadata.name)) return [];
     // Charts put a namespace on cluster-scoped objects too, and the API server ignores it.
@@ -84,7 +84,7 @@ async function checkClaimants(
       ...problem,
       kind,
       name: keyOf(issuance),
-      place: manifest.placeOf?.(pointer),
+      place: manifest.placeOf(pointer),
     });
   }
   return [...findings.values()];

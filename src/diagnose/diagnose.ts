@@ -22,6 +22,7 @@ import { subPathMount } from './checks/sub-path.ts';
 import { wrongServer } from './checks/wrong-server.ts';
 import type { Check, Facts, ServerCheck, ServerFacts } from './facts.ts';
 import type { Finding } from './finding.ts';
+import { serviceOf } from './route.ts';
 import type { Server } from './server.ts';
 import { type ServerState, stateOf } from './state.ts';
 
@@ -72,7 +73,7 @@ function explainsState({ severity, code }: Finding): boolean {
   return severity !== 'warning' || code === 'Unreachable';
 }
 
-/** `ignore` adds to the codes that the object's own annotation silences. `extra` runs after the object's checks. */
+/** `ignore` adds to the codes that the object's annotation silences, or its Service's. `extra` runs after the object's checks. */
 export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: readonly Check[] = []): Diagnosis {
   const isIgnored = ({ code }: Finding): boolean => ignore.includes(code) || facts.subject.ignored.includes(code);
   const own = [...CHECKS, ...extra].flatMap((check) => check(facts));
@@ -85,11 +86,16 @@ export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: re
       message: server.prefix + found.message,
       pointer: server.pointer,
     }));
+    const isSilenced = (found: Finding): boolean =>
+      isIgnored(found) || (serviceOf(each.route)?.ignored.includes(found.code) ?? false);
     const causes = findings.filter(explainsState);
-    const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isIgnored);
-    return { findings, result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused } };
+    const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isSilenced);
+    return {
+      findings: findings.filter((found) => !isSilenced(found)),
+      result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused },
+    };
   });
-  const all = [...own, ...perServer.flatMap(({ findings }) => findings)].filter((each) => !isIgnored(each));
+  const all = [...own.filter((each) => !isIgnored(each)), ...perServer.flatMap(({ findings }) => findings)];
   // Two keys of one missing Secret have one problem.
   const distinct = new Map(all.map((each) => [each.message, each]));
   return { findings: [...distinct.values()], servers: perServer.map(({ result }) => result) };

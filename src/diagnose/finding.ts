@@ -21,6 +21,7 @@ export const CODES = [
   'IssuerNotFound',
   'IssuerNotReady',
   'PasswordNotFound',
+  'CannotRegenerateKey',
   'NotOwned',
   'NewerFormat',
   'ClockSkew',

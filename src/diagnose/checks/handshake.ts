@@ -11,7 +11,7 @@ function fixForUnreachable(failure: Failure, { server, probe }: ServerFacts, [pe
     return `A port-forward reaches only a Pod's loopback address. See that the server listens on port ${peer?.port}${probe ? '' : ', or pass --probe'}.`;
   if (failure === 'refused') return `See that the server listens on port ${peer?.port}, on the Pod's own address.`;
   return peer?.pod
-    ? 'A firewall or a NetworkPolicy may keep this machine out and still admit the API server.'
+    ? 'From outside the cluster it takes a port-forward; inside, a NetworkPolicy may admit the API server alone.'
     : 'That is usual outside the cluster: run check in a Pod, or pass --no-dial.';
 }
 

@@ -1,6 +1,6 @@
 // The problems of the Services and Certificates that ask an issuer for a Secret, under the issuers' own reasons.
 import { printable, quote, timestamp } from '../../base/text.ts';
-import { SERVING_SECRET } from '../../issuer/services/service.ts';
+import { ownerFor, SERVING_SECRET } from '../../issuer/services/service.ts';
 import { checkClaim } from '../../issuer/stores/format.ts';
 import { caSecretOf } from '../../issuer/stores/secret-store.ts';
 import { PermanentError } from '../../issuer/stores/store.ts';
@@ -35,7 +35,7 @@ function notOwned({ name, secretName, secret, caSecret }: ServiceIssuance): Issu
       ['leaf', secretName, existing(secret)],
       ['ca', caSecretOf(secretName), existing(caSecret)],
     ] as const) {
-      const claim = { owner: `Service/${name}`, role };
+      const claim = { owner: ownerFor(name), role };
       if (found) checkClaim(`Secret ${keyOf(where)}`, { files: {}, annotations: found.annotations }, claim);
     }
     return undefined;
@@ -83,31 +83,34 @@ function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined
   return { code: codeFor(condition.reason), message: `${describeClaimant(issuance)} ${state} ${says}` };
 }
 
-function certificateProblem(issuance: CertificateIssuance, environment: Environment): IssuerProblem | undefined {
-  const { certificate, issuer, secret, secretName } = issuance;
+/** What the specs show. cert-manager supports more than the built-in issuer, so `Unsupported` counts only for that. */
+function specProblem(issuance: CertificateIssuance, builtIn: boolean): IssuerProblem | undefined {
+  const { certificate, issuer } = issuance;
   const what = describeClaimant(issuance);
-  const conflicting = conflict(issuance);
-  if (conflicting) return conflicting;
-  if (certificate.ready && environment.is === 'cluster') return statusProblem(issuance);
   const issuerName = `${certificate.issuer?.kind} ${quote(certificate.issuer?.name ?? '')}`;
   for (const [who, problem] of [
     [what, certificate.problem],
     [`${issuerName}, which issues ${what}`, existing(issuer)?.problem],
   ] as const) {
-    // cert-manager supports more than the built-in issuer does.
-    if (problem && (problem.reason === 'InvalidSpec' || environment.certificateIssuer))
+    if (problem && (builtIn || problem.reason === 'InvalidSpec'))
       return { code: codeFor(problem.reason), message: `${who}: ${problem.message}` };
   }
-  if (issuer === 'missing') {
-    const message = `${what} names the ${issuerName}, which does not exist. Create it, or correct the issuerRef's name and kind.`;
-    return { code: 'IssuerNotFound', message };
-  }
-  if (!secretName || secret !== 'missing' || environment.is === 'manifests') return undefined;
-  const unsupported = certificate.problem ?? existing(issuer)?.problem;
-  const fix = unsupported
-    ? `Install cert-manager; the built-in issuer will not do. ${unsupported.message}`
-    : 'Run the controller with --enable-certificate-issuer (chart: certificateIssuer.enabled), or install cert-manager.';
-  const message = `Secret ${keyOf(secretName)} does not exist, and ${what} has no status: nothing issues Certificates. ${fix}`;
+  const message = `${what} names the ${issuerName}, which does not exist. Create it, or correct the issuerRef's name and kind.`;
+  return issuer === 'missing' ? { code: 'IssuerNotFound', message } : undefined;
+}
+
+function certificateProblem(issuance: CertificateIssuance, environment: Environment): IssuerProblem | undefined {
+  const { certificate, secret, secretName } = issuance;
+  const ofSpec = (): IssuerProblem | undefined => specProblem(issuance, environment.certificateIssuer);
+  if (environment.is === 'manifests') return conflict(issuance) ?? ofSpec();
+  const known = conflict(issuance) ?? statusProblem(issuance);
+  if (known) return known;
+  if (!secretName || secret !== 'missing') return certificate.ready ? undefined : ofSpec();
+  // Any issuer would have written the Secret, or a status that says why not.
+  const further = specProblem(issuance, true);
+  const message =
+    `Secret ${keyOf(secretName)} does not exist, since nothing issues ${describeClaimant(issuance)}. Run the controller ` +
+    `with --enable-certificate-issuer (chart: certificateIssuer.enabled), or install cert-manager.${further ? ` Besides, ${further.message}` : ''}`;
   return { code: 'SourceNotFound', message };
 }
 

@@ -101,9 +101,9 @@ export function serviceWarnings(client: Client, signal: AbortSignal): NonNullabl
     const query = { fieldSelector: `involvedObject.kind=Service,involvedObject.name=${name},source=cainjector` };
     const path = pathOf({ resource: EVENTS, namespace });
     const events = listAt(await client.json({ method: 'GET', path, query, signal }).catch(() => undefined), 'items');
-    // Times are whole seconds. A name ends in a finer time, which orders the Events of one second.
+    // Times are whole seconds. Within one, the later write has the higher version.
     const rank = (event: unknown): string =>
-      `${stringAt(event, 'lastTimestamp')} ${stringAt(event, 'metadata', 'name')}`;
+      `${stringAt(event, 'lastTimestamp')} ${stringAt(event, 'metadata', 'resourceVersion')?.padStart(20, '0')}`;
     const last = events.sort((a, b) => rank(a).localeCompare(rank(b))).at(-1);
     const [reason = '', message, time] = ['reason', 'message', 'lastTimestamp'].map((key) => stringAt(last, key));
     const isWarning = at(last, 'type') === 'Warning' || reason === 'AwaitingTrust';

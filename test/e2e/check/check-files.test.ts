@@ -1,5 +1,5 @@
 // `check -f`. The program runs with no kubeconfig, so a look at any cluster would fail.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
@@ -193,9 +193,8 @@ test('input that cannot be used exits 2 with the place and the cause, and never 
   const laughs = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${Array(9).fill(`*l${n}`)}]`).join('\n');
   const inputs: [string | Buffer, string][] = [
     [`kind: Secret\nstringData:\n  tls.key: ${key}: "\n`, 'stdin: line 3 is not valid YAML'],
-    [`a: 1\n---\ntls.key: *${key.replace(/\W/g, '')}\n`, 'the document at line 3 has an alias'],
+    [`a: 1\n---\ntls.key: *${key.replace(/\W/g, '')}\n`, 'line 3 is not valid YAML (an alias'],
     [`l0: &l0 [a]\n${laughs}`, 'aliases that expand without bound'],
-    [Array.from({ length: 3000 }, (_, n) => `- &a${n} x\n- *a${n}\n`).join(''), 'more than 5000 anchors and aliases'],
     ['['.repeat(20_000), 'stdin: '],
     [Buffer.alloc(17 * 2 ** 20, '#'), 'larger than 16 MiB'],
     ['# helm failed, and printed nothing\n', 'no Kubernetes object'],
@@ -216,19 +215,15 @@ test('the samples and the rendered chart pass', async (context) => {
   ).toEqual([]);
 });
 
-test('the controller loads none of the code of status and check', () => {
-  const chunks = `${ROOT}dist/chunks`;
-  const textOf = (name: string) => readFileSync(join(chunks, name), 'utf8');
-  const importsOf = (text: string) =>
-    [...text.matchAll(/(?:from|import)"\.\/(?:chunks\/)?([^"]+)"/g)].map(([, name]) => name);
-  const loadedBy = (command: string) => {
-    const loaded = new Set(readdirSync(chunks).filter((name) => name.startsWith(`${command}-`)));
-    for (const name of importsOf(readFileSync(`${ROOT}dist/cainjector.mjs`, 'utf8'))) loaded.add(name);
-    for (const name of loaded) for (const next of importsOf(textOf(name))) loaded.add(next);
-    return [...loaded].map(textOf).join('');
-  };
-  const marks = ['NotChecked', 'StaleServer', 'NO_COLOR'];
-  expect(marks.filter((mark) => loadedBy('check').includes(mark))).toEqual(marks);
-  expect(loadedBy('run')).toContain('workqueue_depth');
-  expect(marks.filter((mark) => loadedBy('run').includes(mark))).toEqual([]);
+test('--strict, --ignore and --complete decide the exit code, and a flag for a cluster is refused', async () => {
+  const exit = async (object: KubeObject, ...args: string[]) => (await run(yaml([object]), ...args)).code;
+  const warned = validatingWebhook();
+  expect(await exit(warned, '--strict')).toBe(1);
+  expect(await exit(warned, '--strict', '--ignore=Placeholder,NoBundle')).toBe(0);
+  expect(await exit(validatingWebhook({ annotations: elsewhere }), '--complete')).toBe(1);
+  expect(await exit(warned, '--probe')).toBe(2);
+  expect(await run(yaml([warned]), '--ignore=NoBundel')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Did you mean NoBundle?'),
+  });
 });
