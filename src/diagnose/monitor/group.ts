@@ -23,7 +23,7 @@ export class Group<Member> {
     serial: number,
     now: number,
   ) {
-    this.#phase = ((serial * GOLDEN_RATIO) % 1) * interval;
+    this.#phase = Math.floor(((serial * GOLDEN_RATIO) % 1) * interval);
     this.#allDueAt = now + SETTLE;
   }
 
