@@ -5,11 +5,13 @@ import { CORE_SCHEMA, loadAll, type LoadOptions, Type, YAMLException } from 'js-
 const TAG = 'tag:yaml.org,2002:';
 const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
 const FALSE = /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
+const INTEGER = /^[-+]?(?:0x[\da-f_]+|0o?[0-7_]+|0b[01_]+|[1-9][\d_]*|0)$/i;
 /** A CRD's schema may reach 50. */
 const MAX_DEPTH = 500;
 const REASONS = new Map([
   ['unidentified alias', 'an alias with no anchor; quote a leading "*"'],
   ['duplicated mapping key', 'duplicate key'],
+  ['nesting exceeded maxDepth', 'it is nested too deeply'],
 ]);
 
 /** Dates stay text, and an unknown tag is ignored. */
@@ -21,13 +23,19 @@ const SCHEMA = CORE_SCHEMA.extend({
   ],
 });
 
-/** kubectl turns YAML into JSON by YAML 1.1, where `yes` and `off` are booleans. */
+/** kubectl turns YAML into JSON by YAML 1.1, where `yes` and `off` are booleans, and 0644 is octal. */
 export const KUBECTL_SCHEMA = SCHEMA.extend({
   implicit: [
     new Type(`${TAG}bool`, {
       kind: 'scalar',
       resolve: (text: string) => TRUE.test(text) || FALSE.test(text),
       construct: (text: string) => TRUE.test(text),
+    }),
+    new Type(`${TAG}int`, {
+      kind: 'scalar',
+      resolve: (text: string) => INTEGER.test(text),
+      construct: (text: string) =>
+        (text.startsWith('-') ? -1 : 1) * Number(text.replace(/[-+_]/g, '').replace(/^0(?=\d)/, '0o')),
     }),
   ],
 });

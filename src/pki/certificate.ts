@@ -18,7 +18,6 @@ export interface Certificate {
   readonly unusableKey?: string;
   /** Older API servers parse it, and newer ones do not: it has a negative serial or a critical key identifier. */
   readonly refusedByNewer?: RefusedByNewer;
-  readonly negativeSerial?: true;
 }
 
 const NEGATIVE_SERIAL = refusedFrom(GO_1_23, 'has a negative serial number', 'with a positive one');
@@ -57,7 +56,6 @@ export function parseCertificate(der: Buffer): Certificate | undefined {
       notBefore,
       notAfter,
     };
-    if (negativeSerial) certificate = { ...certificate, negativeSerial };
     const refusedByNewer = negativeSerial ? NEGATIVE_SERIAL : x509.refusedByNewer;
     if (refusedByNewer) certificate = { ...certificate, refusedByNewer };
     if (unparsable) return { ...certificate, unparsable };

@@ -24,11 +24,13 @@ function* blocksOf(text: string): Generator<{ label: string; hasHeaders: boolean
     if (begin < from || (begin > 0 && text[begin - 1] !== '\n')) continue;
     const [beginLine, label] = BEGIN_LINE.exec(text.slice(begin, end + 1)) ?? [];
     if (beginLine === undefined || label === undefined) continue;
-    const endLine = `${END}${label}-----`;
-    if (!text.startsWith(endLine, end) || !/^[ \t]*(\r?\n|$)/.test(text.slice(end + endLine.length))) continue;
     const content = text.slice(begin + beginLine.length, end + 1);
     // Headers are the first lines, as long as each has a colon.
     const bodyStart = content.search(/(?<=^|\n)[^:\n]*\n/);
+    const afterEnd = text.slice(end + END.length);
+    // Go takes such an END line for one more header, and then reads no further.
+    if (bodyStart < 0 && /^[^:\n]*:/.test(afterEnd)) return;
+    if (!afterEnd.startsWith(label) || !/^-----[ \t]*(\r?\n|$)/.test(afterEnd.slice(label.length))) continue;
     const der = decodeBase64(content.slice(Math.max(bodyStart, 0)).replace(/[ \t\r\n]/g, ''));
     if (der) yield { label, hasHeaders: bodyStart > 0, der };
   }

@@ -69,7 +69,8 @@ function read(der: Buffer): X509 {
   body.optional(PRIMITIVE + 1);
   body.optional(PRIMITIVE + 2);
   const wrapper = body.optional(CONSTRUCTED + 3);
-  // Go ignores the extensions of an older version.
+  // Go ignores the extensions of an older version. OpenSSL still needs them to be well-formed.
+  if (wrapper && version < 3) readExtensions(new DerReader(wrapper.rest, () => {}));
   const extensions = readExtensions(version === 3 ? wrapper : undefined);
   // Go lets spare bytes pass in some of these. OpenSSL does not, and they could be anything, such as a private key.
   for (const reader of [whole, certificate, body, versionField, validity]) reader?.end();

@@ -30,6 +30,7 @@ test.each([
   ['has CR line ends', a.cert.replaceAll('\n', '\r')],
   ['has text after its END line', `${a.cert.trimEnd()} x\n`],
   ['has a header', a.cert.replace('\n', '\nComment: x\n')],
+  ['has an END line that Go takes for a header', `-----BEGIN X-----\n-----END a: b\n${a.cert}`],
   ['holds it twice', a.cert + a.cert],
   ['holds a key too', a.cert + a.key],
   ['is the placeholder', '\n'],

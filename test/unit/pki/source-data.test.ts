@@ -52,6 +52,8 @@ describe.each([
     '-----BEGIN ',
     '-----BEGIN CERTIFICATE-----\n',
     '-----END CERTIFICATE-----\n',
+    '\n-----BEGIN A-----\n-----END ',
+    'a:\n',
     '-----BEGIN CERTIFICATE-----\nMIIA\n-----END CERTIFICATE-----\n',
   ])('takes linear time up to the limit on %j repeated', (piece) => {
     const cost = (size) => {

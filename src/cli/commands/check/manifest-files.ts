@@ -2,12 +2,15 @@
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { addAbortSignal } from 'node:stream';
+import { setFlagsFromString } from 'node:v8';
 import { readInput } from '../../../base/read-input.ts';
 import { messageOf } from '../../../base/text.ts';
 import { type Manifest, parseManifests } from '../../../diagnose/inputs/manifests/parse.ts';
 import { UsageError } from '../../flags/flags.ts';
 
 const LIMIT = { mebibytes: 16, fix: 'Split it into files.' };
+/** Parsing makes much garbage. Left alone, Node 24 grows its young generation to 128 MiB, and its old one fourfold. */
+const V8_FLAGS = ['--semi-space-growth-factor=1', '--no-parallel-scavenge', '--heap-growing-percent=50'];
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 
 /** Follows symbolic links. `seen` has the real paths so far, so that a loop ends and no file is read twice. */
@@ -36,6 +39,7 @@ async function filesUnder(directory: string, seen: Set<string>, signal: AbortSig
 
 /** Throws a UsageError for input that cannot be read, or that holds no object at all. */
 export async function readManifests(paths: readonly string[], signal: AbortSignal): Promise<Manifest[]> {
+  for (const flag of V8_FLAGS) setFlagsFromString(flag);
   const manifests: Manifest[][] = [];
   let current = '';
   try {
