@@ -15,17 +15,21 @@ export interface Chain {
 }
 
 /** How much of a PEM file is read. A tenant's megabyte of certificates would hold up the controller. */
-export const MAX_PEM_BYTES = 64 * 1024;
+export const MAX_PEM_BYTES = 128 * 1024;
+/** In PEM. `ca.crt` must have room for the old, the present and the next root. */
+export const MAX_CERTIFICATE_BYTES = 32 * 1024;
 const MAX_DEPTH = 8;
 /** A certificate that starts later than this was made by a wrong clock. */
 const MAX_SKEW = 5 * MINUTE;
 
 const parsed = new WeakMap<Certificate, X509>();
 
+export function isReadable({ unparsable, pem }: Certificate): boolean {
+  return !unparsable && pem.length <= MAX_CERTIFICATE_BYTES;
+}
+
 export function certificatesIn(file: Buffer | undefined): Certificate[] {
-  return readField(file?.subarray(0, MAX_PEM_BYTES) ?? Buffer.of()).certificates.filter(
-    ({ unparsable }) => !unparsable,
-  );
+  return readField(file?.subarray(0, MAX_PEM_BYTES) ?? Buffer.of()).certificates.filter(isReadable);
 }
 
 export function x509Of(certificate: Certificate): X509 {

@@ -4,10 +4,10 @@
 // A new root is published in ca.crt first, and signs once the trust gate opens:
 //   self-signed   prepare (the pending key's Secret), keep (publishes it), gate, promote, discard (that Secret)
 //   under a CA    keep (publishes the CA's root), gate, issue
-import { type Certificate, distinct } from '../../pki/certificate.ts';
+import { type Certificate, distinct, toBundle } from '../../pki/certificate.ts';
 import type { GateInput } from '../rotation/gate.ts';
 import { readDistrusted, readRequest, readResponse, requestFor, type RotationResponse } from '../rotation/request.ts';
-import { type Chain, endOf, isUsable, signed } from './chain.ts';
+import { type Chain, endOf, isUsable, MAX_PEM_BYTES, signed } from './chain.ts';
 import { isSameKind, keySpecOf } from './keys.ts';
 import { CertificateError } from './problem.ts';
 import { type Facts, mismatches, openRequest, type Reissue, type Signer } from './reissue.ts';
@@ -113,6 +113,10 @@ export function rootsFor(
     ({ sha256, notAfter }) =>
       now < notAfter && !distrusted.includes(sha256) && ![root.sha256, next?.sha256].includes(sha256),
   );
-  const grows = root.sha256 !== served[0]?.sha256;
-  return [root, ...(grows ? old.slice(0, MAX_OLD_ROOTS) : old), ...(next ? [next] : [])];
+  const last = next ? [next] : [];
+  if (next || root.sha256 !== served[0]?.sha256) {
+    old.splice(MAX_OLD_ROOTS);
+    while (toBundle([root, ...old, ...last]).length > MAX_PEM_BYTES) old.pop();
+  }
+  return [root, ...old, ...last];
 }

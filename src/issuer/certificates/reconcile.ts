@@ -13,7 +13,7 @@ import { type Proof, trustGate } from '../rotation/gate.ts';
 import { checkClaim } from '../stores/format.ts';
 import { type SecretSnapshot, SecretStore } from '../stores/secret-store.ts';
 import { type Contents, PermanentError } from '../stores/store.ts';
-import { type Chain, chainUnder, endOf } from './chain.ts';
+import { type Chain, chainUnder, endOf, MAX_CERTIFICATE_BYTES } from './chain.ts';
 import { checkConflicts, conflict } from './conflict.ts';
 import { type Context, readSecret, secretDependency } from './context.ts';
 import type { KeyGenerator } from './key-generator.ts';
@@ -23,7 +23,7 @@ import { type Facts, type Reissue, renewalTime, validityFor, whyReissue } from '
 import { type CertificateItem, referenceTo } from './resources.ts';
 import { changesAnything, changesData, encodeSecret, type Write } from './secret.ts';
 import { signerFor } from './signer.ts';
-import type { CertificateSpec } from './spec.ts';
+import { type CertificateSpec, MAX_PASSWORD } from './spec.ts';
 import { renewRequestedAt } from './status.ts';
 import { encodePending, pendingOwner, pendingSecretOf, readPending, readStored } from './stored.ts';
 
@@ -58,7 +58,6 @@ export interface Findings {
 
 /** Far more than the longest run of steps, with every race lost once. */
 const MAX_ROUNDS = 12;
-const MAX_PASSWORD = 1024;
 const FIGHT_PAUSE = 10 * SECOND;
 
 /** Changes when another writer changes the Secret, but not when `cainjector rotate` annotates it. */
@@ -77,6 +76,22 @@ function fingerprint(...layers: (Contents | undefined)[]): string {
 /** When to expect the renewal of each CA that ends before the leaf: at two thirds of its life. The leaf then follows. */
 function caRenewals({ leaf, intermediates, root }: Chain): number[] {
   return [...intermediates, root].filter(({ notAfter }) => notAfter < leaf.notAfter).map((ca) => renewalTime({}, ca));
+}
+
+/** Refuses a certificate that would be reissued at once, such as one with its CA's own key and subject. */
+function checkWouldStay(facts: Facts, wanted: Contents, issuedAt: number): void {
+  const { files, annotations } = facts.stored ?? {};
+  const stored = readStored({
+    files: { ...files, ...wanted.files },
+    annotations: { ...annotations, ...wanted.annotations },
+  });
+  const reissue = whyReissue({ ...facts, stored }, issuedAt);
+  if (!reissue) return;
+  throw new CertificateError(
+    'InvalidSpec',
+    `A new certificate would be replaced at once, because ${reissue.because}. ` +
+      "It must not share both key and subject with its CA, and its CA's chain must not be too long.",
+  );
 }
 
 /** One reconcile of one Certificate whose spec is valid. */
@@ -256,6 +271,10 @@ export class Reconcile {
     const ca = signer.is === 'ca' ? signer.ca : undefined;
     const leaf =
       step.is === 'promote' ? step.pending : signCertificate(spec.profile, validityFor(spec, now), key, ca?.leaf);
+    if (leaf.pem.length > MAX_CERTIFICATE_BYTES) {
+      const message = `The certificate would be larger than ${MAX_CERTIFICATE_BYTES / 1024} KiB. Give it fewer names.`;
+      throw new CertificateError('LimitExceeded', message);
+    }
     const requestId = step.is === 'promote' ? step.pending.requestId : step.requestId;
     if (step.is === 'prepare') {
       const pending = encodePending({ ...leaf, requestId }, pendingOwner(this.#secret));
@@ -265,6 +284,7 @@ export class Reconcile {
     const chain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
     const response = requestId ? { id: requestId, ca: leaf.sha256 } : undefined;
     const wanted = await encodeSecret({ ...write, chain, is: 'new', response }, now);
+    checkWouldStay(write, wanted, leaf.notBefore);
     if (await this.#usingKey(() => this.#write(snapshot, wanted))) {
       if (warning) context.reporter.event(referenceTo(this.item), 'Warning', warning);
       const cut =

@@ -51,6 +51,7 @@ export interface CertificateSpec {
 export type IssuerSpec = { is: 'selfSigned' } | { is: 'ca'; secretName: string };
 
 export const MAX_SPEC_BYTES = 64 * 1024;
+export const MAX_PASSWORD = 1024;
 const MAX_COMMON_NAME = 64;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
 const CERT_SIGN = 5;
@@ -235,6 +236,8 @@ function readPkcs12(spec: Fields): Pkcs12Spec | undefined {
   const password = fields.string('password');
   if (reference.has('name') === (password !== undefined))
     invalid(`${fields.path} needs either password or passwordSecretRef, and not both.`);
+  if (Buffer.byteLength(password ?? '') > MAX_PASSWORD)
+    invalid(`${fields.path}.password is longer than ${MAX_PASSWORD} bytes. Shorten it.`);
   if (password !== undefined) return { profile, password };
   const key = reference.required('key');
   if (!isDataKey(key)) invalid(`${reference.path}.key is ${quote(key)}, which no Secret can have. Correct it.`);

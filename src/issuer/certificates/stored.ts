@@ -8,7 +8,7 @@ import type { NamespacedName } from '../../kube/names.ts';
 import { readResponse, ROTATION_RESPONSE, writeResponse } from '../rotation/request.ts';
 import { annotationsOf, keyPairFiles } from '../stores/format.ts';
 import type { Contents } from '../stores/store.ts';
-import { buildChain, certificatesIn, type Chain, MAX_PEM_BYTES } from './chain.ts';
+import { buildChain, certificatesIn, type Chain, isReadable, MAX_PEM_BYTES } from './chain.ts';
 import { keySpecOf } from './keys.ts';
 import { CertificateError } from './problem.ts';
 
@@ -84,7 +84,7 @@ export function writeState(state: SecretState): string {
 /** The first certificate of a file, if Go can use it and the key is its own. */
 export function readPair(certificates: Buffer | undefined, key: Buffer | undefined): CertificateAndKey | undefined {
   const pair = key && keySpecOf(key) && readCertificateAndKey(certificates?.subarray(0, MAX_PEM_BYTES), key);
-  return pair && !pair.unparsable ? pair : undefined;
+  return pair && isReadable(pair) ? pair : undefined;
 }
 
 /** What is damaged counts as absent. `issuerRoot` completes the chain if `ca.crt` has lost it. */

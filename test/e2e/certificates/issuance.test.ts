@@ -24,7 +24,7 @@ import {
   validatingWebhook,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const DAY = 86_400_000;
@@ -326,16 +326,7 @@ describe('changes', () => {
   test('"cmctl renew" renews once', async () => {
     const certificate = await tenant.certificate('web');
     const before = await tenant.issued(certificate);
-    const value = {
-      type: 'Issuing',
-      status: 'True',
-      reason: 'ManuallyTriggered',
-      lastTransitionTime: '2030-01-01T00:00:00Z',
-    };
-    await cluster.api.request('PATCH', `/apis/cert-manager.io/v1/namespaces/${tenant.name}/certificates/web/status`, {
-      body: [{ op: 'add', path: '/status/conditions/-', value }],
-      headers: { 'content-type': 'application/json-patch+json' },
-    });
+    await renew(cluster.api, certificate);
     const { status } = await tenant.reissued(certificate, before);
     expect(status).toMatchObject({ revision: 2, conditions: [{ type: 'Ready' }] });
   });
@@ -386,8 +377,9 @@ describe('mistakes', () => {
       'Unsupported',
       'spec.literalSubject is not supported by cainjector: it needs cert-manager',
     ],
+    [{ dnsNames: Array(3000).fill('many.example') }, 'LimitExceeded', 'larger than 32 KiB'],
     [{ issuerRef: { name: 'absent' } }, 'IssuerNotFound', '"absent"'],
-  ])('%j is reported once, and the Secret stays', async (spec, reason, message) => {
+  ])('mistake %# is reported once, and the Secret stays', async (spec, reason, message) => {
     const certificate = await tenant.certificate('web');
     const { object } = await tenant.issued(certificate);
     await cluster.api.patch(certificate, { spec });
@@ -449,6 +441,18 @@ describe('mistakes', () => {
     await tenant.issued(fresh);
     await tenant.has(issuer, 'KeyPairVerified');
     expect(await cluster.api.get(object)).toEqual(object);
+  });
+
+  test("a copy of the CA's Secret under rotationPolicy Never is refused, and not reissued in a loop", async () => {
+    const { object } = await tenant.issued(await tenant.ca('ca'));
+    const copy = await cluster.api.create({ ...object, metadata: tenant.meta('web-tls') });
+    const spec = {
+      commonName: 'ca',
+      issuerRef: { name: 'ca' },
+      privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' },
+    };
+    expect(await tenant.refused(await tenant.certificate('web', spec), 'InvalidSpec')).toContain('key and subject');
+    expect(await cluster.api.get(copy)).toEqual(copy);
   });
 
   test('an issuer that depends on itself names the circle', async () => {

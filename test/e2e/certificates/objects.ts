@@ -7,6 +7,7 @@ import {
   eventually,
   type KubeObject,
   namespace,
+  objectPath,
   READ,
   ref,
   rule,
@@ -139,4 +140,14 @@ export class Tenant {
     await this.issuer(name);
     await this.issued(await this.certificate(name, { issuerRef: { name } }));
   }
+}
+
+/** Asks for a renewal, as `cmctl renew` does. */
+export async function renew(api: Api, certificate: KubeObject): Promise<void> {
+  const lastTransitionTime = new Date().toISOString().replace(/\.\d+/, '');
+  const value = { type: 'Issuing', status: 'True', reason: 'ManuallyTriggered', lastTransitionTime };
+  await api.request('PATCH', `${objectPath(certificate)}/status`, {
+    body: [{ op: 'add', path: '/status/conditions/-', value }],
+    headers: { 'content-type': 'application/json-patch+json' },
+  });
 }
