@@ -159,8 +159,12 @@ one without holds in the whole cluster.
 {{- end }}
 - namespace: ""
   apiGroups: [""]
-  resources: [services, pods, namespaces]
-  verbs: [get, list]
+  resources: [services, endpoints, pods, namespaces]
+  verbs: [list]
+- namespace: ""
+  apiGroups: [cert-manager.io]
+  resources: [issuers, clusterissuers]
+  verbs: [list]
 - namespace: ""
   apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
