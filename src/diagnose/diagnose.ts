@@ -55,6 +55,8 @@ export interface ServerResult {
   notBefore?: number;
   /** Every finding that says why it is not verified was ignored. */
   excused: boolean;
+  /** A handshake went through a port-forward, and no probe showed that the network carries the call. */
+  networkUnseen: boolean;
 }
 
 export interface Diagnosis {
@@ -90,9 +92,11 @@ export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: re
       isIgnored(found) || (serviceOf(each.route)?.ignored.includes(found.code) ?? false);
     const causes = findings.filter(explainsState);
     const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isSilenced);
+    const networkUnseen =
+      !each.probe && each.peers.some(({ handshake }) => handshake.is === 'done' && handshake.forwarded);
     return {
       findings: findings.filter((found) => !isSilenced(found)),
-      result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused },
+      result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused, networkUnseen },
     };
   });
   const all = [...own.filter((each) => !isIgnored(each)), ...perServer.flatMap(({ findings }) => findings)];

@@ -41,7 +41,8 @@ export type Failure =
   /** The connection was made, and the handshake did not end. */
   | 'no handshake';
 
-export type Handshake = { is: 'done'; chain: Chain } | { is: 'failed'; failure: Failure; cause: string };
+export type Handshake =
+  { is: 'done'; chain: Chain; forwarded?: boolean } | { is: 'failed'; failure: Failure; cause: string };
 
 /** Never rejects. */
 export type Dial = (destination: Destination) => Promise<Handshake>;
@@ -161,16 +162,16 @@ export function dialerFor(
 ): Dialer {
   const direct = dialWith(connectDirectly, options);
   if (mode === 'direct') return { dial: direct, clusterIpFallback: true };
-  const forward = dialWith(
-    (destination, signal) =>
-      destination.pod
-        ? portForward(client, destination.pod, destination.port, signal)
-        : connectDirectly(destination, signal),
-    // Each one is a connection to the API server and another to a kubelet.
-    { ...options, concurrency: 16 },
-  );
-  const outside: Dial = (destination) => (destination.pod ? forward : direct)(destination);
-  if (mode === 'forward') return { dial: outside, clusterIpFallback: false };
+  const connect: Connect = ({ pod, port }, signal) =>
+    pod ? portForward(client, pod, port, signal) : Promise.reject(new Error('it is no Pod'));
+  // Each one is a connection to the API server and another to a kubelet.
+  const tunnelled = dialWith(connect, { ...options, concurrency: 16 });
+  const forward: Dial = async (destination) => {
+    if (!destination.pod) return direct(destination);
+    const result = await tunnelled(destination);
+    return result.is === 'done' ? { ...result, forwarded: true } : result;
+  };
+  if (mode === 'forward') return { dial: forward, clusterIpFallback: false };
   const inside = client.config.server.hostname.replace(/^\[|\]$/g, '') === options.env.KUBERNETES_SERVICE_HOST;
-  return { dial: inside ? either(direct, forward) : either(outside, direct), clusterIpFallback: true };
+  return { dial: inside ? either(direct, forward) : either(forward, direct), clusterIpFallback: true };
 }

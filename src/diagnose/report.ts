@@ -20,6 +20,8 @@ export interface Report {
   verified: number;
   /** Of the others, those whose findings were all ignored. */
   excused: number;
+  /** Whether a server was verified through a port-forward alone. */
+  networkUnseen: boolean;
 }
 
 export function toReport(results: readonly (readonly [Subject, Diagnosis])[]): Report {
@@ -37,5 +39,6 @@ export function toReport(results: readonly (readonly [Subject, Diagnosis])[]): R
     servers: servers.length,
     verified: servers.filter(({ state }) => state === 'verified').length,
     excused: servers.filter(({ state, excused }) => state !== 'verified' && excused).length,
+    networkUnseen: servers.some(({ state, networkUnseen }) => state === 'verified' && networkUnseen),
   };
 }

@@ -70,7 +70,7 @@ test('names the one replica of two that has a foreign certificate, by port-forwa
   const [good, bad] = app.pods;
   expect(await run(target, ['--strict'])).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining('verified 1 of 1'),
+    stdout: expect.stringMatching(/verified 1 of 1 server.\nA port-forward does not show/),
   });
   expect(network.forwards).toEqual(expect.arrayContaining(app.pods.map(({ name }) => `${app.namespace}/${name}`)));
   expect(app.pods.map(({ server }) => server.calls)).toEqual([0, 0]);
@@ -89,6 +89,14 @@ test('names the one replica of two that has a foreign certificate, by port-forwa
   await app.publish();
   expect(await check(target), 'a Pod that is not ready gets no calls').toEqual([]);
   await callsWork(target);
+});
+
+test('a Pod that does not mount the good Secret is not told to restart', async () => {
+  const app = await deploy({ ...mounting('tls'), ca: undefined });
+  await store(app, await app.pods[0].server.useCa(ca));
+  const other = await app.addPod({ deployment: 'canary' });
+  other.server.setCertificate(await (await makeCa()).issue({ hosts: app.hosts, notBefore: -60 }));
+  expect(await check(await webhook(app))).toMatchObject([saying('error', 'UnknownAuthority', 'mount and serve it')]);
 });
 
 test('with no port-forward allowed it dials as it can, and a cluster IP does not vouch for two Pods', async () => {

@@ -15,7 +15,7 @@ import { requireAnAnswer, selectedSettings, withConnection, withInjectionConfig 
 import { parseFlags, UsageError, type Values, withDefaults } from '../../flags/flags.ts';
 import { type Help, renderHelp } from '../../output/help.ts';
 import { painter, renderData } from '../../output/terminal.ts';
-import { CHECK_FLAGS } from './flags.ts';
+import { CHECK_FLAGS, CONTROLLER_FACTS } from './flags.ts';
 import { readManifests } from './manifest-files.ts';
 import { bySeverity, findingItem, type Mode, renderReport } from './output.ts';
 
@@ -103,7 +103,10 @@ export const run: Command = async (invocation) => {
     stdout.write(renderHelp(help(program), CHECK_FLAGS));
     return 0;
   }
-  const values = withDefaults(CHECK_FLAGS, await withInjectionConfig(given));
+  const values = withDefaults(
+    CHECK_FLAGS,
+    await withInjectionConfig(given, Object.keys(CONTROLLER_FACTS), invocation.signal),
+  );
   const { filename: files, output } = values;
   const report = await (files ? ofFiles(files, values, operands, invocation) : ofCluster(values, operands, invocation));
   const mode = files ? 'manifests' : values['no-dial'] ? 'undialled' : 'dialled';

@@ -6,6 +6,8 @@ import type { Paint, Style } from '../../output/terminal.ts';
 
 export type Mode = 'dialled' | 'undialled' | 'manifests' | 'complete';
 
+const FORWARDED = 'A port-forward does not show that the API server can reach the Pods. --probe does.';
+
 const STYLES: Record<Severity, Style> = { error: 'red', warning: 'yellow', info: 'dim' };
 
 /** The gravest first, and within a severity in the order in which they were found: a cause before its effects. */
@@ -17,11 +19,11 @@ export function findingItem({ severity, code, kind, name, message, place }: Repo
   return { severity, code, kind, name, message: place ? `${place}: ${message}` : message };
 }
 
-function summaryOf({ findings, objects, servers, verified }: Report, mode: Mode): string {
+function summaryOf({ findings, objects, servers, verified, networkUnseen }: Report, mode: Mode): string {
   const amount = (severity: Severity): number => findings.filter((finding) => finding.severity === severity).length;
   const unchecked = amount('info') > 0 ? `, ${amount('info')} not checked` : '';
   const reach = {
-    dialled: `A handshake verified ${verified} of ${count(servers, 'server')}.`,
+    dialled: `A handshake verified ${verified} of ${count(servers, 'server')}.${networkUnseen ? `\n${FORWARDED}` : ''}`,
     undialled: 'No server was dialled.',
     manifests: 'What is not among the files was not checked.',
     complete: 'The files were taken to be everything.',
