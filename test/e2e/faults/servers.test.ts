@@ -3,7 +3,10 @@ import { expect, test } from 'vitest';
 import { about, holdBack, nextPage, targetWrite } from '../../../harness/faults/index.ts';
 import {
   caSecret,
+  conversionCrd,
   fromSecret,
+  installCrd,
+  makeCa,
   UPSTREAM_PERMISSIONS,
   useCluster,
   waitForBundle,
@@ -29,7 +32,14 @@ async function compact() {
   await ask('compaction', { revision: header.revision, physical: true });
 }
 
-/** With no watch cache, what etcd forgets is gone at once. Restarts are dear, so one set of flags serves several tests. */
+async function openClient(context) {
+  const stop = new AbortController();
+  context.onTestFinished(() => stop.abort());
+  const config = await loadRestConfig({ kubeconfig: cluster.admin.kubeconfig }, {});
+  return Client.open(config, { clock: systemClock, log: silentLog, stop: stop.signal });
+}
+
+/** With no watch cache, what etcd forgets is gone at once. Restarts are slow, so one set of flags serves several tests. */
 const HARSH = ['--watch-cache=false', '--goaway-chance=0.02'];
 
 async function useHarshServer() {
@@ -81,15 +91,24 @@ test('a cut connection costs one request a source, spread out, and no line in th
 });
 
 test('requests that the API server rejects for their size do not use up the connection', async (context) => {
-  const stop = new AbortController();
-  context.onTestFinished(() => stop.abort());
-  const config = await loadRestConfig({ kubeconfig: cluster.admin.kubeconfig }, {});
-  const client = await Client.open(config, { clock: systemClock, log: silentLog, stop: stop.signal });
+  const client = await openClient(context);
   const address = { resource: SECRETS, ...(await cluster.api.create(caSecret(''))).metadata };
   const patch = (value) => client.patch(address, [{ op: 'add', path: '/metadata/labels', value: { a: value } }]);
   const large = 'x'.repeat(12 * 1024 * 1024);
   for (let round = 0; round < 30; round++) await expect(patch(large)).rejects.toMatchObject({ status: 413 });
   expect((await patch('b')).metadata.labels).toEqual({ a: 'b' });
+});
+
+test("the error for a CRD's bundle that the API server rejects gives the cause", async (context) => {
+  const client = await openClient(context);
+  const crd = conversionCrd({ caBundle: (await makeCa()).cert });
+  await installCrd(cluster.api, crd);
+  const resource = { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' };
+  const path = '/spec/conversion/webhook/clientConfig/caBundle';
+  const patching = client.patch({ resource, name: crd.metadata.name }, [
+    { op: 'add', path, value: btoa('no PEM '.repeat(100_000)) },
+  ]);
+  await expect(patching).rejects.toThrow(/caBundle: Invalid value: .{3,10}: unable to load root certificates/);
 });
 
 test('a write that is under way when etcd is killed is made once etcd is back', async (context) => {
