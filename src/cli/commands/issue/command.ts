@@ -27,8 +27,8 @@ import { renderHelp } from '../../output/help.ts';
 import { IssueController } from './controller.ts';
 import { ISSUE_FLAGS, issueHelp, issueValues, type IssueValues, NO_NAMES } from './flags.ts';
 
-async function connect(values: IssueValues, { env }: Invocation, { clock, log, signal }: Manager): Promise<Cluster> {
-  const config = await loadRestConfig(values, env);
+async function connect(values: IssueValues, invocation: Invocation, { clock, log, signal }: Manager): Promise<Cluster> {
+  const config = await loadRestConfig(values, invocation.env, { signal: invocation.signal });
   const client = await Client.open(config, { clock, log, stop: signal, fieldManager: 'cainjector' });
   return { client, listerWatcher: new Reflector(client, { clock, log }) };
 }

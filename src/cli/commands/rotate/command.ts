@@ -53,7 +53,7 @@ async function prepare(
   const { force, dial, 'drop-old-ca': dropOld, 'extra-target': extra } = values;
   const targetFlags = { 'extra-target': extra, 'enable-configmaps-injectable': values['enable-configmaps-injectable'] };
   const settings = settingsFrom(withDefaults(INJECTION_FLAGS, dropOld ? targetFlags : {}));
-  const config = await loadRestConfig(values, env);
+  const config = await loadRestConfig(values, env, { signal });
   const client = await Client.open(config, {
     clock: localClock,
     log: silentLog,

@@ -3,7 +3,8 @@ import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
 import { at, stringAt } from '../../../base/json.ts';
 import { quote } from '../../../base/text.ts';
 import type { IssuedSecret } from '../../../injector/target-index.ts';
-import { CERTIFICATES, ISSUERS } from '../../../diagnose/inputs/inputs.ts';
+import { RESOURCES } from '../../../issuer/certificates/resources.ts';
+import { STATE } from '../../../issuer/certificates/stored.ts';
 import { isExternal, type IssuerRef, issuerRefOf } from '../../../issuer/certificates/spec.ts';
 import { ownerFor, SERVING_SECRET, toService } from '../../../issuer/services/service.ts';
 import { bundleIn, checkClaim, COMMAND, OWNER } from '../../../issuer/stores/format.ts';
@@ -14,8 +15,6 @@ import { type KubeObject, type Resource, SERVICES } from '../../../kube/resource
 import { list } from '../../../kube/watch/list.ts';
 import { without } from '../../../pki/certificate.ts';
 import type { Operand } from './flags.ts';
-
-const STATE = 'cainjector/certificate-state';
 
 export interface Subject {
   kind: Operand['kind'];
@@ -30,6 +29,9 @@ export interface Subject {
 interface Context extends Cluster {
   signal: AbortSignal;
 }
+
+/** Issuers can name each other's Secrets in a circle. */
+const MAX_DEPTH = 8;
 
 export function secretNameOf({ namespace, secret }: IssuedSecret): NamespacedName {
   return { namespace, name: secret };
@@ -93,7 +95,9 @@ function toCertificate({ metadata: { namespace = '', name }, spec }: KubeObject)
 }
 
 async function listCertificates({ client, signal }: Context, namespace?: string): Promise<CertificateInfo[]> {
-  return [...(await list(client, { resource: CERTIFICATES, namespace }, toCertificate, signal)).items.values()];
+  return [
+    ...(await list(client, { resource: RESOURCES.Certificate, namespace }, toCertificate, signal)).items.values(),
+  ];
 }
 
 /** The Certificates of the `ca` issuers that name this Secret. A ClusterIssuer may mean a namesake elsewhere. */
@@ -104,8 +108,8 @@ async function issuedFrom(context: Context, { namespace, secret }: IssuedSecret)
     return [...(await list(context.client, { resource, namespace: within }, matching, context.signal)).items.values()];
   };
   const [issuers, clusterIssuers] = await Promise.all([
-    namesOf(ISSUERS.Issuer, namespace),
-    namesOf(ISSUERS.ClusterIssuer),
+    namesOf(RESOURCES.Issuer, namespace),
+    namesOf(RESOURCES.ClusterIssuer),
   ]);
   const certificates = await listCertificates(context, clusterIssuers.length > 0 ? undefined : namespace);
   return certificates.filter(({ secret: own, issuerRef: { kind, name } }) =>
@@ -132,21 +136,41 @@ async function certificatesBelow(context: Context, root: IssuedSecret, contents:
   return below;
 }
 
+/** The spec of a Certificate's issuer, and the namespace of its Secret, which only the controller knows for a ClusterIssuer. */
+async function issuerOf(
+  context: Context,
+  { secret, issuerRef }: CertificateInfo,
+): Promise<{ spec: unknown; namespace?: string }> {
+  const kind = issuerRef.kind === 'ClusterIssuer' ? 'ClusterIssuer' : 'Issuer';
+  const namespace = kind === 'Issuer' ? secret.namespace : undefined;
+  const { spec } = await mustGet(context, kind, { resource: RESOURCES[kind], namespace, name: issuerRef.name });
+  return { spec, namespace };
+}
+
+/** The self-signed Certificate above this one, if there is one. */
+async function rootAbove(context: Context, certificate: CertificateInfo, depth = 0): Promise<IssuedSecret | undefined> {
+  const { spec, namespace } = await issuerOf(context, certificate);
+  if (at(spec, 'selfSigned')) return certificate.secret;
+  const secretName = stringAt(spec, 'ca', 'secretName');
+  const parent = (await listCertificates(context, namespace)).find(({ secret }) => secret.secret === secretName);
+  return parent && depth < MAX_DEPTH ? rootAbove(context, parent, depth + 1) : undefined;
+}
+
 async function forCertificate(context: Context, name: NamespacedName): Promise<Pick<Subject, 'root' | 'below'>> {
   const what = `Certificate ${keyOf(name)}`;
   const notOurs = `${what} is not kept by the built-in issuer. "cainjector status certificate" may say why. Under cert-manager, use "cmctl renew".`;
-  const certificate = toCertificate(await mustGet(context, 'Certificate', { resource: CERTIFICATES, ...name }));
+  const certificate = toCertificate(
+    await mustGet(context, 'Certificate', { resource: RESOURCES.Certificate, ...name }),
+  );
   if (!certificate) throw new Error(notOurs);
-  const { secret: root, issuerRef, isCa } = certificate;
-  const namespace = issuerRef.kind === 'ClusterIssuer' ? undefined : name.namespace;
-  const address = { resource: namespace ? ISSUERS.Issuer : ISSUERS.ClusterIssuer, namespace, name: issuerRef.name };
-  const { spec } = await mustGet(context, issuerRef.kind || 'Issuer', address);
+  const { secret: root, isCa } = certificate;
+  const { spec } = await issuerOf(context, certificate);
   const caSecret = stringAt(spec, 'ca', 'secretName');
   if (caSecret !== undefined) {
-    const others = await listCertificates(context, namespace).catch(() => []);
-    const ca = others.find(({ secret }) => secret.secret === caSecret)?.secret;
+    // It is only for the advice, so the caller need not be allowed to find it.
+    const ca = await rootAbove(context, certificate).catch(() => undefined);
     const fix = ca
-      ? `Rotate the CA's Certificate: -n ${ca.namespace} certificate/${ca.certificate}`
+      ? `Rotate the Certificate at the root: -n ${ca.namespace} certificate/${ca.certificate}`
       : 'Rotate the Certificate that writes that Secret. If none does, put a new CA there: it signs once it is trusted.';
     throw new Error(`${what} is signed by the CA in the Secret ${quote(caSecret)}. ${fix}`);
   }

@@ -121,7 +121,7 @@ export const run: Command = async (invocation) => {
     stdout.write(renderHelp(statusHelp(program), STATUS_FLAGS));
     return 0;
   }
-  const values = withDefaults(STATUS_FLAGS, await withInjectionConfig(given));
+  const values = withDefaults(STATUS_FLAGS, await withInjectionConfig(given, [], signal));
   const selection = splitIssued(operands);
   const rows = await withConnection(values, selection.targets ?? [], invocation, (connection) => {
     const settings = { ...connection.settings, cachedLists: !values.wait && !values.trusts };

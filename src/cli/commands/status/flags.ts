@@ -1,12 +1,12 @@
 import { parseFingerprint } from '../../../injector/distrust.ts';
-import { CONNECTION_AND_SCOPE_FLAGS } from '../../connection.ts';
-import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
+import { CONNECTION_AND_SCOPE_FLAGS, IGNORED_CONTROLLER_FLAGS } from '../../connection.ts';
 import type { Flags, Values } from '../../flags/flags.ts';
 import { boolean, oneOf, positiveDuration, valueType } from '../../flags/values.ts';
 import type { Help } from '../../output/help.ts';
 import { SORT_KEYS } from './output.ts';
 
-const OWN_FLAGS = {
+export const STATUS_FLAGS = {
+  ...IGNORED_CONTROLLER_FLAGS,
   output: {
     type: oneOf(['wide', 'json', 'yaml']),
     short: 'o',
@@ -35,14 +35,7 @@ const OWN_FLAGS = {
   ...CONNECTION_AND_SCOPE_FLAGS,
 } satisfies Flags;
 
-/** The controller's other flags are accepted and ignored, so that its arguments can be pasted. */
-const IGNORED_FLAGS = Object.entries<Flags[string]>(CONTROLLER_FLAGS)
-  .filter(([name]) => !(name in OWN_FLAGS))
-  .map(([name, { type, short }]) => [name, { type, short }] as const);
-
-export const STATUS_FLAGS = { ...OWN_FLAGS, ...Object.fromEntries(IGNORED_FLAGS) };
-
-export type StatusValues = Values<typeof OWN_FLAGS>;
+export type StatusValues = Values<typeof STATUS_FLAGS>;
 
 export function statusHelp(program: string): Help {
   return {
