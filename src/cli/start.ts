@@ -15,11 +15,14 @@ const V8_FLAGS = [
   '--semi-space-growth-factor=1',
   // With so small a young generation, waking other threads for it costs more than they save.
   '--no-parallel-scavenge',
-  // Left alone, garbage may reach three times the live heap before it is collected.
-  '--heap-growing-percent=50',
-  // Little code runs hot. The optimizing compilers take 10 MB, and about as much time as they save.
+  // Each HTTP/2 stream outlives the young generation. Left alone, that garbage may reach three times the live heap.
+  // With these two it is collected at a fifth of the live heap, or at about 2 MB.
+  '--heap-growing-percent=100',
+  '--incremental-marking-hard-trigger=20',
+  // Little code runs hot. V8's compilers take 12 MB, and about as much time as they save.
   '--max-optimized-bytecode-size=0',
   '--no-maglev',
+  '--no-sparkplug',
 ];
 
 /** They end soon and may have much to parse, so V8's defaults suit them. */

@@ -6,6 +6,8 @@ import type { FieldManager, Target } from './targets/target.ts';
 import type { Plan, Write } from './plan.ts';
 
 const UPSTREAM = 'cert-manager-cainjector';
+/** A larger bundle is sent once, and the API server copies it to the object's other webhooks. */
+const LARGE_VALUE = 16 * 1024;
 
 export interface Ownership {
   fieldManager: string;
@@ -37,14 +39,19 @@ function ownershipOperations(target: Target, ownership: Ownership): PatchOperati
 
 function bundleOperations({ writes }: Plan): PatchOperation[] {
   const parents = new Set(writes.flatMap(({ slot }) => slot.absentParents));
-  // Each distinct value is built once, however many webhooks get it.
-  const values = { pem: new Map<Write['bundle'], string>(), base64: new Map<Write['bundle'], string>() };
+  const first = new Map<Write['bundle'], { slot: Write['slot']; value: string }>();
   return [
     ...[...parents].map((path): PatchOperation => ({ op: 'add', path, value: {} })),
-    ...writes.map(({ slot: { pointer, encoding }, bundle }): PatchOperation => {
-      const value = values[encoding].get(bundle) ?? (encoding === 'pem' ? toBundle(bundle) : btoa(toBundle(bundle)));
-      values[encoding].set(bundle, value);
-      return { op: 'add', path: pointer, value };
+    ...writes.map(({ slot, bundle }): PatchOperation => {
+      const path = slot.pointer;
+      const earlier = first.get(bundle);
+      if (earlier?.slot.encoding === slot.encoding) {
+        const { value } = earlier;
+        return value.length > LARGE_VALUE ? { op: 'copy', from: earlier.slot.pointer, path } : { op: 'add', path, value };
+      }
+      const value = slot.encoding === 'pem' ? toBundle(bundle) : Buffer.from(toBundle(bundle)).toString('base64');
+      first.set(bundle, { slot, value });
+      return { op: 'add', path, value };
     }),
   ];
 }

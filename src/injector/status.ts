@@ -63,7 +63,11 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
   const lag = { reason: 'Pending', message: `${describe(target)} does not hold its current bundle yet.` } as const;
   const { reason = '', message = '' } = writeProblem ?? plan?.problem ?? (change || !plan ? lag : undefined) ?? {};
   return {
-    ...referenceTo(target),
+    apiVersion: apiVersionOf(target.resource),
+    kind: target.kind.kind,
+    namespace: target.namespace,
+    name: target.name,
+    uid: target.uid,
     sources: sources.map(({ id }) => id),
     ready: reason === '',
     reason,

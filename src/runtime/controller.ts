@@ -137,7 +137,7 @@ export class Controller<Item, State> {
     const startedAt = clock.monotonic();
     let outcome: Outcome;
     try {
-      outcome = await this.options.reconcile(state, { ...turn, key, signal: attempt.signal });
+      outcome = await this.options.reconcile(state, { key, signal: attempt.signal, ...turn });
     } catch (error) {
       if (attempt.signal.aborted) return { is: 'done' };
       if (turn.failures === 0)
