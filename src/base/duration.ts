@@ -1,12 +1,14 @@
 import { DAY, HOUR, MINUTE, SECOND } from './clock.ts';
 
-const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
-const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d)/gy;
+const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|ms|s|m|h|d)/gy;
 /** The most that Go's durations hold, about 292 years. */
-const LONGEST = 2 ** 63 / 1e6;
+const MAX_DURATION = 2 ** 63 / 1e6;
 
 /** Reads Go's duration syntax, and `d` for days, as milliseconds. Undefined for anything else, negatives included. */
-export function parseDuration(text: string): number | undefined {
+export function parseDuration(written: string): number | undefined {
+  // Go takes a plus sign, and both the micro sign and the Greek mu.
+  const text = written.replace(/^\+/, '').replace(/[\u00b5\u03bc]/g, 'u');
   if (text === '0') return 0;
   let total = 0;
   let length = 0;
@@ -14,7 +16,7 @@ export function parseDuration(text: string): number | undefined {
     total += Number(amount) * (UNITS[unit] ?? 0);
     length += term.length;
   }
-  return length > 0 && length === text.length && total <= LONGEST ? total : undefined;
+  return length > 0 && length === text.length && total <= MAX_DURATION ? total : undefined;
 }
 
 /** Writes a duration as `parseDuration` reads it, such as `1d12h` or `1m30s`. */

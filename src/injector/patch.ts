@@ -47,7 +47,9 @@ function bundleOperations({ writes }: Plan): PatchOperation[] {
       const earlier = first.get(bundle);
       if (earlier?.slot.encoding === slot.encoding) {
         const { value } = earlier;
-        return value.length > LARGE_VALUE ? { op: 'copy', from: earlier.slot.pointer, path } : { op: 'add', path, value };
+        return value.length > LARGE_VALUE
+          ? { op: 'copy', from: earlier.slot.pointer, path }
+          : { op: 'add', path, value };
       }
       const value = slot.encoding === 'pem' ? toBundle(bundle) : Buffer.from(toBundle(bundle)).toString('base64');
       first.set(bundle, { slot, value });

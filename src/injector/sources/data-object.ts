@@ -95,7 +95,15 @@ function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'r
 export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
   const { kind, object, key, advice } = request;
   return readObject(
-    { kind: kind.kind, resource: kind.resource, object, part: key, transform: (whole) => transform(kind, key, whole), usage, advice },
+    {
+      kind: kind.kind,
+      resource: kind.resource,
+      object,
+      part: key,
+      transform: (whole) => transform(kind, key, whole),
+      usage,
+      advice,
+    },
     get,
     scope,
     (found) => ({

@@ -41,7 +41,10 @@ export interface Request extends Omit<CallOptions, 'metadataOnly'> {
 
 export type Opened = (cancel: (error: Error) => void) => void;
 
-export type PatchOperation = { op: 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string } | { op: 'copy'; from: string; path: string };
+export type PatchOperation =
+  | { op: 'add' | 'replace'; path: string; value: unknown }
+  | { op: 'remove'; path: string }
+  | { op: 'copy'; from: string; path: string };
 
 export interface ClientContext {
   clock: Clock;

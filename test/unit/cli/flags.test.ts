@@ -1,11 +1,13 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { tempDir } from '../../../harness/leftovers.ts';
 import { CONTROLLER_FLAGS, controllerValues, withConfigFile } from '../../../src/cli/flags/controller-flags.ts';
 import { parseFlags, UsageError } from '../../../src/cli/flags/flags.ts';
 import { settingsFrom } from '../../../src/cli/flags/injection-flags.ts';
 import { EACH } from '../../../src/injector/targets/path.ts';
+import { FUZZ, fuzz, soup } from '../fuzz.ts';
 
 const parse = (...args) => controllerValues(parseFlags(CONTROLLER_FLAGS, args).given);
 
@@ -127,6 +129,25 @@ test.each([
 ])('%s is refused with the cause', (argument, message) => {
   expect(() => parse(argument)).toThrow(UsageError);
   expect(() => parse(argument)).toThrow(message);
+});
+
+test('any arguments give settings, or a usage error in printable text', FUZZ, () => {
+  const value = soup(
+    ...'a 0 1 true 5s x.io/v1/as spec.ca = == ! , . / : [ ] [*] ( ) in __proto__ \n \x1b'.split(' '),
+    ' ',
+  );
+  const flag = fc.constantFrom(...Object.keys(CONTROLLER_FLAGS).map((name) => `--${name}`), '-v', '-', '--', '');
+  const argument = fc.tuple(flag, fc.constantFrom('=', '=', ''), value).map((parts) => parts.join(''));
+  fuzz(
+    fc.property(fc.array(fc.oneof(argument, flag), { maxLength: 3 }), (args) => {
+      try {
+        settingsFrom(controllerValues(parseFlags(CONTROLLER_FLAGS, args).given, {}));
+      } catch (error) {
+        expect(error).toBeInstanceOf(UsageError);
+        expect(error.message).not.toMatch(/\p{Cc}/u);
+      }
+    }),
+  );
 });
 
 test('the flags page names every flag and config key', () => {

@@ -1,23 +1,16 @@
-// Seeded fuzzing of the parsers of annotations and paths. FUZZ_RUNS makes a long run of it.
+// Seeded fuzzing of the parsers of annotations and paths.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDistrust } from '../../../src/injector/distrust.ts';
 import { readRetired, writeRetired } from '../../../src/injector/retention.ts';
 import { parseSources } from '../../../src/injector/sources/parse.ts';
 import { EACH, parsePath, slotsAt } from '../../../src/injector/targets/path.ts';
+import { FUZZ, fuzz, soup } from '../fuzz.ts';
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 2000);
-const check = (...args) => fc.assert(fc.property(...args), { seed: 7, numRuns });
-const soup = (...pieces) =>
-  fc
-    .array(
-      fc.oneof({ arbitrary: fc.constantFrom(...pieces), weight: 12 }, fc.string({ unit: 'binary', maxLength: 2 })),
-      { maxLength: 12 },
-    )
-    .map((parts) => parts.join(''));
+const check = (...args) => fuzz(fc.property(...args));
 const HEX = 'ab'.repeat(32);
 
-test('sources are legal names that read back as themselves, or a problem in printable text', { timeout: 0 }, () => {
+test('sources are legal names that read back as themselves, or a problem in printable text', FUZZ, () => {
   const text = soup(
     'secret:a/b',
     'configmap:a/',
@@ -54,7 +47,7 @@ test('sources are legal names that read back as themselves, or a problem in prin
   });
 });
 
-test('distrust gives fingerprints that read back as themselves, and drops no entry in silence', { timeout: 0 }, () => {
+test('distrust gives fingerprints that read back as themselves, and drops no entry in silence', FUZZ, () => {
   check(
     soup(
       HEX,
@@ -77,7 +70,7 @@ test('distrust gives fingerprints that read back as themselves, and drops no ent
   );
 });
 
-test('any retention record reads as times that are not in the future, and writes back the same', { timeout: 0 }, () => {
+test('any retention record reads as times that are not in the future, and writes back the same', FUZZ, () => {
   const now = Date.parse('2030-01-01');
   const time = fc.oneof(
     fc.date({ noInvalidDate: true }).map((date) => date.toISOString()),
@@ -93,7 +86,7 @@ test('any retention record reads as times that are not in the future, and writes
   });
 });
 
-test('a path reads back as itself, and selects in any object only strings or what is absent', { timeout: 0 }, () => {
+test('a path reads back as itself, and selects in any object only strings or what is absent', FUZZ, () => {
   const key = fc.constantFrom('a', 'b', 'x.y', '~/', 'constructor');
   const { object } = fc.letrec((tie) => ({
     value: fc.oneof(

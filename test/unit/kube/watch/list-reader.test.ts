@@ -2,8 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MalformedError } from '../../../../src/kube/errors.ts';
 import { ListReader } from '../../../../src/kube/watch/list-reader.ts';
-
-const RUNS = { seed: 1, numRuns: 300 };
+import { FUZZ, fuzz } from '../../fuzz.ts';
 
 /** Mostly the characters that could be taken for structure. */
 const tricky = fc.string({ unit: fc.constantFrom(...'{}[]"\\,:\n aé😀\u2028') });
@@ -22,21 +21,21 @@ function read(text, sizes = [Infinity]) {
   return { ...reader.end(), items };
 }
 
-test('a list reads as JSON.parse reads it, however it is chunked', () => {
+test('a list reads as JSON.parse reads it, however it is chunked', FUZZ, () => {
   const property = fc.property(listText, chunkSizes, (text, sizes) => {
     for (const chunking of [sizes, [1], [Infinity]]) expect(read(text, chunking)).toEqual(JSON.parse(text));
   });
-  fc.assert(property, RUNS);
+  fuzz(property, 300);
 });
 
-test('a list that is cut off anywhere is refused', () => {
+test('a list that is cut off anywhere is refused', FUZZ, () => {
   const property = fc.property(listText, fc.nat(), chunkSizes, (text, length, sizes) => {
     expect(() => read(text.slice(0, length % text.length), sizes)).toThrow(MalformedError);
   });
-  fc.assert(property, RUNS);
+  fuzz(property, 300);
 });
 
-test('a list with a stray character is refused whenever JSON.parse refuses it', () => {
+test('a list with a stray character is refused whenever JSON.parse refuses it', FUZZ, () => {
   const property = fc.property(listText, fc.nat(), fc.constantFrom(...'{}[]"\\,x'), (text, index, stray) => {
     const spoilt = [...text].toSpliced(index % text.length, 0, stray).join('');
     try {
@@ -45,7 +44,7 @@ test('a list with a stray character is refused whenever JSON.parse refuses it', 
       expect(() => read(spoilt, [7])).toThrow(MalformedError);
     }
   });
-  fc.assert(property, RUNS);
+  fuzz(property, 300);
 });
 
 test('`items: null` is an empty list', () => {
