@@ -3,6 +3,7 @@ import { controlPlane } from './acts/control-plane.ts';
 import { diagnosis } from './acts/diagnosis.ts';
 import { injection } from './acts/injection.ts';
 import { issuer } from './acts/issuer.ts';
+import { leakedKey } from './acts/leaked-key.ts';
 import { metrics } from './acts/metrics.ts';
 import { rotation } from './acts/rotation.ts';
 import { untrustedWebhook } from './acts/untrusted-webhook.ts';
@@ -18,4 +19,5 @@ export const ACTS: Act[] = [
   metrics,
   issuer,
   certificates,
+  leakedKey,
 ];

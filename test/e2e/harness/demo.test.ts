@@ -16,11 +16,12 @@ function startDemo(args: string[] = [], env = {}) {
 /** A terminal sends Ctrl-C to the whole foreground process group. */
 const pressCtrlC = (demo: Process) => process.kill(-demo.pid, 'SIGINT');
 
-test('the demo shows the failure, the injection, a rotation and metrics, and exits 0', async () => {
+test('the demo shows the failure, the injection, a rotation, metrics, a Certificate and a leaked key, and exits 0', async () => {
   const { code, output } = await startDemo().exited;
   expect(output).toMatch(
     /x509: certificate signed by unknown authority.*Creating a ConfigMap works.*none failed.*cainjector_target_ready\{/s,
   );
+  expect(output).toMatch(/no cert-manager runs.*Rotated\..*calls, none failed.*the leaked key is refused/s);
   expect(code, output).toBe(0);
 });
 
