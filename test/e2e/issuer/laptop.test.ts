@@ -65,7 +65,9 @@ test("the API server calls the laptop, the cluster's injector keeps out, and the
   expect(code, output).toBe(0);
   await waitForBundle(api, target, [ca]);
   const before = deployed.calls;
-  await eventuallyPasses(async () => (await admissionCall(api, target), expect(deployed.calls).toBeGreaterThan(before)));
+  await eventuallyPasses(
+    async () => (await admissionCall(api, target), expect(deployed.calls).toBeGreaterThan(before)),
+  );
   const warnings = (await eventsOf(api, target)).filter(({ type }) => type === 'Warning');
   expect(warnings.map(({ message }) => message)).toEqual([]);
 
