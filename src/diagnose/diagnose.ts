@@ -24,7 +24,7 @@ import type { Check, Facts, ServerCheck, ServerFacts } from './facts.ts';
 import type { Finding } from './finding.ts';
 import { serviceOf } from './route.ts';
 import type { Server } from './server.ts';
-import { type ServerState, stateOf } from './state.ts';
+import { endpointStates, type ServerState, stateOf } from './state.ts';
 
 /** A cause comes before its effects. `BlocksItself` is first, since it can make the API server refuse any other fix. */
 const CHECKS: Check[] = [blocksItself, issuers, noBundle, injection, placeholder, bundleGrowing];
@@ -49,6 +49,8 @@ const SERVER_CHECKS: ServerCheck[] = [
 export interface ServerResult {
   server: Server;
   state: ServerState;
+  /** The state of each of its Pods. */
+  endpoints: ServerState[];
   /** The earliest expiry along any chain that it presented, the CA that signs for it included. */
   expiry?: number;
   /** The start of that certificate's validity, by which to judge how near the expiry is. */
@@ -94,9 +96,10 @@ export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: re
     const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isSilenced);
     const networkUnseen =
       !each.probe && each.peers.some(({ handshake }) => handshake.is === 'done' && handshake.forwarded);
+    const [state, endpoints] = [stateOf(each, facts), endpointStates(each, facts)];
     return {
       findings: findings.filter((found) => !isSilenced(found)),
-      result: { server, state: stateOf(each, facts), ...firstToExpire(each), excused, networkUnseen },
+      result: { server, state, endpoints, ...firstToExpire(each), excused, networkUnseen },
     };
   });
   const all = [...own.filter((each) => !isIgnored(each)), ...perServer.flatMap(({ findings }) => findings)];

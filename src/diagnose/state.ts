@@ -2,7 +2,7 @@ import { isExpired } from '../pki/certificate.ts';
 import { whyUnusable } from '../pki/verify/verify.ts';
 import { answered } from './dial.ts';
 import type { Facts, ServerFacts } from './facts.ts';
-import { isHeadless, lacksPort, readyEndpoints } from './route.ts';
+import { isHeadless, lacksPort, type Peer, readyEndpoints } from './route.ts';
 import { isBlank } from './server.ts';
 
 /**
@@ -17,31 +17,38 @@ function lacksTrust({ server: { bundle, service }, held }: ServerFacts, { now, k
   return bundle !== undefined && (service !== undefined || !isBlank(bundle));
 }
 
-function isFailing(server: ServerFacts, facts: Facts): boolean {
-  const { route, peers, presented, probe, held } = server;
+/** Whichever Pod takes the call, it fails. */
+function failsEverywhere(server: ServerFacts, facts: Facts): boolean {
+  const { route, probe } = server;
   return (
     route.service === 'missing' ||
     lacksPort(route) ||
     (route.endpoints !== undefined && readyEndpoints(route).length === 0) ||
     lacksTrust(server, facts) ||
-    peers.some(({ handshake }) => handshake.is === 'failed' && answered(handshake)) ||
-    (held !== undefined && presented.some(({ verdict }) => verdict.errors.length > 0)) ||
     (!(probe instanceof Error) && probe?.is === 'unreachable') ||
     facts.subject.available?.status === 'False'
   );
 }
 
+function stateOfPeer(peer: Peer, { route, presented, probe, held }: ServerFacts): ServerState {
+  if (peer.handshake.is === 'failed') return answered(peer.handshake) ? 'failing' : 'unverified';
+  const verdict = held && presented.find(({ peers }) => peers.includes(peer))?.verdict;
+  if (!verdict) return 'unverified';
+  if (verdict.errors.length > 0) return 'failing';
+  const routeIsSeen = route.unread.length === 0 && !isHeadless(route) && !(probe instanceof Error);
+  return routeIsSeen && !verdict.unjudged ? 'verified' : 'unverified';
+}
+
+/** One for each ready Pod or other endpoint that was dialled, or a single one if there is none. */
+export function endpointStates(server: ServerFacts, facts: Facts): ServerState[] {
+  if (facts.is === 'manifests') return ['unverified'];
+  const states = server.peers.map((peer) => stateOfPeer(peer, server));
+  if (states.length === 0) states.push('unverified');
+  return failsEverywhere(server, facts) ? states.fill('failing') : states;
+}
+
+/** That of its worst endpoint. */
 export function stateOf(server: ServerFacts, facts: Facts): ServerState {
-  if (facts.is === 'manifests') return 'unverified';
-  if (isFailing(server, facts)) return 'failing';
-  const { route, peers, presented, probe, held } = server;
-  const seenWhole =
-    held !== undefined &&
-    route.unread.length === 0 &&
-    !isHeadless(route) &&
-    !(probe instanceof Error) &&
-    peers.length > 0 &&
-    peers.every(({ handshake }) => handshake.is === 'done') &&
-    presented.every(({ verdict }) => !verdict.unjudged);
-  return seenWhole ? 'verified' : 'unverified';
+  const states = endpointStates(server, facts);
+  return states.includes('failing') ? 'failing' : states.includes('unverified') ? 'unverified' : 'verified';
 }

@@ -61,7 +61,7 @@ test.concurrent('the monitor reports a Pod that the API server refuses, until it
   });
 
   const pod = await addForeignPod(scene, webhook);
-  await reports({ failing: 1, findings: [{ severity: 'error' }] });
+  await reports({ verified: 2, failing: 1, findings: [{ severity: 'error' }] });
   const [{ code }] = (await report()).findings;
   expect((await waitForEvent(scene.api, webhook.configuration, code, SLOW)).message).toContain('foreign-pod');
 

@@ -24,7 +24,7 @@ export function exportMonitorGauges(monitor: Monitor, metrics: Metrics): void {
   );
   metrics.gauge(
     'cainjector_servers',
-    'How many of the servers that an object calls are verified, failing or unverified.',
+    'How many of the Pods and URLs that an object calls are verified, failing or unverified.',
     ['kind', 'name', 'state'],
     () =>
       results().flatMap(([labels, { servers }]) =>

@@ -13,7 +13,7 @@ export interface Validity {
 
 export interface Result {
   findings: Finding[];
-  /** How many of its servers are in each state. */
+  /** How many of its Pods and URLs are in each state. */
   servers: Record<ServerState, number>;
   /** The first certificate to expire along any chain that was presented. */
   served?: Validity;
@@ -35,7 +35,8 @@ function bundleOf({ servers }: Subject): Validity | undefined {
 export function toResult(subject: Subject, { findings, servers }: Diagnosis, injection?: InjectionResult): Result {
   const counts = { verified: 0, failing: 0, unverified: 0 };
   // A failure whose every cause the object's annotation ignores must not page.
-  for (const { state, excused } of servers) counts[state === 'failing' && excused ? 'unverified' : state]++;
+  for (const { endpoints, excused } of servers)
+    for (const state of endpoints) counts[state === 'failing' && excused ? 'unverified' : state]++;
   const served = servers.map(({ expiry, notBefore }) =>
     expiry === undefined || notBefore === undefined ? undefined : { notBefore, notAfter: expiry },
   );

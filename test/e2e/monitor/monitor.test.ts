@@ -1,5 +1,5 @@
 import { createServer } from 'node:net';
-import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, describe, expect, test, type TestContext } from 'vitest';
 import { listen } from '../../../harness/faults/listen.ts';
 import { PodNetwork, type TestApp } from '../../../harness/pod-network.ts';
 import {
@@ -19,6 +19,7 @@ import {
   mutatingWebhook,
   rule,
   startUrlWebhook,
+  toolOrSkip,
   uniqueName,
   UPSTREAM_PERMISSIONS,
   useCluster,
@@ -27,6 +28,7 @@ import {
   waitForEvent,
   withCa,
 } from '../../../harness/vitest.ts';
+import { criticalAlerts } from './alerts.ts';
 
 const DAY = 86_400;
 const LAST_RUN = 'cainjector_monitor_last_run_timestamp_seconds';
@@ -81,6 +83,8 @@ const callWorks = (object: KubeObject) => eventuallyPasses(() => admissionCall(c
 const callFails = (object: KubeObject) =>
   eventuallyPasses(() => expect(admissionCall(cluster.api, object)).rejects.toThrow('failed calling webhook'));
 const HEALTHY = { verified: 1, findings: [] };
+const pagesFor = async (controller: Controller, context: TestContext) =>
+  criticalAlerts(await toolOrSkip('promtool', context), await controller.metrics());
 
 describe('an outage', () => {
   const setReady = (app: TestApp, ready: boolean) => (app.pods.forEach((pod) => (pod.ready = ready)), app.publish());
@@ -88,46 +92,68 @@ describe('an outage', () => {
     for (const { server } of pods) server.setCertificate(await certificate);
   }
 
-  test.each([
-    ['an expired leaf', 'ServingExpired', (app) => serve(app, ca.issue({ hosts: app.hosts, notAfter: -60 }))],
-    ['a wrong certificate', 'NameMismatch', (app) => serve(app, ca.issue({ hosts: ['other.example.com'] }))],
-    ['one bad replica of two', 'UnknownAuthority', (app) => app.pods[1].server.useCa(otherCa)],
-    ['no endpoints', 'NoEndpoints', (app) => setReady(app, false)],
-  ])('by %s is failing after one run, annotated or not, until it is mended', async (_, code, plant) => {
-    const app = await deploy(2);
-    const annotations = fromSecret(await create(caSecret(ca.cert)));
-    const targets = [
-      await create(validatingWebhook(calling(app))),
-      await create(mutatingWebhook({ ...calling(app), caBundle: undefined, annotations })),
-    ];
-    const controller = await start();
-    for (const target of targets) {
-      await callWorks(target);
-      await reports(controller, target, HEALTHY);
-    }
+  test.for([
+    [
+      'an expired leaf',
+      'ServingExpired',
+      { failing: 2 },
+      (app) => serve(app, ca.issue({ hosts: app.hosts, notAfter: -60 })),
+    ],
+    [
+      'a wrong certificate',
+      'NameMismatch',
+      { failing: 2 },
+      (app) => serve(app, ca.issue({ hosts: ['other.example.com'] })),
+    ],
+    [
+      'one bad replica of two',
+      'UnknownAuthority',
+      { verified: 1, failing: 1 },
+      (app) => app.pods[1].server.useCa(otherCa),
+    ],
+    ['no endpoints', 'NoEndpoints', { failing: 1 }, (app) => setReady(app, false)],
+  ] as const)(
+    'by %s pages after one run, annotated or not, until it is mended',
+    async ([, code, pods, plant], context) => {
+      const app = await deploy(2);
+      const annotations = fromSecret(await create(caSecret(ca.cert)));
+      const targets = [
+        await create(validatingWebhook(calling(app))),
+        await create(mutatingWebhook({ ...calling(app), caBundle: undefined, annotations })),
+      ];
+      const controller = await start();
+      for (const target of targets) {
+        await callWorks(target);
+        await reports(controller, target, { verified: 2, findings: [] });
+      }
 
-    await plant(app);
-    await afterRun(controller);
-    for (const target of targets) {
-      expect(await reportOn(controller, target)).toEqual({ failing: 1, findings: [`error ${code}`] });
-      await callFails(target);
-      const event = await waitForEvent(cluster.api, target, code);
-      expect(event).toMatchObject({ type: 'Warning', message: expect.stringContaining(app.pods[1].name) });
-    }
-    await afterRun(controller);
-    expect(controller.lines(code)).toHaveLength(targets.length);
-    expect((await controller.probe('/readyz')).status).toBe(200);
+      await plant(app);
+      await afterRun(controller);
+      expect(await pagesFor(controller, context)).toEqual(
+        targets.map(({ metadata }) => `CainjectorWebhookFailing ${metadata.name}`).sort(),
+      );
+      for (const target of targets) {
+        expect(await reportOn(controller, target)).toEqual({ ...pods, findings: [`error ${code}`] });
+        await callFails(target);
+        const event = await waitForEvent(cluster.api, target, code);
+        expect(event).toMatchObject({ type: 'Warning', message: expect.stringContaining(app.pods[1].name) });
+      }
+      await afterRun(controller);
+      expect(controller.lines(code)).toHaveLength(targets.length);
+      expect((await controller.probe('/readyz')).status).toBe(200);
 
-    await serve(app, ca.issue({ hosts: app.hosts }));
-    await setReady(app, true);
-    await afterRun(controller);
-    for (const target of targets) {
-      expect(await reportOn(controller, target)).toEqual(HEALTHY);
-      await callWorks(target);
-    }
-  });
+      await serve(app, ca.issue({ hosts: app.hosts }));
+      await setReady(app, true);
+      await afterRun(controller);
+      for (const target of targets) {
+        expect(await reportOn(controller, target)).toEqual({ verified: 2, findings: [] });
+        await callWorks(target);
+      }
+      expect(await pagesFor(controller, context)).toEqual([]);
+    },
+  );
 
-  test('is not seen in a target that is NotReady while its calls work', async () => {
+  test('is not seen in a target that is NotReady while its calls work', async (context) => {
     const annotations = fromSecret(caSecret(ca.cert));
     const target = await create(validatingWebhook({ ...calling(await deploy()), annotations }));
     const controller = await start();
@@ -135,12 +161,13 @@ describe('an outage', () => {
     expect((await controller.metrics()).value('cainjector_target_ready', { name: target.metadata.name })).toBe(0);
     await callWorks(target);
     expect(controller.lines('SourceNotFound')).toHaveLength(1);
+    expect(await pagesFor(controller, context)).toEqual([]);
   });
 
   test('is not seen in Pods that only the monitor cannot reach', async () => {
     const target = await create(validatingWebhook(calling(await deploy(2))));
     const controller = await start([], { env: network.env('outside') });
-    await reports(controller, target, { unverified: 1, findings: ['warning Unreachable'] });
+    await reports(controller, target, { unverified: 2, findings: ['warning Unreachable'] });
     await callWorks(target);
   });
 
