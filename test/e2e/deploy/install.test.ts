@@ -274,9 +274,10 @@ describe('the chart', () => {
     const extra = [
       { group: widgets.spec.group, version: 'v1', resource: 'widgets', namespaced: true, path: 'spec.ca' },
     ];
-    const optional = ['issuer', 'serviceMonitor', 'prometheusRule', 'grafanaDashboard', 'networkPolicy'];
+    const optional = ['issuer', 'monitor', 'serviceMonitor', 'prometheusRule', 'grafanaDashboard', 'networkPolicy'];
     const controller = await install(where, {
       ...Object.fromEntries(optional.map((key) => [key, { enabled: true }])),
+      certificateIssuer: { enabled: true, certManagerLeaseNamespace: where },
       sources: { scope: 'namespace' },
       targets: { extra },
       replicaCount: 2,
@@ -284,6 +285,9 @@ describe('the chart', () => {
     // Ends a watch: the count of restarts has no series until there has been one.
     await cluster.api.delete(widgets);
     await createIssuedWebhook(where);
+    const { clientConfig } = await cluster.startWebhook({ ca, namespace: where });
+    await create(validatingWebhook({ clientConfig, caBundle: ca.cert }));
+    await create(certificate({ namespace: where }));
 
     const rule = JSON.parse(await kubectl(cluster, 'get', 'prometheusrule/cainjector', `-n=${where}`, '-o=json'));
     const { data } = await cluster.api.get(ref('ConfigMap', 'cainjector-dashboard', where));
@@ -294,8 +298,14 @@ describe('the chart', () => {
     const wanted = queries.map(({ expr }) => needsOf(expr));
     expect(wanted.filter(({ metrics }) => metrics.length === 0)).toEqual([]);
 
+    // The issuer has series for its Certificates or for its pause, and never both.
+    const read = async () => (await fetch(`http://127.0.0.1:${controller.ports.metrics}/metrics`)).text();
+    const issuing = await eventually(async () => /^cainjector_certificate_problem.*/ms.exec(await read())?.input);
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    await create({ ...ref('Lease', 'cert-manager-controller', where), spec: { renewTime } });
+
     await controller.program.waitForPass(async () => {
-      const scrape = new Metrics(await (await fetch(`http://127.0.0.1:${controller.ports.metrics}/metrics`)).text());
+      const scrape = new Metrics(issuing + (await read()));
       const missing = wanted.flatMap(({ metrics, labels }) => {
         const present = metrics.flatMap((name) => scrape.all(name)).flatMap((sample) => Object.keys(sample.labels));
         const absentLabels = labels.filter((label) => !present.includes(label)).map((label) => `${metrics}{${label}}`);

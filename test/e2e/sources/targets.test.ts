@@ -70,7 +70,7 @@ describe('ConfigMap targets', () => {
     const badKey = await create(configMap({}, { annotations: { ...annotations, 'cainjector/key': '../a' } }));
     const controller = await start();
     expect(await problemOf(cluster.api, controller, immutable, 'NotInjectable')).toContain('is immutable');
-    expect(await problemOf(cluster.api, controller, full, 'NotInjectable')).toMatch(/too long/i);
+    expect(await problemOf(cluster.api, controller, full, 'NotInjectable')).toContain('would be too large');
     expect(await problemOf(cluster.api, controller, badKey, 'InvalidAnnotation')).toContain('cainjector/key');
     await waitForReason(controller, right, '');
     await cluster.api.patch(full, { data: { filler: null } });
