@@ -182,7 +182,9 @@ export class HttpProxy {
   }
 
   #forward(call: Call, path: string, response: http.ServerResponse) {
-    const headers = { ...endToEnd(call.headers), ...this.#upstream.headers };
+    // Without a length, Node would send the body of a DELETE unframed, and it would be read as the next request.
+    const length = call.body ? { 'content-length': Buffer.byteLength(call.body) } : {};
+    const headers = { ...endToEnd(call.headers), ...length, ...this.#upstream.headers };
     const asking = https.request({ ...this.#upstream, method: call.method, path, headers }, (answer) => {
       if (!call.open) return;
       response.writeHead((call.status = answer.statusCode!), endToEnd(answer.headers));
