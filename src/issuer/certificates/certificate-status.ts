@@ -37,9 +37,10 @@ function issuingCondition({ reissue, waitingFor, problem }: Findings, ready: boo
 /** Undefined if there is nothing to say yet. */
 export function certificateStatus(object: KubeObject, findings: Findings): Status | undefined {
   const { served, renewal, problem, waitingFor } = findings;
-  // A new Certificate is Ready a moment later.
-  if (waitingFor === 'key' && !problem && at(conditionIn(object, 'Ready'), 'status') !== 'True') return undefined;
   const ready = readyCondition(findings);
+  const wasReady = at(conditionIn(object, 'Ready'), 'status') === 'True';
+  // The certificate follows its key in a moment. Until then, only the loss of Ready is news.
+  if (waitingFor === 'key' && !problem && (ready.status || !wasReady)) return undefined;
   const requested = renewRequestedAt(object);
   // `cmctl renew` is remembered in its condition until it has been carried out.
   const issuing =

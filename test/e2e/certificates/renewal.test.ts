@@ -202,6 +202,7 @@ test('no call fails through three renewals when the leader is killed after each 
     for (const revision of [2, 3, 4]) {
       for (const certificate of all.slice(0, 2)) await renew(cluster.api, certificate);
       for (; !(await finished(revision)); kills++) {
+        expect(kills, 'every write is a step forward').toBeLessThan(100);
         const writes = proxy.plant(
           (call) => call.method !== 'GET' && !about('events')(call),
           (call, lifted) => (call === writes.hits[0] ? undefined : holdBack(call, lifted)),
