@@ -25,5 +25,6 @@ export function rotatorFor(
 
 export function statusWhenIdle({ leaf, renewal, pending }: Idle, now: number): ServiceStatus {
   const message = clockWarning(leaf, now);
-  return { problem: message ? { reason: 'ClockSkew', message } : pending?.problem, expiry: leaf.notAfter, renewal };
+  const problem = message ? ({ reason: 'ClockSkew', message } as const) : pending?.problem;
+  return { problem, expiry: leaf.notAfter, renewal, imminent: pending?.imminent };
 }

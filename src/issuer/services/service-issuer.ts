@@ -37,8 +37,6 @@ interface Entry {
   status?: ServiceStatus;
   /** The last reconcile went by what the targets hold. */
   gated?: boolean;
-  /** A new CA signs within seconds. */
-  imminent?: boolean;
   /** What a dry run last printed for it. */
   printed?: string;
 }
@@ -102,7 +100,7 @@ export class ServiceIssuer implements Component {
   }
 
   failures(): string[] {
-    const switching = this.#entries().filter(({ imminent }) => imminent && !this.manager.dryRun);
+    const switching = this.#entries().filter(({ status }) => status?.imminent && !this.manager.dryRun);
     return [
       ...this.notReady(),
       ...this.statuses().flatMap(([service, status]) => problemLines(service, status)),
@@ -154,7 +152,7 @@ export class ServiceIssuer implements Component {
   async #reconcile(entry: Entry, signal: AbortSignal): Promise<Outcome> {
     const { clock } = this.context;
     const { service } = entry;
-    entry.gated = entry.imminent = false;
+    entry.gated = false;
     const problem = service.problem ?? (this.#isOverLimit(service) ? OVER_LIMIT : undefined);
     if (problem) {
       entry.running?.stop.abort();
@@ -172,7 +170,6 @@ export class ServiceIssuer implements Component {
         return { is: 'wait' };
       }
       const status = statusWhenIdle(step, clock.now());
-      entry.imminent = step.pending?.imminent;
       this.#setStatus(entry, status);
       const recheckAfter = Math.min(
         step.until - clock.now(),

@@ -32,6 +32,8 @@ export interface ServiceStatus {
   problem?: ServiceProblem;
   expiry?: number;
   renewal?: number;
+  /** A new CA signs within seconds. */
+  imminent?: boolean;
 }
 
 export const OVER_LIMIT: ServiceProblem = {
