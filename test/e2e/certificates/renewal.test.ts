@@ -210,6 +210,8 @@ test('no call fails through three renewals when the leader is killed after each 
         const controller = await cluster.startController(flags, { kubeconfig: proxy.kubeconfig, ready: false });
         await controller.waitFor(() => writes.hits[0]?.status, { interval: 10, what: 'a write' });
         await controller.kill();
+        // Node's HTTP/2 server can miss the end of a connection that was reset.
+        proxy.cut();
         await eventually(() => writes.hits.every(({ open }) => !open));
         writes.lift();
       }

@@ -287,7 +287,7 @@ describe('the chart', () => {
     await createIssuedWebhook(where);
     const { clientConfig } = await cluster.startWebhook({ ca, namespace: where });
     await create(validatingWebhook({ clientConfig, caBundle: ca.cert }));
-    await create(certificate({ namespace: where }));
+    await create({ ...certificate({ namespace: where }), spec: { secretName: 'a', issuerRef: { name: 'absent' } } });
 
     const rule = JSON.parse(await kubectl(cluster, 'get', 'prometheusrule/cainjector', `-n=${where}`, '-o=json'));
     const { data } = await cluster.api.get(ref('ConfigMap', 'cainjector-dashboard', where));

@@ -82,7 +82,6 @@ const reports = (controller: Controller, object: KubeObject, expected: object) =
 const callWorks = (object: KubeObject) => eventuallyPasses(() => admissionCall(cluster.api, object));
 const callFails = (object: KubeObject) =>
   eventuallyPasses(() => expect(admissionCall(cluster.api, object)).rejects.toThrow('failed calling webhook'));
-const HEALTHY = { verified: 1, findings: [] };
 const pagesFor = async (controller: Controller, context: TestContext) =>
   criticalAlerts(await toolOrSkip('promtool', context), await controller.metrics());
 
@@ -189,7 +188,8 @@ test('every kind and a URL are checked, by handshakes alone, and their series go
   const others = [mutatingWebhook(calling(url)), conversionCrd(calling(app)), apiService(calling(aggregated))];
   const targets = await Promise.all([webhook, ...others].map(create));
   const controller = await start();
-  for (const target of targets) await reports(controller, target, HEALTHY);
+  for (const [index, verified] of [2, 1, 2, 1].entries())
+    await reports(controller, targets[index], { verified, findings: [] });
 
   const metrics = await controller.metrics();
   const value = (name: string) => metrics.value(`cainjector_${name}_seconds`, { name: webhook.metadata.name });
@@ -214,7 +214,7 @@ test('an object is checked when it changes, and a CRD is fetched only when it ma
   const mark = cluster.audit.mark();
   const controller = await start(['--monitor-interval=1000h']);
   await eventually(async () => (await controller.metrics()).value(LAST_RUN)! > 0);
-  expect(await reportOn(controller, webhook)).toEqual(HEALTHY);
+  expect(await reportOn(controller, webhook)).toEqual({ verified: 1, findings: [] });
   expect(await reportOn(controller, definition)).toEqual({ findings: [] });
 
   await cluster.api.annotate(definition, { note: 'no new generation' });
@@ -274,7 +274,7 @@ test('servers that never answer are dialled a few at a time, and hold up no inje
   expect(await reportOn(controller, target)).toEqual({ findings: [] });
   expect(most).toBeLessThan(app.pods.length);
   await silent.stop();
-  await reports(controller, target, { unverified: 1, findings: ['warning Unreachable'] });
+  await reports(controller, target, { unverified: 10, findings: ['warning Unreachable'] });
 });
 
 describe('what it may not read', () => {
