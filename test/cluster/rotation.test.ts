@@ -60,7 +60,8 @@ test.concurrent('renewal: the sidecar sample renews on schedule', async (context
 
 test.concurrent('renewal: a self-signed Certificate, whose every renewal is a new CA', async (context) => {
   const scene = await Scene.open(context);
-  await scene.install({ certificateIssuer: { enabled: true } });
+  // With a selector it could not see all targets, and would wait out an overlap of ten minutes.
+  await scene.install({ certificateIssuer: { enabled: true }, targets: { selector: '' } });
   const webhook = await selfSignedWebhook(scene, { duration: '1h', renewBefore: '58m' });
   await webhook.whileCalled(async () => {
     const known = await webhook.trusted();

@@ -2,24 +2,19 @@ import { keyOf } from '../../kube/names.ts';
 import type { VerifyError } from '../../pki/verify/verify.ts';
 import type { Facts, PresentedChain, ServerFacts } from '../facts.ts';
 import type { Finding } from '../finding.ts';
-import type { Pod } from '../inputs/objects.ts';
-import { restartAdvice, whoPresents } from './presenter.ts';
+import { mayMountSecret, restartAdvice, whoPresents } from './presenter.ts';
 import { verdictFindings } from './verdict.ts';
 import { isWrongServer } from './wrong-server.ts';
 
 /** A server that merely has not loaded its new certificate needs a restart, and no change to the bundle. */
 function fixFor(error: VerifyError, presented: PresentedChain, server: ServerFacts): string {
-  const { intended, held, pods = [] } = server;
+  const { intended, held } = server;
   const [leaf] = presented.chain;
   const restart = restartAdvice(presented, server);
   if (intended && intended.verdict.errors.length === 0 && intended.chain[0].sha256 !== leaf.sha256) {
-    const names = new Set(presented.peers.map(({ pod }) => pod?.name));
-    const own = pods.filter(({ name }) => names.has(name));
-    const mountsIt = ({ mounts }: Pod): boolean => mounts.some(({ secret }) => secret === intended.secret.name);
-    const fix =
-      own.length === 0 || own.some(mountsIt)
-        ? restart
-        : 'mount and serve it there, or take that Pod out of the Service';
+    const fix = mayMountSecret(presented, server)
+      ? restart
+      : 'mount and serve it there, or take that Pod out of the Service';
     return `Secret ${keyOf(intended.secret)} holds a good one: ${fix}.`;
   }
   // Helm's genCA makes a new CA and a new certificate at each upgrade, and leaves the Pods running.

@@ -1,5 +1,6 @@
-// Wording that the checks of presented certificates share.
+// What the checks of presented certificates share.
 import type { PresentedChain, ServerFacts } from '../facts.ts';
+import type { Pod } from '../inputs/objects.ts';
 import { describePeers } from '../route.ts';
 
 /** Such as `Pod shop/a presents`, or `webhook.shop.svc presents` where the endpoint is not known. */
@@ -8,10 +9,22 @@ export function whoPresents({ peers }: PresentedChain, { server, peers: all }: S
   return `${who} ${peers.length === 1 ? 'presents' : 'present'}`;
 }
 
-/** Such as `restart the Pods (kubectl -n shop rollout restart deployment/webhook)`. */
-export function restartAdvice({ peers }: PresentedChain, { server, pods = [] }: ServerFacts): string {
+function podsOf({ peers }: PresentedChain, { pods = [] }: ServerFacts): Pod[] {
   const names = new Set(peers.map(({ pod }) => pod?.name));
-  const workloads = new Set(pods.filter(({ name }) => names.has(name)).map(({ workload }) => workload));
+  return pods.filter(({ name }) => names.has(name));
+}
+
+/** False if the Pods that present the chain are known, and none of them mounts the server's Secret. */
+export function mayMountSecret(presented: PresentedChain, server: ServerFacts): boolean {
+  const pods = podsOf(presented, server);
+  const mountsIt = ({ mounts }: Pod): boolean => mounts.some(({ secret }) => secret === server.intended?.secret.name);
+  return pods.length === 0 || pods.some(mountsIt);
+}
+
+/** Such as `restart the Pods (kubectl -n shop rollout restart deployment/webhook)`. */
+export function restartAdvice(presented: PresentedChain, facts: ServerFacts): string {
+  const { server } = facts;
+  const workloads = new Set(podsOf(presented, facts).map(({ workload }) => workload));
   const restartable = [...workloads].filter((workload) => /^(Deployment|StatefulSet|DaemonSet) /.test(workload));
   const operands = restartable.map((workload) => workload.toLowerCase().replace(' ', '/')).join(' ');
   if (!server.service) return 'restart the server';

@@ -3,7 +3,7 @@ import { keyOf } from '../../kube/names.ts';
 import { covers } from '../../pki/verify/verify.ts';
 import type { ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
-import { restartAdvice, whoPresents } from './presenter.ts';
+import { mayMountSecret, restartAdvice, whoPresents } from './presenter.ts';
 import { isWrongServer } from './wrong-server.ts';
 
 /** A Pod that presents an older certificate than its Secret holds. Its calls fail when that one expires. */
@@ -15,7 +15,10 @@ export function staleServer(server: ServerFacts): Finding[] {
     const [served] = presented.chain;
     const isNewer = (served.notBefore - held.notBefore || served.notAfter - held.notAfter) > 0;
     const isStored = stored.some(({ chain }) => chain[0].sha256 === served.sha256);
-    if (isNewer || isStored || isWrongServer(presented, server)) return [];
+    // Such a Pod never had the Secret's certificate, and no restart would give it that.
+    const isForeign =
+      presented.verdict.errors.some(({ code }) => code === 'UnknownAuthority') && !mayMountSecret(presented, server);
+    if (isNewer || isStored || isForeign || isWrongServer(presented, server)) return [];
     const message =
       `${whoPresents(presented, server)} an older certificate (it expires at ${timestamp(served.notAfter)}) than ` +
       `Secret ${keyOf(intended.secret)} holds (${timestamp(held.notAfter)}). Unless the Secret changed in the last ` +

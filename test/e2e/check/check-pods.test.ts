@@ -95,8 +95,12 @@ test('a Pod that does not mount the good Secret is not told to restart', async (
   const app = await deploy({ ...mounting('tls'), ca: undefined });
   await store(app, await app.pods[0].server.useCa(ca));
   const other = await app.addPod({ deployment: 'canary' });
-  other.server.setCertificate(await (await makeCa()).issue({ hosts: app.hosts, notBefore: -60 }));
-  expect(await check(await webhook(app))).toMatchObject([saying('error', 'UnknownAuthority', 'mount and serve it')]);
+  const target = await webhook(app);
+  // One is newer than the Secret's certificate, and one older.
+  for (const notBefore of [-60, -DAY]) {
+    other.server.setCertificate(await (await makeCa()).issue({ hosts: app.hosts, notBefore }));
+    expect(await check(target)).toMatchObject([saying('error', 'UnknownAuthority', 'mount and serve it')]);
+  }
 });
 
 test('with no port-forward allowed it dials as it can, and a cluster IP does not vouch for two Pods', async () => {
