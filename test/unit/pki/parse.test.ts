@@ -21,6 +21,7 @@ import { parseCertificate } from '../../../src/pki/certificate.ts';
 import { readField, readFieldValue } from '../../../src/pki/field.ts';
 import { readSourceData } from '../../../src/pki/source-data.ts';
 import { matchesHost, verify, whyUnusable } from '../../../src/pki/verify/verify.ts';
+import { FUZZ, fuzz } from '../fuzz.ts';
 
 const make = (changes: Partial<Draft> = {}) => signDraft(draftCa('a', changes));
 const withExtension = (id: string, value: Buffer) => ({ extensions: [{ id, value }] });
@@ -42,13 +43,13 @@ test('every public root is read as OpenSSL reads it, and is usable', () => {
   expect(certificates.flatMap((certificate) => whyUnusable(certificate) ?? [])).toEqual([]);
 });
 
-test('a subject is escaped as OpenSSL escapes it', () => {
+test('a subject is escaped as OpenSSL escapes it', FUZZ, () => {
   const text = fc.string({ unit: fc.constantFrom(...'a ,+"\\<>;#=\n\0\x7fé証'), minLength: 2 });
   const property = fc.property(text, (name) => {
     const certificate = make({ subject: commonName(name) });
     expect(parseCertificate(certificate)).toMatchObject(asOpenSslReads(toPem(certificate)));
   });
-  fc.assert(property, { seed: 7, numRuns: 200 });
+  fuzz(property, 200);
 });
 
 test('a long subject is cut, so that it cannot multiply the memory that a certificate takes', () => {
@@ -85,10 +86,10 @@ test.for<[string, Partial<Draft>]>([
   expect(parseCertificate(make(changes))).toBeUndefined();
 });
 
-test('damaged bytes never throw, and what is still a certificate is one to OpenSSL too', () => {
+test('damaged bytes never throw, and what is still a certificate is one to OpenSSL too', FUZZ, () => {
   const originals = [make(), make(withUri('spiffe://a/b')), new X509Certificate(rootCertificates[0]).raw];
   const outcomes = new Set<string>();
-  const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 });
+  const damage = fc.noBias(fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 }));
   const property = fc.property(fc.constantFrom(...originals), damage, (original, changes) => {
     const bytes = Buffer.from(original);
     for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
@@ -98,7 +99,7 @@ test('damaged bytes never throw, and what is still a certificate is one to OpenS
     expect(() => new X509Certificate(certificate.pem)).not.toThrow();
     expect(verify([certificate], 'a', { anchors: [], what: 'it' }, 0).errors).not.toEqual([]);
   });
-  fc.assert(property, { seed: 7, numRuns: 2000, unbiased: true });
+  fuzz(property);
   expect(outcomes.size).toBe(3);
 });
 

@@ -5,8 +5,8 @@ import { makeCa } from '../../../harness/certificates.ts';
 import { encodePem, toBundle } from '../../../src/pki/certificate.ts';
 import { readField } from '../../../src/pki/field.ts';
 import { MAX_BYTES, readSourceData } from '../../../src/pki/source-data.ts';
+import { FUZZ, fuzz } from '../fuzz.ts';
 
-const SEEDED = { seed: 20_250_101, numRuns: 1000 };
 const cas = await Promise.all((['ecdsa', 'ed25519', 'rsa'] as const).map((algorithm) => makeCa({ algorithm })));
 const [a, b] = cas;
 const read = (data) => readSourceData(Buffer.from(data));
@@ -27,16 +27,16 @@ describe.each([
   ['a source', readSourceData],
   ["a target's field", readField],
 ])('reading %s', (_, reader) => {
-  test('never throws, and yields nothing but certificates in canonical form', () => {
+  test('never throws, and yields nothing but certificates in canonical form', FUZZ, () => {
     let yielded = 0;
-    fc.assert(
+    fuzz(
       fc.property(fc.oneof(mixture, fc.uint8Array()), (bytes) => {
         for (const { pem } of reader(Buffer.from(bytes)).certificates) {
           expect(new X509Certificate(pem).toString()).toBe(pem);
           yielded++;
         }
       }),
-      SEEDED,
+      1000,
     );
     expect(yielded).toBeGreaterThan(30);
   });
@@ -68,7 +68,7 @@ describe.each([
   });
 });
 
-test('any layout of the same certificates reads as the clean file', () => {
+test('any layout of the same certificates reads as the clean file', FUZZ, () => {
   const layout = fc.record({
     chosen: fc.shuffledSubarray(cas, { minLength: 1 }),
     lineEnd: fc.constantFrom('\n', '\r\n', '\r', ' ', ' \n'),
@@ -82,14 +82,14 @@ test('any layout of the same certificates reads as the clean file', () => {
       (text) => Buffer.from(`${Buffer.from(text).toString('base64')}\n`),
     ),
   });
-  fc.assert(
+  fuzz(
     fc.property(layout, ({ chosen, lineEnd, indent, between, encode }) => {
       const text = chosen.map(({ cert }) => indent + cert.trim().replaceAll('\n', lineEnd + indent)).join(between);
       const data = readSourceData(encode(text));
       expect(toBundle(data.certificates)).toBe(chosen.map(({ cert }) => cert).join(''));
       expect(data.error).toBeUndefined();
     }),
-    SEEDED,
+    1000,
   );
 });
 
