@@ -19,6 +19,8 @@ const V8_FLAGS = [
   // With these two it is collected at a fifth of the live heap, or at about 2 MB.
   '--heap-growing-percent=100',
   '--incremental-marking-hard-trigger=20',
+  // Each full collection then compacts the heap, and gives the free pages back.
+  '--optimize-for-size',
   // Little code runs hot. V8's compilers take 12 MB, and about as much time as they save.
   '--max-optimized-bytecode-size=0',
   '--no-maglev',
