@@ -75,7 +75,10 @@ export async function createSource(api: Api, index: number): Promise<Source> {
     const secret = await api.apply(caSecret(cert, { name }));
     return { secret, annotations: fromSecret(secret), ...common };
   }
-  const owner = await api.apply(certificate({ name }));
+  const request = certificate({ name });
+  // Its Secret is written here, so its issuer is one that no controller answers for.
+  request.spec.issuerRef = { group: 'bench.example.com', name: 'external' };
+  const owner = await api.apply(request);
   return { secret: await api.apply(certificateSecret(owner, cert)), annotations: fromCertificate(owner), ...common };
 }
 
