@@ -21,57 +21,58 @@ const LARGE_OID =
  * `MalformedError`. What OpenSSL reads and Go refuses is passed to `refuse`, and reading goes on.
  */
 export class DerReader {
-  readonly refuse: (why: string) => void;
-  readonly #bytes: Buffer;
-  readonly #start: number;
-  readonly #end: number;
-  #position: number;
+  // A large bundle makes a hundred thousand readers, in V8's interpreter, where class fields and #names are slow.
+  declare readonly refuse: (why: string) => void;
+  declare private readonly bytes: Buffer;
+  declare private readonly start: number;
+  declare private readonly limit: number;
+  declare private position: number;
 
   constructor(bytes: Buffer, refuse: (why: string) => void, start = 0, position = 0, end = bytes.length) {
     this.refuse = refuse;
-    this.#bytes = bytes;
-    this.#start = start;
-    this.#position = position;
-    this.#end = end;
+    this.bytes = bytes;
+    this.start = start;
+    this.position = position;
+    this.limit = end;
   }
 
   /** The tag of the next element; undefined at the end. */
   get next(): number | undefined {
-    return this.#position < this.#end ? this.#bytes[this.#position] : undefined;
+    return this.position < this.limit ? this.bytes[this.position] : undefined;
   }
 
   /** What has not been read yet. */
   get rest(): Buffer {
-    return this.#bytes.subarray(this.#position, this.#end);
+    return this.bytes.subarray(this.position, this.limit);
   }
 
   /** The element that this reader is inside of, with its tag and length. */
   get element(): Buffer {
-    return this.#bytes.subarray(this.#start, this.#end);
+    return this.bytes.subarray(this.start, this.limit);
   }
 
   /** What has not been read yet, one character a byte. */
   get latin1(): string {
-    return this.#bytes.toString('latin1', this.#position, this.#end);
+    return this.bytes.toString('latin1', this.position, this.limit);
   }
 
   /** Steps over the next element, and returns a reader of its content. Without `tag`, any element will do. */
   read(tag?: number): DerReader {
-    const start = this.#position;
-    const found = this.#byte();
+    const start = this.position;
+    const found = this.byte();
     if ((tag !== undefined && found !== tag) || (found & 0x1f) === 0x1f) throw new MalformedError();
-    let length = this.#byte();
+    let length = this.byte();
     if (length >= 0x80) {
       const size = length - 0x80;
       if (size === 0 || size > 4) throw new MalformedError();
       length = 0;
-      for (let index = 0; index < size; index++) length = length * 256 + this.#byte();
+      for (let index = 0; index < size; index++) length = length * 256 + this.byte();
       if (length < Math.max(0x80, 256 ** (size - 1))) this.refuse(NOT_DER);
     }
-    const content = this.#position;
-    this.#position += length;
-    if (this.#position > this.#end) throw new MalformedError();
-    return new DerReader(this.#bytes, this.refuse, start, content, this.#position);
+    const content = this.position;
+    this.position += length;
+    if (this.position > this.limit) throw new MalformedError();
+    return new DerReader(this.bytes, this.refuse, start, content, this.position);
   }
 
   optional(tag: number): DerReader | undefined {
@@ -94,7 +95,7 @@ export class DerReader {
   flag(): boolean {
     const content = this.optional(BOOLEAN);
     if (!content) return false;
-    const value = content.#byte();
+    const value = content.byte();
     content.end();
     if (value !== 0 && value !== 0xff) this.refuse(NOT_DER);
     return value !== 0;
@@ -118,7 +119,7 @@ export class DerReader {
   /** A BIT STRING: its bytes, and how many bits of the last one are padding. */
   bits(): { bytes: Buffer; unused: number } {
     const content = this.read(BIT_STRING);
-    const unused = content.#byte();
+    const unused = content.byte();
     const bytes = content.rest;
     if (unused > 7) throw new MalformedError();
     if ((bytes.at(-1) ?? 0xff) % 2 ** unused !== 0) this.refuse(NOT_DER);
@@ -128,25 +129,23 @@ export class DerReader {
   /** An OBJECT IDENTIFIER, dotted. */
   oid(): string {
     const content = this.read(OID);
-    const parts: number[] = [];
+    let dotted = '';
     do {
-      if (content.next === 0x80) throw new MalformedError();
-      let part = 0;
-      for (let byte = 0x80; byte >= 0x80; part = part * 128 + (byte & 0x7f)) byte = content.#byte();
+      let byte = content.byte();
+      if (byte === 0x80) throw new MalformedError();
+      let part = byte & 0x7f;
+      for (; byte >= 0x80; part = part * 128 + (byte & 0x7f)) byte = content.byte();
       if (part >= 2 ** 31) this.refuse(LARGE_OID);
       // The first number holds two parts.
-      if (parts.length > 0) parts.push(part);
-      else if (part < 80) parts.push(Math.floor(part / 40), part % 40);
-      else parts.push(2, part - 80);
-    } while (content.next !== undefined);
-    return parts.join('.');
+      if (dotted) dotted += `.${part}`;
+      else dotted = part < 80 ? `${Math.floor(part / 40)}.${part % 40}` : `2.${part - 80}`;
+    } while (content.position < content.limit);
+    return dotted;
   }
 
-  #byte(): number {
-    const byte = this.next;
-    if (byte === undefined) throw new MalformedError();
-    this.#position++;
-    return byte;
+  private byte(): number {
+    if (this.position >= this.limit) throw new MalformedError();
+    return this.bytes[this.position++];
   }
 }
 
