@@ -136,7 +136,9 @@ export class Workqueue {
   #queueOf(namespace: string): PQueue {
     let queue = this.#namespaces.get(namespace);
     if (!queue) {
-      queue = new PQueue({ concurrency: Math.max(2, Math.floor(this.options.workers / 4)) });
+      const { workers } = this.options;
+      // A quarter of the workers, and never all of several.
+      queue = new PQueue({ concurrency: workers <= 2 ? 1 : Math.max(2, Math.floor(workers / 4)) });
       queue.on('idle', () => this.#namespaces.delete(namespace));
       this.#namespaces.set(namespace, queue);
     }

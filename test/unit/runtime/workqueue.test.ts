@@ -86,6 +86,15 @@ describe('the queue', () => {
     expect([order.length, queue.depths.get(0), queue.busy]).toEqual([1801, 0, false]);
   });
 
+  test.each([2, 3, 16])('one namespace leaves another a worker, of %i', async (workers) => {
+    const started = [];
+    const queue = queueOf((key) => (started.push(key), new Promise(() => {})), workers);
+    for (let index = 0; index < 20; index++) queue.add(`busy/${index}`);
+    queue.add('quiet/one');
+    await vi.advanceTimersByTimeAsync(10);
+    expect(started).toContain('quiet/one');
+  });
+
   test.each([{ is: 'retry' }, { is: 'again', after: 5000 }, { is: 'done', recheckAfter: 5000 }, { is: 'yield' }])(
     'an abort ends the timer of %o, and takes no more keys',
     async (outcome) => {
