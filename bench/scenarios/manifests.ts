@@ -61,12 +61,14 @@ const SHAPES: Record<string, (bytes: number) => string> = {
   'a JSON List': (bytes) => filled(bytes, '{"apiVersion":"v1","kind":"List","items":[', () => '{},', '{}]}'),
 };
 
-function operatorsManifest(count: number): string {
-  const objects = range(count).flatMap((index) => {
+/** Files of 100 operators each, since one file for thousands is past the limit on keys and values. */
+function operatorManifests(count: number): string[] {
+  const manifests = range(count).map((index) => {
     const { namespace, requests, targets } = operator(index);
-    return [{ ...ref('Service', 'webhook', namespace), spec: { ports: [{ port: 443 }] } }, ...requests, ...targets];
+    const service = { ...ref('Service', 'webhook', namespace), spec: { ports: [{ port: 443 }] } };
+    return [service, ...requests, ...targets].map(toYaml).join('');
   });
-  return objects.map(toYaml).join('');
+  return range(Math.ceil(count / 100)).map((file) => manifests.slice(100 * file, 100 * (file + 1)).join(''));
 }
 
 async function check({ command: [executable, program] }: Contender, path: string): Promise<Run> {
@@ -112,7 +114,7 @@ export async function manifests({ ours, rounds, sized }: Options): Promise<Secti
   const few = sized(300);
   const times: number[][] = [];
   for (const count of [1, few, 10 * few])
-    times.push(of(await read(`${count} operators`, [operatorsManifest(count)], Math.max(3, rounds)), 'time'));
+    times.push(of(await read(`${count} operators`, operatorManifests(count), Math.max(3, rounds)), 'time'));
   const [fixed, once, tenfold] = times;
 
   const file = `one file of ${figure(bytes / MIB)} MiB`;
