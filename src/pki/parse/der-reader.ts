@@ -145,7 +145,7 @@ export class DerReader {
 
   private byte(): number {
     if (this.position >= this.limit) throw new MalformedError();
-    return this.bytes[this.position++];
+    return this.bytes[this.position++]!;
   }
 }
 
