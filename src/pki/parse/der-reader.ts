@@ -149,6 +149,11 @@ export class DerReader {
   }
 }
 
+/** Whether this can be a BIT STRING's content, which starts with the number of unused bits. */
+export function isBitString([unused]: Buffer): boolean {
+  return unused !== undefined && unused <= 7;
+}
+
 /** Runs `read` on a part that OpenSSL keeps as opaque bytes, so that damage there is Go's refusal alone. */
 export function refuseIfMalformed<T>(reader: DerReader, what: string, read: () => T): T | undefined {
   try {

@@ -1,6 +1,6 @@
 // A certificate's subject or issuer.
 import { isUtf8 } from 'node:buffer';
-import { type DerReader, MalformedError, SEQUENCE, SET } from './der-reader.ts';
+import { BIT_STRING, type DerReader, isBitString, MalformedError, SEQUENCE, SET } from './der-reader.ts';
 
 export interface Name {
   /** Go compares names by these bytes, so the same text in another string type is another name. */
@@ -37,6 +37,7 @@ const SHORT_NAMES = new Map([
 ]);
 
 const UTF8_STRING = 0x0c;
+const UNIVERSAL_STRING = 0x1c;
 const BMP_STRING = 0x1e;
 /** The string types of one byte a character, with what Go lets each hold. */
 const BYTE_STRINGS = new Map([
@@ -45,9 +46,22 @@ const BYTE_STRINGS = new Map([
   [0x14, { type: 'T61String', illegal: undefined }],
   [0x16, { type: 'IA5String', illegal: /[\x80-\xff]/ }],
 ]);
-/** BIT STRING, UniversalString and SEQUENCE, which OpenSSL takes in a name. */
-const NOT_FOR_GO = [0x03, 0x1c, 0x30];
+/** The types that only OpenSSL takes in a name, with what it lets each hold. */
+const NOT_FOR_GO = new Map<number, (bytes: Buffer) => boolean>([
+  [BIT_STRING, isBitString],
+  [UNIVERSAL_STRING, isUtf32],
+  [SEQUENCE, () => true],
+]);
 const FIX = 'Make it again with names in UTF8String (openssl: string_mask = utf8only)';
+
+function isUtf32(bytes: Buffer): boolean {
+  if (bytes.length % 4 !== 0) return false;
+  for (let at = 0; at < bytes.length; at += 4) {
+    const code = bytes.readUInt32BE(at);
+    if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return false;
+  }
+  return true;
+}
 
 export function readValue(attribute: DerReader): string {
   const tag = attribute.next ?? 0;
@@ -68,7 +82,7 @@ export function readValue(attribute: DerReader): string {
     if (/[\ufdd0-\ufdef\ufffe\uffff]/.test(text)) value.refuse(`has a name that is not valid Unicode. ${FIX}`);
     return text;
   }
-  if (!NOT_FOR_GO.includes(tag)) throw new MalformedError();
+  if (!NOT_FOR_GO.get(tag)?.(bytes)) throw new MalformedError();
   value.refuse(`has a name in an ASN.1 type that Go cannot parse. ${FIX}`);
   return `#${bytes.toString('hex')}`;
 }

@@ -1,7 +1,7 @@
 // Parses a certificate by the rules of Go's crypto/x509, which are the API server's. This folder alone decides what Go
 // refuses to parse. OpenSSL cannot: it takes much that Go does not, and is too slow for a bundle of hundreds.
 import { type Algorithm, readAlgorithm } from './algorithm.ts';
-import { CONSTRUCTED, DerReader, MalformedError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
+import { CONSTRUCTED, DerReader, isBitString, MalformedError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
 import { type Extensions, readExtensions } from './extensions.ts';
 import { type Name, readName } from './name.ts';
 import { type PublicKey, readPublicKey } from './public-key.ts';
@@ -45,6 +45,12 @@ function readTime(validity: DerReader): number {
   return time;
 }
 
+/** The issuer's or the subject's. Go never looks inside, and OpenSSL needs a BIT STRING. */
+function skipUniqueId(body: DerReader, tag: number): void {
+  const id = body.optional(tag);
+  if (id && !isBitString(id.rest)) throw new MalformedError();
+}
+
 function read(der: Buffer): X509 {
   let unparsable: string | undefined;
   const whole = new DerReader(der, (why) => (unparsable ??= why));
@@ -65,12 +71,11 @@ function read(der: Buffer): X509 {
   const [notBefore, notAfter] = [readTime(validity), readTime(validity)];
   const subject = readName(body);
   const publicKey = readPublicKey(body);
-  // The issuer's and the subject's unique identifiers.
-  body.optional(PRIMITIVE + 1);
-  body.optional(PRIMITIVE + 2);
+  skipUniqueId(body, PRIMITIVE + 1);
+  skipUniqueId(body, PRIMITIVE + 2);
   const wrapper = body.optional(CONSTRUCTED + 3);
-  // Go ignores the extensions of an older version. OpenSSL still needs them to be well-formed.
-  if (wrapper && version < 3) readExtensions(new DerReader(wrapper.rest, () => {}));
+  // Go ignores the extensions of any other version. OpenSSL still needs them to be well-formed.
+  if (wrapper && version !== 3) readExtensions(new DerReader(wrapper.rest, () => {}));
   const extensions = readExtensions(version === 3 ? wrapper : undefined);
   // Go lets spare bytes pass in some of these. OpenSSL does not, and they could be anything, such as a private key.
   for (const reader of [whole, certificate, body, versionField, validity]) reader?.end();

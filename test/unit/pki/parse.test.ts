@@ -26,6 +26,9 @@ import { FUZZ, fuzz } from '../fuzz.ts';
 const make = (changes: Partial<Draft> = {}) => signDraft(draftCa('a', changes));
 const withExtension = (id: string, value: Buffer) => ({ extensions: [{ id, value }] });
 const withUri = (uri: string) => withExtension(EXTENSIONS.altNames, sequence(der(0x86, uri)));
+const withNameValue = (value: Buffer) => ({ subject: sequence(der(0x31, sequence(oid('2.5.4.3'), value))) });
+// A unique identifier follows the key.
+const withUniqueId = (id: Buffer) => ({ key: { ...keyOf('P-256'), spki: Buffer.concat([keyOf('P-256').spki, id]) } });
 
 function asOpenSslReads(pem: string) {
   const { subject = '', validFrom, validTo, fingerprint256 } = new X509Certificate(pem);
@@ -61,6 +64,7 @@ offCurve[offCurve.length - 1] ^= 1;
 
 test.for<[string, Partial<Draft>]>([
   ['malformed public key', { key: { ...keyOf('P-256'), spki: offCurve } }],
+  ['a name in an ASN.1 type', withNameValue(der(0x1c, [0, 0, 0, 97]))],
   ['malformed basicConstraints', withExtension(EXTENSIONS.basicConstraints, sequence(integer(0xff)))],
   ['malformed authorityInfoAccess', withExtension(EXTENSIONS.authorityInfo, sequence(NULL))],
   ['malformed certificatePolicies', withExtension(EXTENSIONS.policies, sequence(sequence(der(0x06, [0x80, 1]))))],
@@ -78,16 +82,32 @@ test.for(['spiffe://a/b', 'urn:a:%zz', 'https://u:p@[::1]:443/a b?%zz', '//a', '
 // One of these in a ConfigMap's bundle would make OpenSSL refuse all of it.
 test.for<[string, Partial<Draft>]>([
   ['a name that is not UTF-8', { subject: commonName(Buffer.of(0xff)) }],
+  ['a UniversalString of three bytes', withNameValue(der(0x1c, [0, 0, 97]))],
+  ['a UniversalString beyond Unicode', withNameValue(der(0x1c, [0, 0x11, 0, 0]))],
+  ['a name that is a malformed BIT STRING', withNameValue(der(0x03, [97]))],
   ['a padded serial number', { serial: integer(0, 1) }],
   ['February 30', { notAfter: der(0x17, '300230000000Z') }],
   ['a NULL with content', { innerAlgorithm: sequence(oid('1.2.840.113549.1.1.11'), der(0x05, [1])) }],
   ['a malformed extension in version 1', { version: 1, extensions: [{ id: '1.2.3', critical: NULL, value: NULL }] }],
+  ['a malformed extension in version 4', { version: 4, extensions: [{ id: '1.2.3', critical: NULL, value: NULL }] }],
+  ["an issuer's unique identifier that is empty", withUniqueId(der(0x81, []))],
+  ["a subject's unique identifier with 8 unused bits", withUniqueId(der(0x82, [8, 0]))],
 ])('%s makes it no certificate at all', ([, changes]) => {
   expect(parseCertificate(make(changes))).toBeUndefined();
 });
 
+test('a well-formed unique identifier is ignored', () => {
+  expect(whyUnusable(parseCertificate(make(withUniqueId(der(0x81, [0, 1])))))).toBeUndefined();
+});
+
 test('damaged bytes never throw, and what is still a certificate is one to OpenSSL too', FUZZ, () => {
-  const originals = [make(), make(withUri('spiffe://a/b')), new X509Certificate(rootCertificates[0]).raw];
+  const drafts = [
+    {},
+    withUri('spiffe://a/b'),
+    withUniqueId(der(0x81, [0, 1])),
+    withNameValue(der(0x1c, [0, 0, 0, 97])),
+  ];
+  const originals = [...drafts.map(make), new X509Certificate(rootCertificates[0]).raw];
   const outcomes = new Set<string>();
   const damage = fc.noBias(fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 }));
   const property = fc.property(fc.constantFrom(...originals), damage, (original, changes) => {
