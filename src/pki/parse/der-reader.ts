@@ -144,8 +144,9 @@ export class DerReader {
   }
 
   private byte(): number {
-    if (this.position >= this.limit) throw new MalformedError();
-    return this.bytes[this.position++]!;
+    const byte = this.bytes[this.position++];
+    if (byte === undefined || this.position > this.limit) throw new MalformedError();
+    return byte;
   }
 }
 
