@@ -64,7 +64,7 @@ const FAULTS: Fault[] = [
   (proxy) => proxy.writeToWatches('not JSON\n'),
   failing(503),
   (proxy) => proxy.endWatches(anyCall, '{"type":"ERROR","object":{"code":410}}\n'),
-  early(413),
+  early(403),
   (proxy) => proxy.goAway(),
   early(429),
   (proxy) => proxy.cut(),
@@ -101,6 +101,7 @@ class Churn {
 
   /** Every fault once, each followed by changes that must arrive. */
   async cycle(): Promise<void> {
+    await this.#refuseAsTooLarge();
     for (const fault of FAULTS) {
       fault(this.#proxy);
       this.faults++;
@@ -113,6 +114,16 @@ class Churn {
       }
       this.#proxy.calls.length = 0;
     }
+  }
+
+  /** A write that gets a 413 is not retried soon, so it is the change after this one that must arrive. */
+  async #refuseAsTooLarge(): Promise<void> {
+    const { roots, source } = this.#large;
+    this.#proxy.answerEarly(413);
+    this.faults++;
+    await this.#testbed.cluster.api.apply(withCa(source, roots + (await makeCa()).cert));
+    await sleep(2000);
+    this.#proxy.restore();
   }
 
   async #changeLargeObjects(): Promise<void> {
