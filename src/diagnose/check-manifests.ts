@@ -7,6 +7,7 @@ import type { CheckOptions } from './check-cluster.ts';
 import { issuerProblem } from './checks/issuers.ts';
 import { nearMisses } from './checks/near-misses.ts';
 import { unissued } from './checks/unissued.ts';
+import { unusedIssuers } from './checks/unused-issuers.ts';
 import type { CheckContext } from './context.ts';
 import { diagnose, type Diagnosis } from './diagnose.ts';
 import type { Check } from './facts.ts';
@@ -24,7 +25,7 @@ import { isOfInterest, type Subject, toSubject } from './subject.ts';
 export interface ManifestOptions extends Pick<CheckOptions, 'ignore' | 'leaseNamespace' | 'certificateIssuer'> {
   /** The files are everything, so what they lack is missing. */
   complete: boolean;
-  /** Whether to check the Services and Certificates that no target depends on too. */
+  /** Whether to check the Services, Certificates and issuers that no target depends on too. */
   everything: boolean;
 }
 
@@ -116,5 +117,6 @@ export async function checkManifests(
   }
   const report = toReport(results);
   const others = everything ? await checkClaimants(index, covered, options) : [];
+  if (everything && rest.certificateIssuer) others.push(...unusedIssuers(index));
   return { ...report, findings: [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))] };
 }

@@ -63,9 +63,9 @@ async function ofCertificate(claimant: Claimant, inputs: Inputs): Promise<Issuan
   const base = { ...claimant, kind: 'Certificate' as const, certificate, ignored };
   if (!isObjectName(name)) return { ...base, rivals: [] };
   const secretName = { namespace, name };
-  // A Certificate with a status says itself what is wrong with its issuer.
+  // In a cluster, a Certificate with a status says itself what is wrong with its issuer.
   const issuer =
-    reference && !ready
+    reference && (!ready || inputs.is === 'manifests')
       ? known(await inputs.issuer({ ...reference, namespace: reference.kind === 'Issuer' ? namespace : undefined }))
       : undefined;
   const secret = known(await inputs.secret(secretName));

@@ -1,6 +1,7 @@
 // What the checks keep of each Kubernetes object. The same transforms read a cluster's objects and manifests.
 import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
+import { quote } from '../../base/text.ts';
 import type { Problem } from '../../issuer/certificates/problem.ts';
 import { isExternal, issuerRefOf, readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
 import { SERVING_SECRET } from '../../issuer/services/service.ts';
@@ -247,19 +248,25 @@ export interface Certificate {
   ignored: string[];
 }
 
+function externalIssuer(group: string): Problem {
+  const message = `Its issuer is of the group ${quote(group)}. An external issuer needs cert-manager.`;
+  return { reason: 'Unsupported', message };
+}
+
 export function toCertificate(object: KubeObject): Certificate {
   const { metadata, spec } = object;
   const reference = issuerRefOf(spec);
   const { kind, name } = reference;
+  const external = isExternal(reference) ? externalIssuer(reference.group) : undefined;
   // With no issuerRef at all it is a fragment, such as a kustomize patch.
-  const isOurs = at(spec, 'issuerRef') !== undefined && !isExternal(reference);
+  const isOurs = at(spec, 'issuerRef') !== undefined && !external;
   return {
     secretName: stringAt(spec, 'secretName') ?? '',
     isCa: at(spec, 'isCA') === true,
     names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
     issuer: isOurs ? { kind: kind === 'ClusterIssuer' ? kind : 'Issuer', name } : undefined,
     allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
-    problem: isOurs ? readCertificateSpec(spec).problem : undefined,
+    problem: isOurs ? readCertificateSpec(spec).problem : external,
     ready: conditionOf(object, 'Ready'),
     issuing: conditionOf(object, 'Issuing'),
     ignored: ignoredBy(metadata.annotations),
@@ -272,8 +279,13 @@ export interface Issuer {
   caSecret?: string;
   /** What the built-in issuer would say of its spec. */
   problem?: Problem;
+  ignored: string[];
 }
 
-export function toIssuer({ spec }: KubeObject): Issuer {
-  return { caSecret: stringAt(spec, 'ca', 'secretName'), problem: readIssuerSpec(spec).problem };
+export function toIssuer({ metadata, spec }: KubeObject): Issuer {
+  return {
+    caSecret: stringAt(spec, 'ca', 'secretName'),
+    problem: readIssuerSpec(spec).problem,
+    ignored: ignoredBy(metadata.annotations),
+  };
 }

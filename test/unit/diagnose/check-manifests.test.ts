@@ -257,6 +257,40 @@ test('what needs cert-manager is a finding only for the built-in issuer', async 
   ]);
 });
 
+const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
+const NEEDS_CERT_MANAGER: Record<string, [Change, RegExp]> = {
+  'the issuer of a Certificate that is Ready, as kubectl prints it': [
+    ({ issuer, certificate }) => ((issuer.spec = { acme: {} }), (certificate.status = READY)),
+    /^error Unsupported: .*acme/,
+  ],
+  'an issuer that no Certificate names': [
+    (parts) => (parts.spare = certManager('ClusterIssuer', 'spare', { vault: {} })),
+    /^warning Unsupported: ClusterIssuer spare: .*vault/,
+  ],
+  'an external issuer': [
+    ({ certificate }) => (certificate.spec.issuerRef = { group: 'pca.example.com', kind: 'PcaIssuer', name: 'a' }),
+    /^error Unsupported: .*pca\.example\.com.*cert-manager/,
+  ],
+};
+
+test.for(Object.entries(NEEDS_CERT_MANAGER))(
+  'before leaving cert-manager, names %s',
+  async ([, [change, expected]]) => {
+    expect(await findings(change, { certificateIssuer: true })).toEqual([expect.stringMatching(expected)]);
+    expect(await findings(change)).toEqual([]);
+  },
+);
+
+test('an issuer that no Certificate names is no finding if it is supported, or silenced', async () => {
+  const supported: Change = (parts) => (parts.spare = certManager('Issuer', 'spare', { selfSigned: {} }));
+  const silenced: Change = (parts) => {
+    parts.spare = certManager('Issuer', 'spare', { acme: {} });
+    parts.spare.metadata.annotations['cainjector/ignore-findings'] = 'Unsupported';
+  };
+  expect(await findings(supported, { certificateIssuer: true })).toEqual([]);
+  expect(await findings(silenced, { certificateIssuer: true })).toEqual([]);
+});
+
 test('a code is silenced by --ignore, or by an annotation on the target or on the object at fault', async () => {
   const ignoring = (part: string, codes: string): Change => {
     return (parts) => (parts[part].metadata.annotations['cainjector/ignore-findings'] = codes);
