@@ -42,6 +42,11 @@ export class Arrivals {
     });
   }
 
+  /** The PEM in a target's first bundle, as last seen. */
+  bundleOf(target: KubeObject): string {
+    return this.#bundles.get(keyOf(target))![0];
+  }
+
   stop(): void {
     this.#stop.abort();
   }

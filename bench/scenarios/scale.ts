@@ -1,4 +1,5 @@
 // Ten times the targets and sources.
+import { makeCa } from '../../harness/index.ts';
 import { naming, type Options, type Ours } from '../options.ts';
 import { inTurn } from '../parallel.ts';
 import { progress } from '../progress.ts';
@@ -33,16 +34,21 @@ async function costs(testbed: Testbed, { onEachNode, rounds }: Options): Promise
   return { time: starts[0].map(({ time }) => time), memory: starts.map((each) => each.map(({ memory }) => memory)) };
 }
 
+/** The bare patches that give every target one new CA, as a start does. */
+async function bareStarts(testbed: Testbed, count: number): Promise<number[]> {
+  return barePatches(testbed, await inTurn(count + 1, async () => testbed.workload.expecting((await makeCa()).cert)));
+}
+
 export function scale(options: Options): Promise<Section> {
   const [targets, sources] = [options.sized(200), options.sized(100)];
   return withTestbed(async (testbed) => {
     const idle = await costs(testbed, options);
     await testbed.workload.add(targets, sources);
     const once = await costs(testbed, options);
-    const bareOnce = await barePatches(testbed, options.changes.fanOut);
+    const bareOnce = await bareStarts(testbed, options.changes.fanOut);
     await testbed.workload.add(9 * targets, 9 * sources);
     const tenfold = await costs(testbed, options);
-    const bareTenfold = await barePatches(testbed, options.rounds);
+    const bareTenfold = await bareStarts(testbed, options.rounds);
 
     const [few, many] = [targets, 10 * targets].map((count) => `${figure(count)} targets`);
     const rows: Row[] = [

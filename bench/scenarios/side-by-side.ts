@@ -7,7 +7,7 @@ import { withTestbed, type Testbed } from '../testbed.ts';
 import { addLastApplied, addUnrelated, addUnrelatedCrds, describeSize } from '../unrelated.ts';
 import { barePatches, life, meteredStart, statusAndReady } from './trial.ts';
 
-type Trial = Awaited<ReturnType<typeof life>> & Awaited<ReturnType<typeof meteredStart>>;
+type Trial = Omit<Awaited<ReturnType<typeof life>>, 'bundles'> & Awaited<ReturnType<typeof meteredStart>>;
 
 interface Samples {
   ours: Trial[];
@@ -42,17 +42,17 @@ export function addTargets({ workload }: Testbed, { sized }: Options): Promise<v
 }
 
 async function sample(testbed: Testbed, name: string, options: Options): Promise<Samples> {
-  const { ours, peer, rounds, changes } = options;
+  const { ours, peer, rounds } = options;
   const samples: Samples = { ours: [], peer: [], bare: [], status: [] };
   for (const round of range(rounds)) {
     const order = !peer ? [ours] : round % 2 === 0 ? [peer, ours] : [ours, peer];
     for (const contender of order) {
       progress(`${name}: round ${round + 1} of ${rounds}, ${contender.name}`);
-      const trial = { ...(await life(testbed, contender, options)), ...(await meteredStart(testbed, contender)) };
-      samples[contender.name].push(trial);
+      const { bundles, ...lived } = await life(testbed, contender, options);
+      if (contender === ours) samples.bare.push(...(await barePatches(testbed, bundles)));
+      samples[contender.name].push({ ...lived, ...(await meteredStart(testbed, contender)) });
       if (contender === ours && name === 'large') samples.status.push(await statusAndReady(testbed, ours));
     }
-    samples.bare.push(...(await barePatches(testbed, changes.fanOut)));
   }
   return samples;
 }

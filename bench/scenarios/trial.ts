@@ -1,6 +1,7 @@
 // What is done to each injector in one round of the side-by-side comparison.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Api, isWrite, makeCa, Program } from '../../harness/index.ts';
+import type { Expectation } from '../arrivals.ts';
 import { startMeter } from '../meter.ts';
 import type { Options } from '../options.ts';
 import { inParallel, range } from '../parallel.ts';
@@ -29,18 +30,21 @@ async function singleChanges(testbed: Testbed, perTarget: number): Promise<numbe
   return times;
 }
 
-/** Points every target at one source, and changes that. */
-async function fanOuts(testbed: Testbed, count: number): Promise<number[]> {
-  const { workload, cluster } = testbed;
+/** Points every target at one source, and changes that. `bundles` are the targets' before, and after each change. */
+async function fanOuts(testbed: Testbed, count: number): Promise<{ fanOut: number[]; bundles: Expectation[][] }> {
+  const { workload, cluster, arrivals } = testbed;
+  const held = () => workload.targets.map(({ object }): Expectation => [object, arrivals.bundleOf(object)]);
   const source = workload.sources.at(-1)!;
   await testbed.time(() => workload.pointAllAt(source), workload.expecting(source.cert));
-  const times = [];
-  while (times.length < count) {
+  const [fanOut, bundles] = [[] as number[], [held()]];
+  while (fanOut.length < count) {
     const cert = await newCa();
     await testbed.quiet();
-    times.push(await testbed.time(() => setCa(cluster.api, source, cert), workload.expecting(cert)));
+    await testbed.serverIdle();
+    fanOut.push(await testbed.time(() => setCa(cluster.api, source, cert), workload.expecting(cert)));
+    bundles.push(held());
   }
-  return times;
+  return { fanOut, bundles };
 }
 
 async function requestsDuring({ cluster }: Testbed, act: () => Promise<unknown>) {
@@ -60,9 +64,9 @@ export async function life(testbed: Testbed, contender: Contender, { changes }: 
       await testbed.quiet();
     });
     const singles = await singleChanges(testbed, changes.single);
-    const fanOut = await fanOuts(testbed, changes.fanOut);
+    const { fanOut, bundles } = await fanOuts(testbed, changes.fanOut);
     const [p50, p99] = [quantile(singles, 0.5), quantile(singles, 0.99)];
-    return { start, churnRequests: churn.length, p50, p99, fanOut, peakRss: injector.peakRss() };
+    return { start, churnRequests: churn.length, p50, p99, fanOut, bundles, peakRss: injector.peakRss() };
   });
 }
 
@@ -93,22 +97,23 @@ export async function meteredStart(testbed: Testbed, contender: Contender) {
   return { bytes, restartWrites: writes.length };
 }
 
-/** The floor: the patches of a CA change alone, 16 at a time, with the injectors' identity and with no injector. */
-export async function barePatches(testbed: Testbed, count: number): Promise<number[]> {
-  const { cluster, workload } = testbed;
+/**
+ * The floor: the patches of CA changes alone, 16 at a time, with the injectors' identity and with no injector. The API
+ * server takes longer over larger bundles, so the caller says what each target holds before, and after each change.
+ */
+export async function barePatches(testbed: Testbed, [before, ...changes]: Expectation[][]): Promise<number[]> {
+  const { cluster } = testbed;
   const api = new Api({ url: cluster.url, ca: cluster.ca.cert, token: cluster.controller.token });
-  const send = (pem: string) => {
-    const patchAll = () => inParallel(workload.targets, ({ object }) => api.patch(object, bundlePatch(object, pem)));
-    return testbed.time(patchAll, workload.expecting(pem));
-  };
+  const send = (bundles: Expectation[]) =>
+    testbed.time(() => inParallel(bundles, ([object, pem]) => api.patch(object, bundlePatch(object, pem))), bundles);
   try {
-    const old = await newCa();
+    await testbed.reset();
     // This opens the connections, as a running injector has its own.
-    await send(old);
+    await send(before);
     const times = [];
-    while (times.length < count) {
+    for (const bundles of changes) {
       await testbed.serverIdle();
-      times.push(await send(old + (await newCa())));
+      times.push(await send(bundles));
     }
     return times;
   } finally {
