@@ -1,5 +1,6 @@
 // Bundles the program into dist/. Each command is a chunk of its own, loaded only when it runs.
 import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { thirdPartyLicenses } from './licenses.mjs';
@@ -9,17 +10,24 @@ const { version } = JSON.parse(readFileSync(new URL('package.json', root), 'utf8
 
 /**
  * Importing one of Node's modules evaluates all its lazy exports, and so loads what is never used: on Node 24,
- * `node:http` brings a whole WebSocket client. Requiring it does not.
+ * `node:http` brings a whole WebSocket client. So each of our files gets a module of its own in between, of which only
+ * the names that it imports stay in the bundle. Packages import whole namespaces, so they get `require`'s object.
  */
-const requireBuiltIns = {
-  name: 'require-built-ins',
+const lazyBuiltIns = {
+  name: 'lazy-built-ins',
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ kind, path }) =>
-      kind === 'import-statement' ? { path, namespace: 'built-in' } : { path, external: true },
-    );
-    bundler.onLoad({ filter: /^/, namespace: 'built-in' }, ({ path }) => ({
-      contents: `module.exports = require('${path}');`,
-    }));
+    bundler.onResolve({ filter: /^node:/ }, ({ kind, path, importer }) => {
+      if (kind !== 'import-statement') return { path, external: true };
+      const isOurs = importer.endsWith('.ts');
+      return { path, namespace: 'built-in', suffix: isOurs ? `?${relative(fileURLToPath(root), importer)}` : '' };
+    });
+    bundler.onLoad({ filter: /^/, namespace: 'built-in' }, ({ path, suffix }) => {
+      if (!suffix) return { contents: `module.exports = require('${path}');` };
+      const exports = Object.keys(process.getBuiltinModule(path)).map(
+        (name) => `export const ${name} = /* @__PURE__ */ (() => process.getBuiltinModule('${path}').${name})();`,
+      );
+      return { contents: exports.join('\n') };
+    });
   },
 };
 
@@ -74,8 +82,10 @@ const { metafile } = await build({
   minifySyntax: true,
   define: { CAINJECTOR_VERSION: JSON.stringify(version) },
   // An ES module has no `require` of its own.
-  banner: { js: "import{createRequire as $cr}from'node:module';const require=$cr(import.meta.url);" },
-  plugins: [requireBuiltIns, slimPromClient],
+  banner: {
+    js: "const require=id=>process.getBuiltinModule(id)??process.getBuiltinModule('module').createRequire(import.meta.url)(id);",
+  },
+  plugins: [lazyBuiltIns, slimPromClient],
   metafile: true,
 });
 writeFileSync(new URL('dist/THIRD-PARTY-LICENSES.txt', root), thirdPartyLicenses(fileURLToPath(root), metafile));

@@ -18,7 +18,8 @@ const MAX_TIMEOUT = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  monotonic: () => performance.now(),
+  // `performance.now()` reads the same clock, but loads ten of Node's modules.
+  monotonic: () => Number(process.hrtime.bigint()) / 1e6,
   after(delay, callback) {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {

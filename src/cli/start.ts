@@ -16,9 +16,10 @@ const V8_FLAGS = [
   // With so small a young generation, waking other threads for it costs more than they save.
   '--no-parallel-scavenge',
   // Each HTTP/2 stream outlives the young generation. Left alone, that garbage may reach three times the live heap.
-  // With these two it is collected at a fifth of the live heap, or at about 2 MB.
+  // With these two it is collected at a fifth of the live heap, or at about 2 MB. Node 20 leaves more for each
+  // request, and saves 1 MB by collecting twice as often; on later ones that only costs time.
   '--heap-growing-percent=100',
-  '--incremental-marking-hard-trigger=20',
+  `--incremental-marking-hard-trigger=${process.versions.node.startsWith('20.') ? 10 : 20}`,
   // Each full collection then compacts the heap, and gives the free pages back.
   '--optimize-for-size',
   // Little code runs hot. V8's compilers take 12 MB, and about as much time as they save.

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import * as tls from 'node:tls';
+import { rootCertificates } from 'node:tls';
 import { readLimited } from '../../base/files.ts';
 import type { Environment } from './rest-config.ts';
 
@@ -24,9 +24,11 @@ export async function systemRoots(env: Environment): Promise<string[]> {
   for (const directory of env.SSL_CERT_DIR ? env.SSL_CERT_DIR.split(':') : DIRECTORIES)
     paths.push(...(await readdir(directory).catch(() => [])).map((name) => join(directory, name)));
   // The keychains of macOS and Windows, which Node can read from version 22.15.
-  const { getCACertificates } = tls as { getCACertificates?: (type: string) => string[] };
+  const { getCACertificates } = process.getBuiltinModule('node:tls') as {
+    getCACertificates?: (type: string) => string[];
+  };
   const keychain = process.platform === 'linux' ? undefined : getCACertificates?.('system');
-  const roots = new Set([...tls.rootCertificates, ...(keychain ?? [])]);
+  const roots = new Set([...rootCertificates, ...(keychain ?? [])]);
   for (const path of paths) {
     const file = await readLimited(path, MAX_FILE);
     if (file.state === 'read') for (const [pem] of file.bytes.toString().matchAll(CERTIFICATE)) roots.add(pem);
