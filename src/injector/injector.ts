@@ -159,7 +159,9 @@ export class Injector implements Component {
       reconcile: (state, attempt) => this.#reconcile(state, attempt),
       idle: () => {
         const queues = [...this.#controllers.values()].map(({ queue }) => queue);
-        if (!queues.some(({ working }) => working)) for (const queue of queues) queue.resume();
+        // At a start the queues run empty again and again, while most targets still wait for their sources.
+        if (this.#sources.loading || queues.some(({ working }) => working)) return;
+        for (const queue of queues) queue.resume();
       },
     });
     this.#controllers.set(resource, controller);

@@ -20,6 +20,7 @@ export interface SourceLimits<User> {
 export class SourceCache<User> {
   readonly #running = new Map<string, Running<User>>();
   readonly #used = new Map<User, Running<User>[]>();
+  readonly #pending = new Set<Running<User>>();
 
   constructor(
     private readonly context: WatchContext,
@@ -29,6 +30,11 @@ export class SourceCache<User> {
     private readonly limits?: SourceLimits<User>,
   ) {
     onAbort(signal, () => this.#running.forEach(({ stop }) => stop.abort()));
+  }
+
+  /** A source has not answered yet. Its users will hear when it does. */
+  get loading(): boolean {
+    return this.#pending.size > 0;
   }
 
   /**
@@ -52,6 +58,7 @@ export class SourceCache<User> {
       running.stop.abort();
       const { id, cost } = running.watch;
       this.#running.delete(id);
+      this.#pending.delete(running);
       if (cost) this.limits?.budget.release(cost.namespace, id);
     }
     if (used.size > 0) this.#used.set(user, [...used]);
@@ -82,8 +89,10 @@ export class SourceCache<User> {
       const observed: Observed<unknown> = this.#fits(running, value) ? value : { is: 'over limit' };
       if (isDeepStrictEqual(observed, running.observed)) return;
       running.observed = observed;
+      this.#pending.delete(running);
       for (const user of running.users) this.changed(user);
     };
+    this.#pending.add(running);
     running.watch.start(emit, this.context, signal);
   }
 

@@ -81,3 +81,27 @@ test('the tidying of a CRD waits for the bundles of other kinds', async (context
   held.lift();
   await eventually(() => patches(first).some(({ body, status }) => body.includes('managedFields') && status === 200));
 });
+
+test('the tidying of a CRD waits for targets whose source has not answered yet', async (context) => {
+  const { api } = cluster;
+  const { proxy, calls } = await startProxy(context);
+  const [quick, slow] = [await api.create(caSecret((await makeCa()).cert)), caSecret((await makeCa()).cert)];
+  await api.create(slow);
+  const held = proxy.plant((call) => call.query.get('fieldSelector')?.endsWith(slow.metadata.name), holdBack);
+  await api.create(validatingWebhook({ annotations: fromSecret(slow) }));
+  await cluster.startController([], { kubeconfig: proxy.kubeconfig });
+  await eventually(() => held.hits.length > 0);
+  const patches = ({ metadata }) => calls().filter((call) => targetWrite(call) && about(metadata.name)(call));
+  const inject = async () => {
+    const crd = await api.create(conversionCrd({ annotations: fromSecret(quick) }));
+    await eventually(() => patches(crd).some(({ status }) => status === 200));
+    return crd;
+  };
+
+  const first = await inject();
+  await inject();
+  expect(patches(first).filter(({ body }) => body.includes('managedFields'))).toEqual([]);
+
+  held.lift();
+  await eventually(() => patches(first).some(({ body, status }) => body.includes('managedFields') && status === 200));
+});
