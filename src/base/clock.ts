@@ -21,15 +21,16 @@ export const systemClock: Clock = {
   // `performance.now()` reads the same clock, but loads ten of Node's modules.
   monotonic: () => Number(process.hrtime.bigint()) / 1e6,
   after(delay, callback) {
-    let timer: NodeJS.Timeout;
-    const arm = (left: number): void => {
-      timer =
-        left > MAX_TIMEOUT ? setTimeout(arm, MAX_TIMEOUT, left - MAX_TIMEOUT) : setTimeout(callback, Math.max(0, left));
-    };
-    arm(delay);
+    if (delay > MAX_TIMEOUT) return afterLongDelay(delay, callback);
+    const timer = setTimeout(callback, Math.max(0, delay));
     return () => clearTimeout(timer);
   },
 };
+
+function afterLongDelay(delay: number, callback: () => void): () => void {
+  let cancel = systemClock.after(MAX_TIMEOUT, () => (cancel = systemClock.after(delay - MAX_TIMEOUT, callback)));
+  return () => cancel();
+}
 
 /** Resolves after the delay, or as soon as the signal aborts. Never rejects. */
 export function sleep(clock: Clock, delay: number, signal: AbortSignal): Promise<void> {

@@ -47,11 +47,11 @@ const MAX_KEYS_SHOWN = 20;
 
 function transform({ maps }: DataKind, key: string, object: KubeObject): DataObject {
   const { annotations, labels } = object.metadata;
-  const keys: string[] = [];
+  let keys: string[] = [];
   let data: SourceData | undefined;
   for (const [map, encoding] of Object.entries(maps)) {
     const entries = object[map];
-    if (isRecord(entries)) keys.push(...Object.keys(entries).slice(0, MAX_KEYS_SHOWN + 1));
+    if (isRecord(entries)) keys = keys.concat(Object.keys(entries).slice(0, MAX_KEYS_SHOWN + 1));
     const value = stringAt(entries, key);
     if (value !== undefined) data = readSourceData(Buffer.from(value, encoding));
   }

@@ -23,6 +23,7 @@ export interface Slot {
 export const EACH = Symbol('each');
 export const MAX_SLOTS = 5000;
 
+const NO_PARENTS: readonly string[] = [];
 const STEP = /(?:^|(?<!^)\.)([-\w$/]+)|\["([^"]+)"\]|(\[\*\])/gy;
 
 /** Reads `a.b[*].c`, with `["x.y"]` for a key that has dots and an optional `:pem`. Undefined for anything else. */
@@ -60,6 +61,6 @@ export function slotsAt(object: unknown, { steps, encoding }: FieldPath): { slot
       visit(at(value, step), depth + 1, pointerTo(pointer, step), absent ? [...absentParents, pointer] : absentParents);
     } else misfit ??= pointer;
   }
-  visit(object, 0, '', []);
+  visit(object, 0, '', NO_PARENTS);
   return { slots, misfit };
 }
