@@ -151,7 +151,7 @@ test("a watch's own request for a pause is obeyed, for 5 minutes at most", async
   expect(gaps(seen.list)).toEqual([5 * MINUTE]);
 });
 
-test('through an hour of outage one probe runs at most 3 s apart, and then all queries list', async () => {
+test('through an hour of outage one probe runs at most 3 s apart, and then all queries watch again', async () => {
   const { server, seen, complaints, handler } = await follow({}, 100);
   Object.assign(server, { probe: unreachable, list: unreachable });
   for (const request of seen.watch) request.answer.body.destroy();
@@ -160,7 +160,8 @@ test('through an hour of outage one probe runs at most 3 s apart, and then all q
   expect(Math.max(...gaps(seen.probe))).toBeLessThanOrEqual(3001);
   expect(seen.list).toHaveLength(100);
   Object.assign(server, HEALTHY);
-  await pass(3001);
+  // The next probe, and then 4 ms for each watch after the first 50.
+  await pass(3001 + 50 * 4);
   expect(seen.watch).toHaveLength(200);
   expect(complaints).toHaveLength(1);
   expect(handler.failed).not.toHaveBeenCalled();
