@@ -81,14 +81,14 @@ test('a cut connection costs one request a source, spread out, and no line in th
   proxy.cut();
   await scene.rotate();
   await scene.arrived();
-  const reads = (await requests(mark)).filter(({ verb }) => ['get', 'list', 'watch'].includes(verb));
+  const sent = await requests(mark);
+  const reads = sent.filter(({ verb }) => ['get', 'list', 'watch'].includes(verb));
   const times = reads.filter(({ resource }) => resource === 'secrets').map(({ time }) => time);
   expect(times).toHaveLength(count);
   expect(Math.max(...times) - Math.min(...times)).toBeGreaterThan((count - 50) * 2);
-  // A list and a watch for each target kind, and a probe or two. The gets of Events and of targets that met a conflict
-  // belong to the rotation's writes.
-  const recovery = reads.filter(({ verb, resource }) => verb !== 'get' || !resource);
-  expect(recovery.length - count).toBeLessThanOrEqual(12);
+  // A list and a watch for each target kind, and a probe or two. A write that meets a conflict is followed by one get.
+  const conflicts = sent.filter(({ status }) => status === 409 || status === 422);
+  expect(reads.length - count - conflicts.length).toBeLessThanOrEqual(12);
   expect(complaints(controller)).toEqual([]);
 });
 
