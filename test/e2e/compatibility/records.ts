@@ -1,17 +1,17 @@
 // What each release offered, as record.ts wrote it down. Users depend on it, so a record is never edited.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const RELEASES = join(import.meta.dirname, 'releases');
 
-export type RecordName = 'flags' | 'chart' | 'metrics' | 'stored';
+export type RecordName = 'flags' | 'chart' | 'metrics' | 'stored' | 'crds';
 
-/** One kind of record, from every release. */
+/** One kind of record, from every release that has it. */
 export function recordsOf(name: RecordName) {
-  return readdirSync(RELEASES).map((version) => ({
-    version,
-    record: JSON.parse(readFileSync(join(RELEASES, version, `${name}.json`), 'utf8')),
-  }));
+  const path = (version: string) => join(RELEASES, version, `${name}.json`);
+  return readdirSync(RELEASES)
+    .filter((version) => existsSync(path(version)))
+    .map((version) => ({ version, record: JSON.parse(readFileSync(path(version), 'utf8')) }));
 }
 
 /**
