@@ -104,3 +104,37 @@ bare:
   podDisruptionBudget: { enabled: false }
   rbac: { create: false }
   serviceAccount: { create: false, name: existing }
+
+certificates:
+  certificateIssuer:
+    enabled: true
+    clusterResourceNamespace: sandbox
+    certManagerLeaseNamespace: cert-manager
+  prometheusRule: { enabled: true }
+
+certificatesInNamespace:
+  sources: { scope: namespace, namespace: shop }
+  certificateIssuer: { enabled: true, aggregateClusterRoles: false }
+
+namedCertificates:
+  sources:
+    scope: named
+    named:
+      secrets: [shop/ca, shop/serving-tls]
+      certificates: [shop/serving]
+  certificateIssuer: { enabled: true, installCRDs: false }
+
+monitor:
+  monitor: { enabled: true }
+  prometheusRule: { enabled: true }
+  networkPolicy: { enabled: true }
+
+monitorInNamespace:
+  sources: { scope: namespace, namespace: shop }
+  targets: { apiServices: false }
+  certificateIssuer: { enabled: true, installCRDs: false }
+  monitor:
+    enabled: true
+    interval: 2s
+    egress: [{ ports: [{ protocol: TCP, port: 9443 }] }]
+  networkPolicy: { enabled: true }

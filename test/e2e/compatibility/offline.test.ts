@@ -14,9 +14,10 @@ test('--version and --help exit 0, and a bad flag, value or config file exits 2'
   const exitCode = async (...args: string[]) => (await new Program(args).exited).code;
   expect(await exitCode('--version')).toBe(0);
   expect(await exitCode('-h')).toBe(0);
-  for (const command of [[], ['status'], ['check'], ['issue']]) {
+  for (const command of [[], ['status'], ['check'], ['issue'], ['rotate']]) {
     expect(await exitCode(...command, '--no-such-flag'), `${command}`).toBe(2);
   }
+  expect(await exitCode('rotate', 'vwc/shop')).toBe(2);
   expect(await exitCode('--rotation=sideways')).toBe(2);
   expect(await exitCode('--config=/nonexistent')).toBe(2);
   expect(await exitCode('check', '-f', '/nonexistent')).toBe(2);
@@ -33,10 +34,11 @@ describe.for(recordsOf('chart'))('the chart of $version', ({ record }) => {
     async (name, context) => {
       await toolOrSkip('helm', context);
       const recorded = record.cases[name];
-      const { objects, permissions } = await render(recorded.values);
+      const { objects, permissions, userPermissions } = await render(recorded.values);
       expect(missingFrom(objects, recorded.objects)).toEqual([]);
       // No more, either: whoever upgrades may not be allowed to grant more.
       expect(permissions).toEqual(recorded.permissions);
+      expect(userPermissions).toEqual(recorded.userPermissions ?? []);
     },
   );
 

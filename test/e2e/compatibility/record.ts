@@ -2,7 +2,9 @@
 //   node --import tsx test/e2e/compatibility/record.ts
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
+import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import {
   build,
   caSecret,
@@ -18,9 +20,10 @@ import {
   validatingWebhook,
   withCa,
 } from '../../../harness/index.ts';
-import { defaultValues, render, withoutDetails } from './chart.ts';
+import { defaultValues, readCrds, render, withoutDetails } from './chart.ts';
 import { readFlags } from './flags.ts';
 import { startReporting } from './metrics.ts';
+import { recordRenewals } from './record-renewals.ts';
 import { RELEASES } from './records.ts';
 import { annotatedService, ISSUE_ARGS, readPair, readTree, writePair, writeTree } from './stored.ts';
 
@@ -41,15 +44,16 @@ async function chart() {
   const cases = {};
   const valueSets = parse(readFileSync(join(import.meta.dirname, 'chart-values.yaml'), 'utf8'));
   for (const [name, values] of Object.entries<object>(valueSets)) {
-    const { objects, permissions } = await render(values);
-    cases[name] = { values, permissions, objects: withoutDetails(objects, values) };
+    const { objects, ...permissions } = await render(values);
+    cases[name] = { values, ...permissions, objects: withoutDetails(objects, values) };
   }
   return { defaults: defaultValues(), cases };
 }
 
 async function metrics() {
-  const args = ['--leader-elect', '--enable-issuer'];
-  const { controller, scrape } = await startReporting(cluster, args);
+  const args = ['--leader-elect', '--enable-issuer', '--enable-certificate-issuer', '--enable-monitor'];
+  args.push('--monitor-interval=1s');
+  const { scrape, stop } = await startReporting(cluster, args);
   // A metric with labels has no series until something is counted.
   const complete = async () => {
     const { types, series } = await scrape();
@@ -57,7 +61,13 @@ async function metrics() {
     if (empty.length > 0) throw new Error(`${empty} have no series`);
     return !/Pending/.test(JSON.stringify(series)) && { args, types, series };
   };
-  return eventually(complete).finally(() => controller.stop());
+  // What a start reports for a moment is no promise.
+  let previous: unknown;
+  const steady = async () => {
+    const [before, now] = [previous, (previous = await complete())];
+    return isDeepStrictEqual(before, now) && now;
+  };
+  return eventually(steady, { interval: 3000 }).finally(stop);
 }
 
 /** Takes a store through a rotation, and keeps what it holds at each stage. */
@@ -118,7 +128,15 @@ async function stored() {
 }
 
 try {
-  const records = { flags: await readFlags(), chart: await chart(), metrics: await metrics(), stored: await stored() };
+  await installCertificateCrds(api);
+  const records = {
+    flags: await readFlags(),
+    chart: await chart(),
+    crds: readCrds(),
+    metrics: await metrics(),
+    stored: await stored(),
+    renewals: await recordRenewals(cluster, version),
+  };
   mkdirSync(destination, { recursive: true });
   for (const [name, record] of Object.entries(records)) {
     writeFileSync(join(destination, `${name}.json`), `${JSON.stringify(record, null, 2)}\n`);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 export const RELEASES = join(import.meta.dirname, 'releases');
 
-export type RecordName = 'flags' | 'chart' | 'metrics' | 'stored' | 'crds';
+export type RecordName = 'flags' | 'chart' | 'metrics' | 'stored' | 'renewals' | 'crds';
 
 /** One kind of record, from every release that has it. */
 export function recordsOf(name: RecordName) {

@@ -64,4 +64,6 @@ export const annotatedService = (namespace: string) => ({
 });
 
 /** Lives that outlast the project, so that the records never come due. */
-export const ISSUE_ARGS = ['--service=shop/webhook', '--duration=90000d', '--ca-duration=100000d'];
+export const LIFETIMES = ['--duration=90000d', '--ca-duration=100000d'];
+
+export const ISSUE_ARGS = ['--service=shop/webhook', ...LIFETIMES];

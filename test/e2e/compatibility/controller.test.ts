@@ -1,82 +1,36 @@
-// Released names keep their effect. Every name is spelt out here, so that renaming it in src/ or harness/ fails a test.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { connect, type ConnectionOptions } from 'node:tls';
+// The controller's released annotations, reasons, flags and config keys keep their effect. Every name is spelt out here,
+// so that renaming it in src/ or harness/ fails a test.
 import { once } from 'node:events';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
+import { connect, type ConnectionOptions } from 'node:tls';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import {
   bundlesOf,
-  caSecret,
-  certificate,
-  certificateCrd,
   configMap,
-  crd,
-  eventually,
   freePort,
-  installCrd,
-  makeCa,
-  namespace,
   readBundle,
   ref,
-  rule,
   secret,
+  startUrlWebhook,
   TARGET_KINDS,
-  tempDir,
   uniqueName,
-  useCluster,
-  validatingWebhook,
   waitForBundle,
   waitForEvent,
   type KubeObject,
-  type Permissions,
-  type TestCertificate,
 } from '../../../harness/vitest.ts';
-import { startReporting } from './metrics.ts';
-import { missingFrom, recordsOf } from './records.ts';
+import { certificate, certManagerLease, conditionOf, isReady, issuer } from './certificates.ts';
+import { ALLOWED, ca, file, FROM_CERTIFICATE, FROM_SECRET, old, useScene } from './scene.ts';
 
-const cluster = useCluster();
-const FROM_SECRET = 'cert-manager.io/inject-ca-from-secret';
-const ALLOWED = { 'cert-manager.io/allow-direct-injection': 'true' };
-let ca: TestCertificate, old: TestCertificate;
-
-beforeAll(async () => {
-  [ca, old] = [await makeCa({ name: 'current' }), await makeCa({ name: 'old' })];
-  await installCrd(cluster.api, certificateCrd());
-  await installCrd(cluster.api, crd({ group: 'example.com' }));
-  for (const name of ['shop', 'sandbox', 'system']) {
-    await cluster.api.create(namespace(name));
-    await cluster.api.create(secret({ 'ca.crt': ca.cert }, { name: 'ca', namespace: name, annotations: ALLOWED }));
-  }
-});
-
-function file(content: string): string {
-  const path = join(tempDir(), 'file');
-  writeFileSync(path, content);
-  return path;
-}
-
-/** Creates an object that goes when the test ends. */
-async function create(object: KubeObject): Promise<KubeObject> {
-  onTestFinished(() => cluster.api.delete(object));
-  return cluster.api.create(object);
-}
-
-const webhook = (annotations: Record<string, string>, options = {}) =>
-  create(validatingWebhook({ annotations, ...options }));
-
-const service = (name: string, secretName: string) =>
-  create({
-    ...ref('Service'),
-    metadata: { name, namespace: 'shop', annotations: { 'cainjector/serving-secret': secretName } },
-    spec: { ports: [{ port: 443 }] },
-  });
+const { cluster, create, webhook, service } = useScene();
 
 test('annotations', async () => {
-  await create(certificate({ name: 'serving', namespace: 'shop' }));
+  await create(certificate('shop', 'serving'));
   const issued = { 'cert-manager.io/certificate-name': 'serving' };
   await create(secret({ 'ca.crt': ca.cert }, { name: 'serving-tls', namespace: 'shop', annotations: issued }));
   await create(configMap({ 'ca.crt': ca.cert, other: old.cert }, { name: 'roots', namespace: 'shop' }));
+  const distrust = { 'cainjector/distrust': old.x509.fingerprint256 };
+  await create(
+    secret({ 'ca.crt': ca.cert }, { name: 'distrusting', namespace: 'shop', annotations: { ...ALLOWED, ...distrust } }),
+  );
   const shop = { [FROM_SECRET]: 'shop/ca' };
   const sources = (list: string) => webhook({ 'cainjector/sources': list });
   const keyed = configMap({}, { namespace: 'shop', annotations: { ...shop, 'cainjector/key': 'roots.pem' } });
@@ -90,6 +44,9 @@ test('annotations', async () => {
     [await webhook({ ...shop, 'cainjector/rotation': 'merge' }, { caBundle: old.cert }), [old, ca]],
     [await webhook({ ...shop, 'cainjector/rotation': 'replace' }, { caBundle: old.cert }), [ca]],
     [await webhook({ ...shop, 'cainjector/retain': '0s' }, { caBundle: old.cert }), [ca]],
+    [await webhook({ ...shop, ...distrust }, { caBundle: old.cert }), [ca]],
+    [await webhook({ [FROM_SECRET]: 'shop/distrusting' }, { caBundle: old.cert }), [ca]],
+    [await webhook({ [FROM_CERTIFICATE]: 'none' }, { caBundle: old.cert }), [old]],
     [await create(keyed), [ca]],
   ];
   for (const build of Object.values(TARGET_KINDS)) expected.push([await create(build({ annotations: shop })), [ca]]);
@@ -97,6 +54,43 @@ test('annotations', async () => {
   const exit = await cluster.run(['--once', '--enable-configmaps-injectable', `--file-source=corp=${file(old.cert)}`]);
   expect(exit.code, exit.output).toBe(0);
   for (const [target, cas] of expected) await waitForBundle(cluster.api, target, cas, { timeout: 0 });
+});
+
+test('the reasons of Certificates and issuers', async () => {
+  const inShop = (name: string, data: Record<string, string>, annotations = {}) =>
+    create(secret(data, { name, namespace: 'shop', annotations }));
+  const leaf = await ca.issue({ hosts: ['localhost'] });
+  const pair = { 'tls.crt': leaf.cert, 'tls.key': leaf.key };
+  await inShop('no-ca', pair);
+  await inShop('other-key-tls', pair);
+  await inShop('taken-tls', pair, { 'cainjector/owner': 'command' });
+  const pkcs12 = { create: true, passwordSecretRef: { name: 'absent', key: 'password' } };
+  const from = (name: string) => certificate('shop', `from-${name}`, { issuerRef: { name } });
+  const expected: [KubeObject, string][] = [
+    [issuer('shop', 'self'), 'IsReady'],
+    [issuer('shop', 'no-secret', { ca: { secretName: 'absent' } }), 'ErrGetKeyPair'],
+    [issuer('shop', 'no-ca', { ca: { secretName: 'no-ca' } }), 'ErrInvalidKeyPair'],
+    [issuer('shop', 'acme', { acme: {} }), 'Unsupported'],
+    [certificate('shop', 'good'), 'Ready'],
+    [certificate('shop', 'brief', { duration: '1m' }), 'InvalidSpec'],
+    [certificate('shop', 'taken'), 'SecretConflict'],
+    [certificate('shop', 'keystore', { keystores: { pkcs12 } }), 'PasswordNotFound'],
+    [certificate('shop', 'other-key', { privateKey: { rotationPolicy: 'Never' } }), 'CannotRegenerateKey'],
+    [certificate('shop', 'large', { dnsNames: Array(3000).fill('a-rather-long-name.example.com') }), 'LimitExceeded'],
+    [from('absent'), 'IssuerNotFound'],
+    [from('no-secret'), 'IssuerNotReady'],
+    [from('acme'), 'Unsupported'],
+  ];
+  for (const [object] of expected) await create(object);
+  const controller = await cluster.startController(['--enable-certificate-issuer'], {
+    kubeconfig: cluster.admin.kubeconfig,
+  });
+  for (const [object, reason] of expected) {
+    await controller.waitForPass(async () =>
+      expect(conditionOf(await cluster.api.get(object), 'Ready'), object.metadata.name).toMatchObject({ reason }),
+    );
+  }
+  await waitForEvent(cluster.api, certificate('shop', 'good'), 'Issued');
 });
 
 /** A flag, its key in the config file, and a value. */
@@ -224,6 +218,35 @@ describe.for(Object.keys(FORMS))("the controller's %s", (form) => {
     expect(await cluster.api.find(ref('Lease', name, 'kube-system'))).toBeUndefined();
   });
 
+  test('for Certificates and the monitor', async () => {
+    const [port, name] = [await freePort(), uniqueName()];
+    await create(secret({ 'tls.crt': ca.cert, 'tls.key': ca.key }, { name, namespace: 'system' }));
+    await create(issuer(undefined, name, { ca: { secretName: name } }));
+    const wanted = await create(certificate('shop', name, { issuerRef: { name, kind: 'ClusterIssuer' } }));
+    const program = start([
+      ['leader-elect', 'leaderElectionConfig.enabled', false],
+      ['metrics-listen-address', 'metricsListenAddress', `127.0.0.1:${port}`],
+      ['enable-certificate-issuer', 'enableCertificateIssuer', true],
+      ['cluster-resource-namespace', 'clusterResourceNamespace', 'system'],
+      ['cert-manager-lease-namespace', 'certManagerLeaseNamespace', 'sandbox'],
+      ['enable-monitor', 'enableMonitor', true],
+      ['monitor-interval', 'monitorInterval', '1s'],
+    ]);
+    const scrape = async () => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+    await program.waitFor(async () => isReady(await cluster.api.get(wanted)));
+
+    // A change to a server shows only at the next interval, and the default is a minute.
+    const server = await startUrlWebhook({ ca });
+    onTestFinished(() => server.stop());
+    await webhook({}, { clientConfig: server.clientConfig, caBundle: ca.cert });
+    await program.waitForPass(async () => expect(await scrape()).toMatch(/state="verified"} 1/));
+    await server.useCa(old);
+    await program.waitForPass(async () => expect(await scrape()).toContain('code="UnknownAuthority"'));
+
+    await create(certManagerLease('sandbox'));
+    await program.waitForPass(async () => expect(await scrape()).toContain('reason="CertManagerRunning"'));
+  });
+
   test('for one run', async () => {
     const runOnce = async (...settings: Setting[]) => (await start([['once', 'once', true], ...settings]).exited).code;
     const target = await webhook({ [FROM_SECRET]: 'shop/ca' }, { caBundle: old.cert });
@@ -271,146 +294,4 @@ describe.for(Object.keys(FORMS))("the controller's %s", (form) => {
     const { code, output } = await start(settings, '--once', '--context=local', ...klog).exited;
     expect(code, output).toBe(0);
   });
-});
-
-describe('status and check', () => {
-  async function run(...args: string[]) {
-    const { code, stdout, stderr } = await cluster.run(args);
-    return { code, data: stdout ? parse(stdout) : stderr };
-  }
-
-  test('the keys and values of status, and its exit codes', async () => {
-    await webhook({ [FROM_SECRET]: 'shop/ca' }, { name: 'ready', caBundle: ca.cert });
-    await webhook({ [FROM_SECRET]: 'shop/ca' }, { name: 'lagging' });
-    const item = {
-      kind: 'ValidatingWebhookConfiguration',
-      namespace: '',
-      name: 'ready',
-      sources: ['secret:shop/ca'],
-      ready: true,
-      reason: '',
-      message: '',
-      certificates: [
-        {
-          subject: 'CN=current',
-          notAfter: ca.notAfter.toISOString().replace('.000', ''),
-          sha256: ca.x509.fingerprint256.replaceAll(':', '').toLowerCase(),
-        },
-      ],
-    };
-    const items = [{ name: 'lagging', ready: false, reason: 'Pending' }, item];
-    for (const format of ['json', 'yaml']) {
-      expect(await run('status', '-A', '-o', format)).toMatchObject({ code: 0, data: { items } });
-    }
-    const kinds = 'vwc,validating,validatingwebhook,mwc,mutating,mutatingwebhook,webhooks,crd,apiservice,cm';
-    const selected = await run('status', kinds, '--enable-configmaps-injectable', '--not-ready', '-ojson');
-    expect(selected).toMatchObject({ code: 0, data: { items: [items[0]] } });
-    expect(await run('status', 'vwc', 'ready', '--wait', '-ojson')).toMatchObject({ code: 0 });
-    expect(await run('status', 'vwc/lagging', '--wait', '--timeout=2s', '-ojson')).toMatchObject({ code: 1 });
-    expect(await run('status', 'vwc/absent', '-ojson')).toMatchObject({ code: 1 });
-  });
-
-  test('the reasons of status', async () => {
-    const from = async (source: KubeObject) => ({ [FROM_SECRET]: `default/${(await create(source)).metadata.name}` });
-    const reasons = {
-      InvalidAnnotation: { [FROM_SECRET]: 'no-namespace' },
-      SourceEmpty: await from(caSecret('')),
-      SourceExpired: await from(caSecret((await makeCa({ notAfter: -60 })).cert)),
-      SourceInvalid: await from(caSecret('no certificate')),
-      SourceNotAllowed: await from(secret({ 'ca.crt': ca.cert })),
-      SourceNotFound: { [FROM_SECRET]: 'shop/absent' },
-    };
-    for (const [reason, annotations] of Object.entries(reasons))
-      await webhook(annotations, { name: reason.toLowerCase() });
-    const items = Object.keys(reasons).map((reason) => ({ name: reason.toLowerCase(), ready: false, reason }));
-    expect(await run('status', 'vwc', '--sort-by=name', '-ojson')).toMatchObject({ code: 0, data: { items } });
-  });
-
-  test('the keys, codes and exit codes of check', async () => {
-    const server = await cluster.startWebhook({ ca });
-    const { clientConfig } = server;
-    await webhook({}, { name: 'works', clientConfig, caBundle: ca.cert });
-    expect(await run('check', 'vwc/works', '-ojson')).toMatchObject({ code: 0, data: { findings: [] } });
-
-    const misnamed = await cluster.startWebhook({ certificate: await ca.issue({ hosts: ['other'] }) });
-    const expired = await cluster.startWebhook();
-    expired.setCertificate(await ca.issue({ hosts: expired.hosts, notAfter: -60 }));
-    const broken = {
-      NoBundle: { clientConfig },
-      UnknownAuthority: { clientConfig, caBundle: old.cert },
-      NameMismatch: { clientConfig: misnamed.clientConfig, caBundle: ca.cert },
-      ServingExpired: { clientConfig: expired.clientConfig, caBundle: ca.cert },
-      ServiceMissing: { caBundle: ca.cert },
-      PortMissing: { clientConfig: { service: { ...clientConfig.service, port: 1 } }, caBundle: ca.cert },
-    };
-    for (const [code, options] of Object.entries(broken)) await webhook({}, { name: code.toLowerCase(), ...options });
-    const { code, data } = await run('check', 'vwc', '-ojson');
-    expect(code).toBe(1);
-    for (const code of Object.keys(broken)) {
-      const finding = { severity: 'error', code, kind: 'ValidatingWebhookConfiguration', name: code.toLowerCase() };
-      expect(data.findings).toContainEqual(expect.objectContaining({ ...finding, message: expect.any(String) }));
-    }
-  });
-
-  test('check -f: an error exits 1 and names its place, and a warning exits 0', async () => {
-    const check = (object: KubeObject) => run('check', '-f', file(JSON.stringify(object)), '-ojson');
-    const placeholder = validatingWebhook({ annotations: { [FROM_SECRET]: 'shop/ca' }, caBundle: '\n' });
-    expect(await check(placeholder)).toMatchObject({
-      code: 1,
-      data: { findings: [{ severity: 'error', code: 'Placeholder', message: expect.stringMatching(/file:1: /) }] },
-    });
-    expect(await check(validatingWebhook())).toMatchObject({
-      code: 0,
-      data: { findings: [{ severity: 'warning', code: 'NoBundle' }] },
-    });
-  });
-});
-
-test("issue exits 1 for someone else's Secret", async () => {
-  expect((await cluster.run(['issue', '--secret=shop/ca', '--host=localhost'])).code).toBe(1);
-});
-
-/** The rules behind recorded lines such as `in shop: /secrets/ca get`. */
-function permissionsFrom(lines: string[]): Permissions {
-  const permissions = { rules: [], namespaceRules: {} };
-  for (const line of lines) {
-    const [, namespace, group, resource, name, verb] = /^(?:in (\S+)|everywhere): (.*?)\/(.*)\/(.*) (\w+)$/.exec(line)!;
-    const rules = namespace ? (permissions.namespaceRules[namespace] ??= []) : permissions.rules;
-    rules.push(rule(group, [resource], [verb], name === '*' ? undefined : [name]));
-  }
-  return permissions;
-}
-
-describe.for(recordsOf('chart'))("under the arguments and RBAC of $version's chart", ({ record }) => {
-  test.for(['defaults', 'cluster', 'namespace', 'named'])('%s: it works, and is refused nothing', async (name) => {
-    const { objects, permissions, values } = record.cases[name];
-    const { args } = objects['Deployment system/cainjector'].spec.template.spec.containers[0];
-    const identity = await cluster.identity(permissionsFrom(permissions));
-    const labels = { app: 'cainjector' };
-    const targets = [await webhook({ [FROM_SECRET]: 'shop/ca' }, { name: 'from-ca', labels })];
-    if (values.issuer) {
-      for (const name of ['issued', 'issued-ca']) await cluster.api.delete(ref('Secret', name, 'shop'));
-      await service('issued', 'issued');
-      targets.push(await webhook({ [FROM_SECRET]: 'shop/issued' }, { name: 'from-issuer', labels }));
-    }
-    const listeners = ['--metrics-listen-address', '--health-probe-bind-address'];
-    for (const flag of listeners) args.push(`${flag}=127.0.0.1:${await freePort()}`);
-    const program = cluster.spawn(args, { env: { KUBECONFIG: identity.kubeconfig } });
-    for (const target of targets) await program.waitFor(() => readBundle(cluster.api, target).then(Boolean));
-    await program.waitFor(async () => (await fetch(`http://${args.at(-1).split('=')[1]}/readyz`)).ok);
-    await program.waitFor(async () => (await identity.requests()).some(({ resource }) => resource === 'events'));
-    expect((await program.stop()).code).toBe(0);
-    // The audit log lags a little. Watches end last.
-    const requests = await eventually(async () => {
-      const all = await identity.requests();
-      return !all.some(({ open }) => open) && all;
-    });
-    expect(requests.filter(({ status }) => status === 403).map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
-  });
-});
-
-test.for(recordsOf('metrics'))('every metric of $version is there, with its type and labels', async ({ record }) => {
-  const { args, ...recorded } = record;
-  const { controller, scrape } = await startReporting(cluster, args);
-  await cluster.own(controller).waitForPass(async () => expect(missingFrom(await scrape(), recorded)).toEqual([]));
 });
