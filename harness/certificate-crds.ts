@@ -1,16 +1,18 @@
 import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
+import { loadAll } from 'js-yaml';
 import type { Api } from './api.ts';
 import { installCrd } from './crds.ts';
 import type { KubeObject } from './kinds.ts';
 
 /** The CRDs that we ship for Certificate, ClusterIssuer and Issuer. */
 export function certificateCrds(): KubeObject[] {
-  const text = readFileSync(new URL('../config/certificates/crds.yaml', import.meta.url), 'utf8');
-  return parseAllDocuments(text).map((document) => document.toJS());
+  return loadAll(readFileSync(new URL('../config/certificates/crds.yaml', import.meta.url), 'utf8')) as KubeObject[];
 }
 
-/** Installs them, and waits until their objects are served. */
+/** Installs them, and waits until their objects are served. Like the chart, it leaves out what 1.29 does not know. */
 export async function installCertificateCrds(api: Api): Promise<void> {
-  await Promise.all(certificateCrds().map((definition) => installCrd(api, definition)));
+  const definitions = certificateCrds();
+  const { minor } = await api.request('GET', '/version');
+  if (parseInt(minor) < 30) for (const { spec } of definitions) delete spec.versions[0].selectableFields;
+  await Promise.all(definitions.map((definition) => installCrd(api, definition)));
 }

@@ -1,15 +1,17 @@
-// Writes the files of config/ that are derived from the chart. Run it after changing the chart:
+// Writes the chart's CRDs and policy from scripts/crds, then the files of config/ that are derived from the chart.
+// Run it after changing either:
 //   node scripts/render-config.mjs [PATH_TO_HELM]
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
-import { parseAllDocuments, stringify } from 'yaml';
+import { Document, isScalar, parseAllDocuments, visit } from 'yaml';
+import { definitions } from './crds/definitions.mjs';
+import { policySpec } from './crds/policy.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const namespace = 'cainjector-system';
-const header = '# Made from charts/cainjector by scripts/render-config.mjs. Change the chart, not this file.\n';
 const helmLabels = ['app.kubernetes.io/managed-by', 'helm.sh/chart'];
 
 function render(helm, template, ...flags) {
@@ -26,31 +28,59 @@ function followPodNamespace(deployment) {
   return deployment;
 }
 
-async function toYaml(path, objects) {
+/** A schema has hundreds of fields with only a type. Each takes one line. */
+function compactFields(document) {
+  visit(document, {
+    Map(_, node) {
+      if (node.items.length === 1 && isScalar(node.get('type', true))) node.flow = true;
+    },
+  });
+}
+
+async function toYaml(path, objects, source) {
   const withoutHelmLabels = (key, value) => (helmLabels.includes(key) ? undefined : value);
-  const text = header + objects.map((object) => stringify(object, withoutHelmLabels, { lineWidth: 0 })).join('---\n');
-  return format(text, { ...(await resolveConfig(join(root, path))), parser: 'yaml' });
+  const documents = objects.map((object) => {
+    const document = new Document(object, withoutHelmLabels, { aliasDuplicateObjects: false });
+    if (object.kind === 'CustomResourceDefinition') compactFields(document);
+    return document.toString({ lineWidth: 0 });
+  });
+  const what = source.startsWith('charts/') ? 'the chart' : 'those';
+  const header = `# Made from ${source} by scripts/render-config.mjs. Change ${what}, not this file.\n`;
+  return format(header + documents.join('---\n'), { ...(await resolveConfig(join(root, path))), parser: 'yaml' });
+}
+
+const texts = (files, source) =>
+  Promise.all(Object.entries(files).map(async ([path, objects]) => [path, await toYaml(path, objects, source)]));
+
+/** The text of each generated file of the chart, by its path in the repository. */
+export function renderChartFiles() {
+  const crds = definitions.map((crd) => [`charts/cainjector/files/crds/${crd.spec.names.plural}.yaml`, [crd]]);
+  return texts({ ...Object.fromEntries(crds), 'charts/cainjector/files/policy.yaml': [policySpec] }, 'scripts/crds');
 }
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
   const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'monitor'];
   const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
-  const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true');
+  const newApis = ['--kube-version=1.34', '--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy'];
+  const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true', ...newApis);
   const files = {
     'config/default/serviceaccount.yaml': render(helm, 'serviceaccount.yaml'),
     'config/default/rbac.yaml': render(helm, 'rbac.yaml'),
     'config/default/service.yaml': render(helm, 'service.yaml'),
     'config/default/deployment.yaml': render(helm, 'deployment.yaml').map(followPodNamespace),
     'config/certificates/crds.yaml': certificates('crds.yaml'),
+    'config/certificates/policy/policy.yaml': certificates('policy.yaml'),
     'config/certificates/user-roles.yaml': certificates('user-roles.yaml'),
     'config/certificates/controller/rbac.yaml': certificates('rbac.yaml').filter(({ kind }) => kind === 'ClusterRole'),
     'config/certificates/controller/deployment.yaml': certificates('deployment.yaml').map(followPodNamespace),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
-  return Promise.all(Object.entries(files).map(async ([path, objects]) => [path, await toYaml(path, objects)]));
+  return texts(files, 'charts/cainjector');
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  for (const [path, text] of await renderConfig(process.argv[2] ?? 'helm')) writeFileSync(join(root, path), text);
+  const write = ([path, text]) => writeFileSync(join(root, path), text);
+  (await renderChartFiles()).forEach(write);
+  (await renderConfig(process.argv[2] ?? 'helm')).forEach(write);
 }

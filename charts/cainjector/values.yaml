@@ -52,6 +52,7 @@ certificateIssuer:
   enabled: false
   installCRDs: true
   aggregateClusterRoles: true
+  admissionPolicy: true
   clusterResourceNamespace: ''
   certManagerLeaseNamespace: ''
 

@@ -10,6 +10,7 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
   "enabled" $enabled
   "installCRDs" $crds
   "aggregateClusterRoles" (and $crds (dig "aggregateClusterRoles" true $given))
+  "admissionPolicy" (and $enabled (dig "admissionPolicy" true $given))
   "clusterResourceNamespace" ($given.clusterResourceNamespace | default .Release.Namespace)
   "certManagerLeaseNamespace" ($given.certManagerLeaseNamespace | default "")) }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- /*
 Templates, not crds/, so that an upgrade can add and update them. A CRD that exists and is not this release's is left out.
-Deleting a CRD deletes its objects, so Helm and Argo CD are told to keep these.
+Deleting a CRD deletes its objects, so Helm, Argo CD and Flux are told to keep these.
 */}}
 {{- if (include "cainjector.certificateIssuer" . | fromJson).installCRDs }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
@@ -10,7 +10,10 @@ Deleting a CRD deletes its objects, so Helm and Argo CD are told to keep these.
 {{- $owner := list (get $annotations "meta.helm.sh/release-namespace") (get $annotations "meta.helm.sh/release-name") }}
 {{- if or (not $live) (deepEqual $owner (list $.Release.Namespace $.Release.Name)) }}
 {{- $_ := set $crd.metadata "labels" (include "cainjector.labels" $ | fromYaml) }}
-{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false") }}
+{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" "kustomize.toolkit.fluxcd.io/prune" "disabled") }}
+{{- if semverCompare "<1.30.0-0" $.Capabilities.KubeVersion.Version }}
+{{- $_ := unset (first $crd.spec.versions) "selectableFields" }}
+{{- end }}
 ---
 {{ toYaml $crd }}
 {{- end }}

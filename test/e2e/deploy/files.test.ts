@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { ROOT, runOk, tempDir, tool, toolOrSkip } from '../../../harness/vitest.ts';
-import { renderConfig } from '../../../scripts/render-config.mjs';
+import { renderChartFiles, renderConfig } from '../../../scripts/render-config.mjs';
 import { CHART, helm } from './clients.ts';
 
 const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
@@ -34,6 +34,10 @@ describe('the chart', () => {
       return children.length > 0 ? children.flatMap(([key, child]) => undocumented([`${path}.${key}`, child])) : [path];
     };
     expect(Object.entries(parse(read('charts/cainjector/values.yaml'))).flatMap(undocumented)).toEqual([]);
+  });
+
+  test('has the CRDs and the policy of scripts/crds (else run scripts/render-config.mjs)', async () => {
+    for (const [path, text] of await renderChartFiles()) expect(read(path), path).toBe(text);
   });
 
   test('is what config/ was made from (else run scripts/render-config.mjs)', async () => {
