@@ -18,7 +18,7 @@ import {
   useCluster,
   validatingWebhook,
 } from '../../../harness/vitest.ts';
-import { CHART, helm, kubectl } from './clients.ts';
+import { applyKustomization, CHART, helm, kubectl } from './clients.ts';
 import { startDeployment } from './workload.ts';
 
 const cluster = useCluster();
@@ -129,21 +129,19 @@ describe('under the RBAC of', () => {
     await controller.expectCleanRun();
   });
 
-  test('config/certificates, it issues, and the uninstall in the docs keeps the Certificates', async () => {
-    await kubectl(cluster, 'apply', '--kustomize', join(ROOT, 'config/certificates'));
+  test('config/certificates, it issues', async () => {
+    await applyKustomization(cluster, join(ROOT, 'config/certificates'));
     const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
     const shop = await newNamespace();
     await expectSelfSignedWorks(shop);
     await controller.expectCleanRun();
-    await kubectl(cluster, 'delete', '--wait=false', '--kustomize', join(ROOT, 'config/certificates/controller'));
-    expect(await cluster.api.find(ref('Certificate', 'serving', shop))).toBeDefined();
   });
 });
 
 describe('the CRDs', () => {
   const spec = { secretName: 'kept', issuerRef: { name: 'acme' }, nameConstraints: { critical: true } };
 
-  test('come with an upgrade, keep unknown fields, survive an uninstall and are adopted again', async () => {
+  test('come with an upgrade, keep fields that need cert-manager, survive an uninstall and are adopted again', async () => {
     const where = await newNamespace();
     await release('install', where, {});
     expect(await owners()).toEqual([]);

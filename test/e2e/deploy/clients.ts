@@ -12,3 +12,12 @@ export const kubectl = (cluster: TestCluster, ...args: string[]) => client('kube
 
 export const helm = (cluster: TestCluster | undefined, args: string[], values?: object) =>
   client('helm', values ? [...args, '--values=-'] : args, cluster, JSON.stringify(values));
+
+/** The flag that docs/install.md gives for applying our CRDs on Kubernetes 1.29. */
+export async function validationFlag(cluster: TestCluster) {
+  const { minor } = await cluster.api.request('GET', '/version');
+  return `--validate=${parseInt(minor) < 30 ? 'warn' : 'strict'}`;
+}
+
+export const applyKustomization = async (cluster: TestCluster, directory: string) =>
+  kubectl(cluster, 'apply', await validationFlag(cluster), '--kustomize', directory);

@@ -24,10 +24,17 @@ export function chartValuesOfSamples(): object {
   return values;
 }
 
-/** The YAML examples under one heading of a document. */
-export function yamlBlocksOf(path: string, heading: string) {
+function blocksOf(path: string, heading: string, language: string): string[] {
   const section = readFileSync(join(ROOT, path), 'utf8')
     .split(/^#{2,} /m)
     .find((part) => part.startsWith(heading));
-  return section!.match(/(?<=```yaml\n)[^`]*/g)!.map((block) => parse(block));
+  return section!.match(new RegExp(`(?<=\`{3}${language}\\n)[^\`]*`, 'g'))!;
 }
+
+/** The YAML examples under one heading of a document. */
+export const yamlBlocksOf = (path: string, heading: string) =>
+  blocksOf(path, heading, 'yaml').map((block) => parse(block));
+
+/** The commands under one heading of a document, each as its words. No word may have a space in it. */
+export const commandsOf = (path: string, heading: string) =>
+  blocksOf(path, heading, 'sh').map((block) => block.replaceAll(/['\\]/g, '').trim().split(/\s+/));

@@ -93,6 +93,13 @@ describe('the chart', () => {
     expect(rules.find(({ alert }) => alert === 'CainjectorMonitorStopped').expr).toMatch(/< 16200$/);
   });
 
+  test('leaves out what Kubernetes 1.29 does not have: the admission policy and selectable fields', async () => {
+    const text = (...flags: string[]) =>
+      helm(undefined, ['template', CHART, ...flags], { certificateIssuer: { enabled: true } });
+    expect(await text('--kube-version=1.29.4-eks-1')).not.toMatch(/ValidatingAdmissionPolicy|selectableFields/);
+    expect(await text('--kube-version=1.30.0-gke.1')).toContain('selectableFields');
+  });
+
   test('has a PodDisruptionBudget only with several replicas', async () => {
     const kinds = async (replicaCount: number) => (await render({ replicaCount })).map(({ kind }) => kind);
     expect(await kinds(1)).not.toContain('PodDisruptionBudget');

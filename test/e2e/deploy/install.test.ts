@@ -4,7 +4,7 @@ import { get } from 'node:https';
 import { join, relative } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { certificateCrds } from '../../../harness/certificate-crds.ts';
+import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import {
   caSecret,
   certificate,
@@ -46,8 +46,8 @@ let ca: TestCertificate;
 
 beforeAll(async () => {
   ca = await makeCa();
+  await installCertificateCrds(cluster.api);
   const standIns = [
-    ...certificateCrds(),
     crd({ group: 'monitoring.coreos.com', kind: 'ServiceMonitor' }),
     crd({ group: 'monitoring.coreos.com', kind: 'PrometheusRule' }),
     crd({ group: 'externaldata.gatekeeper.sh', kind: 'Provider', scope: 'Cluster', versions: ['v1beta1'] }),

@@ -4,7 +4,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ref, ROOT, run, runOk, tempDir, toolOrSkip, useCluster } from '../../../harness/vitest.ts';
 import { freshCopy } from './checkout.ts';
-import { helm, kubectl } from './clients.ts';
+import { helm, kubectl, validationFlag } from './clients.ts';
 
 const cluster = useCluster();
 const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
@@ -40,7 +40,7 @@ test('the chart and the manifests name the published image, and the manifests ap
   expect(rendered).toContain(`image: "${REPOSITORY}:${version}"`);
 
   for (const file of ['cainjector.yaml', 'cainjector-certificates.yaml']) {
-    await kubectl(cluster, 'apply', '--filename', join(out, 'assets', file));
+    await kubectl(cluster, 'apply', await validationFlag(cluster), '--filename', join(out, 'assets', file));
     const { spec } = await cluster.api.get(ref('Deployment', 'cainjector', 'cainjector-system'));
     const [{ image, args }] = spec.template.spec.containers;
     expect(image).toBe(`${REPOSITORY}:${version}@${DIGEST}`);
