@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Http2ServerRequest, Http2ServerResponse } from 'node:http2';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
@@ -40,7 +41,8 @@ export class WebhookServer {
   constructor({ certificate, closeConnections = true }: WebhookServerOptions) {
     this.#server = createServer({ cert: certificate?.cert, key: certificate?.key }, (request, response) => {
       if (closeConnections) response.setHeader('connection', 'close');
-      this.#serve(request, response).catch(() => response.destroy());
+      this.calls++;
+      answer(request, response);
     }).on('secureConnection', () => this.handshakes++);
   }
 
@@ -67,12 +69,20 @@ export class WebhookServer {
     this.#server.closeAllConnections();
     await closed;
   }
+}
 
-  async #serve(request: IncomingMessage, response: ServerResponse) {
-    const answer = request.method === 'POST' ? review((await json(request)) as KubeObject) : aggregated(request.url!);
-    this.calls++;
-    response.writeHead(answer ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(answer ?? {}));
-  }
+/** A request listener that admits everything, converts any custom resource, and serves an aggregated API. */
+export function answer(
+  request: IncomingMessage | Http2ServerRequest,
+  response: ServerResponse | Http2ServerResponse,
+): void {
+  const serve = async (): Promise<void> => {
+    const body = request.method === 'POST' ? review((await json(request)) as KubeObject) : aggregated(request.url!);
+    response.statusCode = body ? 200 : 404;
+    response.setHeader('content-type', 'application/json');
+    response.end(JSON.stringify(body ?? {}));
+  };
+  serve().catch(() => response.destroy());
 }
 
 /** The warning by which `admissionCall` knows that the webhook was really called. */

@@ -10,6 +10,7 @@ import { issuers } from './checks/issuers.ts';
 import { networkPolicyBlocks } from './checks/network-policy.ts';
 import { noBundle } from './checks/no-bundle.ts';
 import { notChecked } from './checks/not-checked.ts';
+import { obstacles } from './checks/obstacle.ts';
 import { placeholder } from './checks/placeholder.ts';
 import { plaintextPort } from './checks/plaintext-port.ts';
 import { presentedCertificate } from './checks/presented-certificate.ts';
@@ -36,6 +37,7 @@ const SERVER_CHECKS: ServerCheck[] = [
   networkPolicyBlocks,
   apiServerCannotReach,
   handshakeFailed,
+  obstacles,
   wrongServer,
   staleServer,
   presentedCertificate,
@@ -74,7 +76,7 @@ function firstToExpire({ presented }: ServerFacts): Pick<ServerResult, 'expiry' 
 }
 
 function explainsState({ severity, code }: Finding): boolean {
-  return severity !== 'warning' || code === 'Unreachable';
+  return severity !== 'warning' || code === 'Unreachable' || code === 'ClientCertificateRequired';
 }
 
 /** `ignore` adds to the codes that the object's annotation silences, or its Service's. `extra` runs after the object's checks. */

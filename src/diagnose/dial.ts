@@ -1,8 +1,7 @@
-// TLS handshakes that learn which certificates a server presents, and send no request.
+// Reaches servers for a TLS handshake: directly or by port-forward, a few at a time, and each within its time.
 import { once } from 'node:events';
-import { connect as connectTcp, isIP } from 'node:net';
+import { connect as connectTcp } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { connect as connectTls } from 'node:tls';
 import PQueue from 'p-queue';
 import { onAbort, unlessAborted } from '../base/abort.ts';
 import type { Clock } from '../base/clock.ts';
@@ -12,9 +11,10 @@ import type { Client } from '../kube/client/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { NamespacedName } from '../kube/names.ts';
 import { portForward, PortForwardError } from '../kube/port-forward.ts';
-import { type Certificate, parseCertificate } from '../pki/certificate.ts';
-import type { Chain } from '../pki/verify/verify.ts';
 import { memoize } from './memoize.ts';
+import { negotiate, type WithConnection } from './tls/negotiate.ts';
+import type { Offer } from './tls/offer.ts';
+import type { Failure, Handshake } from './tls/outcome.ts';
 
 export interface Destination {
   address: string;
@@ -25,27 +25,8 @@ export interface Destination {
   pod?: NamespacedName;
 }
 
-export type Failure =
-  /** No connection was made. */
-  | 'unreachable'
-  /** The address answered that nothing listens on the port. */
-  | 'refused'
-  /** The same, of a Pod's loopback address. The server may still listen on the Pod's own. */
-  | 'forward refused'
-  /** The caller may not port-forward. */
-  | 'forbidden'
-  /** The server answered with something other than TLS. */
-  | 'not TLS'
-  /** The server sent a certificate that OpenSSL reads and Go cannot. */
-  | 'malformed'
-  /** The connection was made, and the handshake did not end. */
-  | 'no handshake';
-
-export type Handshake =
-  { is: 'done'; chain: Chain; forwarded?: boolean } | { is: 'failed'; failure: Failure; cause: string };
-
 /** Never rejects. */
-export type Dial = (destination: Destination) => Promise<Handshake>;
+export type Dial = (destination: Destination, offer: Offer) => Promise<Handshake>;
 
 export interface Dialer {
   dial: Dial;
@@ -65,11 +46,6 @@ export interface DialOptions {
   concurrency?: number;
 }
 
-/** How OpenSSL reports bytes that are no TLS record. Which of them it is depends on its version. */
-const NOT_TLS = ['ERR_SSL_WRONG_VERSION_NUMBER', 'ERR_SSL_PACKET_LENGTH_TOO_LONG'];
-
-class MalformedCertificateError extends Error {}
-
 export async function connectDirectly({ address, port }: Destination, signal: AbortSignal): Promise<Duplex> {
   const socket = connectTcp({ host: address, port, signal }).on('error', () => {});
   await once(socket, 'connect');
@@ -78,73 +54,66 @@ export async function connectDirectly({ address, port }: Destination, signal: Ab
 
 function failed(error: unknown, connected: boolean): Handshake {
   const as = (failure: Failure, cause = messageOf(error)): Handshake => ({ is: 'failed', failure, cause });
-  const { code = '', reason } = error as { code?: string; reason?: string };
   if (hasStatus(error, 403)) return as('forbidden', 'you may not port-forward to it');
   if (error instanceof PortForwardError)
     return error.refused ? as('forward refused', 'the port-forward was refused') : as('unreachable');
-  if (error instanceof MalformedCertificateError) return as('malformed');
-  if (!connected) return as(code === 'ECONNREFUSED' ? 'refused' : 'unreachable');
-  return as(NOT_TLS.includes(code) ? 'not TLS' : 'no handshake', reason);
+  if (connected) return as('no handshake');
+  return as((error as { code?: string }).code === 'ECONNREFUSED' ? 'refused' : 'unreachable');
 }
 
-function readChain(socket: Duplex, host: string): Promise<Chain> {
-  return new Promise((resolve, reject) => {
-    // `verify` judges the certificates afterwards, by Go's rules.
-    const tls = connectTls({ socket, servername: isIP(host) ? undefined : host, rejectUnauthorized: false });
-    tls.on('error', reject).on('close', () => reject(new Error('it closed the connection')));
-    tls.on('secureConnect', () => {
-      const sent: (Certificate | undefined)[] = [];
-      // Despite the name, `issuerCertificate` is simply the next one that the server sent.
-      for (let next = tls.getPeerX509Certificate(); next; next = next.issuerCertificate)
-        sent.push(parseCertificate(next.raw));
-      const [leaf, ...others] = sent.filter((certificate) => certificate !== undefined);
-      if (sent.includes(undefined)) reject(new MalformedCertificateError('it presents a malformed certificate'));
-      else if (leaf) resolve([leaf, ...others]);
-      else reject(new Error('it presents no certificate'));
-      tls.destroy();
-    });
-  });
-}
-
-async function handshake(connect: Connect, destination: Destination, options: DialOptions): Promise<Handshake> {
+async function handshake(
+  connect: Connect,
+  destination: Destination,
+  offer: Offer,
+  options: DialOptions,
+): Promise<Handshake> {
   const { timeout, clock, signal } = options;
   const attempt = new AbortController();
   const late = (): void => attempt.abort(new Error(`no answer within ${formatDuration(timeout)}`));
   const cleanups = [clock.after(timeout, late), onAbort(signal, () => attempt.abort(signal.reason))];
-  let socket: Duplex | undefined;
-  try {
+  let hasConnected = false;
+  const connected: WithConnection = async (use) => {
     attempt.signal.throwIfAborted();
-    socket = await unlessAborted(connect(destination, attempt.signal), attempt.signal);
-    if (socket.errored) throw socket.errored;
-    return { is: 'done', chain: await unlessAborted(readChain(socket, destination.host), attempt.signal) };
+    const socket = await unlessAborted(connect(destination, attempt.signal), attempt.signal);
+    hasConnected = true;
+    try {
+      if (socket.errored) throw socket.errored;
+      return await unlessAborted(use(socket), attempt.signal);
+    } finally {
+      socket.destroy();
+    }
+  };
+  try {
+    return await negotiate(connected, destination.host, offer, clock);
   } catch (error) {
-    return failed(attempt.signal.aborted ? attempt.signal.reason : error, socket !== undefined);
+    return failed(attempt.signal.aborted ? attempt.signal.reason : error, hasConnected);
   } finally {
     for (const cleanup of cleanups) cleanup();
-    socket?.destroy();
   }
 }
 
-/** Dials each destination at most once, so make a new one for each run. */
+/** Dials each destination at most once with each offer, so make a new one for each run. */
 export function dialWith(connect: Connect, options: DialOptions): Dial {
   const queue = new PQueue({ concurrency: options.concurrency ?? 64 });
-  return memoize(
-    ({ address, port, host, pod }: Destination) => `${address} ${port} ${host} ${pod?.name}`,
-    (destination) => queue.add(() => handshake(connect, destination, options)),
+  const dial = memoize(
+    ([{ address, port, host, pod }, { protocols }]: Parameters<Dial>) =>
+      `${address} ${port} ${host} ${pod?.name} ${protocols.join()}`,
+    ([destination, offer]) => queue.add(() => handshake(connect, destination, offer, options)),
   );
+  return (...call) => dial(call);
 }
 
 /** Whether the server itself was heard, so that no other way to it could tell more. */
 export function answered(result: Handshake): boolean {
-  return result.is === 'done' || result.failure === 'not TLS' || result.failure === 'malformed';
+  return result.is === 'done' || ['not TLS', 'malformed', 'mismatch', 'key exchange'].includes(result.failure);
 }
 
 function either(first: Dial, second: Dial): Dial {
-  return async (destination) => {
-    const one = await first(destination);
+  return async (destination, offer) => {
+    const one = await first(destination, offer);
     // A port-forward would pass a server that listens only on loopback, which the API server cannot call.
     if (one.is === 'done' || answered(one) || one.failure === 'refused' || !destination.pod) return one;
-    const other = await second(destination);
+    const other = await second(destination, offer);
     if (other.is === 'done' || answered(other)) return other;
     const { failure } = one.failure === 'unreachable' || other.failure === 'refused' ? other : one;
     return { is: 'failed', failure, cause: `${one.cause}; ${other.cause}` };
@@ -166,9 +135,9 @@ export function dialerFor(
     pod ? portForward(client, pod, port, signal) : Promise.reject(new Error('it is no Pod'));
   // Each one is a connection to the API server and another to a kubelet.
   const tunnelled = dialWith(connect, { ...options, concurrency: 16 });
-  const forward: Dial = async (destination) => {
-    if (!destination.pod) return direct(destination);
-    const result = await tunnelled(destination);
+  const forward: Dial = async (destination, offer) => {
+    if (!destination.pod) return direct(destination, offer);
+    const result = await tunnelled(destination, offer);
     return result.is === 'done' ? { ...result, forwarded: true } : result;
   };
   if (mode === 'forward') return { dial: forward, clusterIpFallback: false };

@@ -43,6 +43,8 @@ export const CODES = [
   'APIServerCannotReach',
   'Unreachable',
   'NotTLS',
+  'TLSMismatch',
+  'ClientCertificateRequired',
   'WrongServer',
   'UnknownAuthority',
   'NameMismatch',

@@ -158,7 +158,7 @@ async function gatherServer(server: Server, scope: Scope): Promise<ServerFacts> 
   const mayProbe = service && !serviceOf(route)?.externalName && readyEndpoints(route).length > 0;
   const [workloads, peers, probe, held] = await Promise.all([
     gatherPods(server, route, inputs),
-    bundle && dialer ? dialRoute(server, route, dialer) : [],
+    bundle && dialer ? dialRoute(server, route, dialer, kubernetesMinor) : [],
     mayProbe || (service && route.unread.length > 0) ? scope.probe?.({ ...service, port }) : undefined,
     heldTrust(server, scope),
   ]);

@@ -3,11 +3,13 @@ import { isIPv6 } from 'node:net';
 import { keyOf } from '../kube/names.ts';
 import { SERVICES } from '../kube/resource.ts';
 import { someOf } from '../pki/verify/verify.ts';
-import { answered, type Destination, type Dialer, type Handshake } from './dial.ts';
+import { answered, type Destination, type Dialer } from './dial.ts';
 import { notChecked } from './injection/status.ts';
 import { ENDPOINT_SLICES, type Inputs } from './inputs/inputs.ts';
 import type { Endpoint, Service, ServicePort } from './inputs/objects.ts';
 import type { Server } from './server.ts';
+import { offerTo } from './tls/offer.ts';
+import type { Handshake } from './tls/outcome.ts';
 
 /** Each part is absent when it does not apply or is not known. */
 export interface Route {
@@ -76,11 +78,17 @@ export function describePeers(peers: readonly Destination[]): string {
 }
 
 /** Dials every ready endpoint. Where the endpoints are not known, it dials the cluster IP, which reaches just one. */
-export async function dialRoute(server: Server, route: Route, { dial, clusterIpFallback }: Dialer): Promise<Peer[]> {
+export async function dialRoute(
+  server: Server,
+  route: Route,
+  { dial, clusterIpFallback }: Dialer,
+  kubernetesMinor?: number,
+): Promise<Peer[]> {
   const { host } = server;
+  const offer = offerTo(server, kubernetesMinor);
   const peerAt = async (destination: Destination): Promise<Peer> => ({
     ...destination,
-    handshake: await dial(destination),
+    handshake: await dial(destination, offer),
   });
   const at = (address: string): Promise<Peer> => peerAt({ address, port: server.port, host });
   const service = serviceOf(route);

@@ -15,6 +15,8 @@ import { type Interceptor, toInterceptor } from './admission.ts';
 
 /** A server that the API server calls on behalf of an object. */
 export interface Server {
+  /** The API server has another client for each. */
+  role: 'admission webhook' | 'conversion webhook' | 'aggregated API';
   /** Absent for a URL. */
   service?: NamespacedName;
   /** The name that the API server sends as SNI, and looks for in the certificate. */
@@ -32,12 +34,12 @@ export interface Server {
 
 const HTTPS = 443;
 
-function serverAt(config: unknown, pointer: string): Server[] {
+function serverAt(role: Server['role'], config: unknown, pointer: string): Server[] {
   const bundle =
     at(config, 'insecureSkipTLSVerify') === true
       ? undefined
       : readField(Buffer.from(stringAt(config, 'caBundle') ?? '', 'base64'));
-  const common = { bundle, pointer, prefix: '', interceptors: [] };
+  const common = { role, bundle, pointer, prefix: '', interceptors: [] };
   const [namespace, name] = ['namespace', 'name'].map((key) => stringAt(config, 'service', key));
   if (namespace && name) {
     const port = Number(at(config, 'service', 'port') ?? HTTPS);
@@ -53,7 +55,7 @@ function webhookServers(object: KubeObject): Server[] {
   // Equal fields are one object, by `readField`.
   const bundleIds = new Map<Field | undefined, number>();
   listAt(object, 'webhooks').forEach((webhook, index) => {
-    const [server] = serverAt(at(webhook, 'clientConfig'), `/webhooks/${index}/clientConfig`);
+    const [server] = serverAt('admission webhook', at(webhook, 'clientConfig'), `/webhooks/${index}/clientConfig`);
     if (!server) return;
     if (!bundleIds.has(server.bundle)) bundleIds.set(server.bundle, index);
     const id = `${server.host} ${server.port} ${Boolean(server.service)} ${bundleIds.get(server.bundle)}`;
@@ -71,9 +73,13 @@ function webhookServers(object: KubeObject): Server[] {
 
 export function serversOf(kind: TargetKind, object: KubeObject): Server[] {
   if (kind === VALIDATING_WEBHOOKS || kind === MUTATING_WEBHOOKS) return webhookServers(object);
-  if (kind === API_SERVICES) return serverAt(object.spec, '/spec');
+  if (kind === API_SERVICES) return serverAt('aggregated API', object.spec, '/spec');
   if (kind !== CRDS || kind.paths(object).length === 0) return [];
-  return serverAt(at(object, 'spec', 'conversion', 'webhook', 'clientConfig'), '/spec/conversion/webhook/clientConfig');
+  return serverAt(
+    'conversion webhook',
+    at(object, 'spec', 'conversion', 'webhook', 'clientConfig'),
+    '/spec/conversion/webhook/clientConfig',
+  );
 }
 
 /** A field with no bytes at all. For that alone the API server falls back on its system's roots. */

@@ -1,13 +1,13 @@
 import { isExpired } from '../pki/certificate.ts';
 import { whyUnusable } from '../pki/verify/verify.ts';
-import { answered } from './dial.ts';
 import type { Facts, ServerFacts } from './facts.ts';
 import { isHeadless, lacksPort, type Peer, readyEndpoints } from './route.ts';
 import { isBlank } from './server.ts';
+import type { Obstacle } from './tls/outcome.ts';
 
 /**
- * `failing`: calls fail now, all or some. `verified`: every ready endpoint presented a chain that the API server
- * accepts. `unverified`: neither was seen.
+ * `failing`: calls fail now, all or some. `verified`: every endpoint that gets calls took the API server's TLS
+ * settings, and presented a chain that it accepts. `unverified`: neither was seen.
  */
 export type ServerState = 'verified' | 'failing' | 'unverified';
 
@@ -30,19 +30,35 @@ function failsEverywhere(server: ServerFacts, facts: Facts): boolean {
   );
 }
 
-function stateOfPeer(peer: Peer, { route, presented, probe, held }: ServerFacts): ServerState {
-  if (peer.handshake.is === 'failed') return answered(peer.handshake) ? 'failing' : 'unverified';
+/** The best state that a server can be in, with this in the way. */
+function stateBehind(
+  obstacle: Obstacle | undefined,
+  { server: { role } }: ServerFacts,
+  { subject }: Facts,
+): ServerState {
+  if (!obstacle) return 'verified';
+  if (obstacle.is !== 'client certificate') return obstacle.is === 'mismatch' ? 'failing' : 'unverified';
+  if (role === 'conversion webhook') return 'failing';
+  return subject.available?.status === 'True' ? 'verified' : 'unverified';
+}
+
+function stateOfPeer(peer: Peer, server: ServerFacts, facts: Facts): ServerState {
+  const { route, presented, probe, held } = server;
+  const { handshake } = peer;
+  if (handshake.is === 'failed')
+    return ['not TLS', 'malformed', 'mismatch'].includes(handshake.failure) ? 'failing' : 'unverified';
+  const atBest = stateBehind(handshake.obstacle, server, facts);
   const verdict = held && presented.find(({ peers }) => peers.includes(peer))?.verdict;
+  if (atBest === 'failing' || verdict?.errors.length) return 'failing';
   if (!verdict) return 'unverified';
-  if (verdict.errors.length > 0) return 'failing';
   const routeIsSeen = route.unread.length === 0 && !isHeadless(route) && !(probe instanceof Error);
-  return routeIsSeen && !verdict.unjudged ? 'verified' : 'unverified';
+  return routeIsSeen && !verdict.unjudged ? atBest : 'unverified';
 }
 
 /** One for each ready Pod or other endpoint that was dialled, or a single one if there is none. */
 export function endpointStates(server: ServerFacts, facts: Facts): ServerState[] {
   if (facts.is === 'manifests') return ['unverified'];
-  const states = server.peers.map((peer) => stateOfPeer(peer, server));
+  const states = server.peers.map((peer) => stateOfPeer(peer, server, facts));
   if (states.length === 0) states.push('unverified');
   return failsEverywhere(server, facts) ? states.fill('failing') : states;
 }

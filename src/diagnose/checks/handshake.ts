@@ -1,10 +1,13 @@
-import type { Failure } from '../dial.ts';
 import type { ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { describePeers, type Peer } from '../route.ts';
+import type { Failure } from '../tls/outcome.ts';
 
 function fixForUnreachable(failure: Failure, { server, probe }: ServerFacts, [peer]: Peer[]): string {
   if (failure === 'no handshake') return 'See that it serves TLS on that port.';
+  if (failure === 'alert')
+    return "Its log says why. It may have no certificate yet, or take only algorithms that this Node's OpenSSL lacks.";
+  if (failure === 'key exchange') return 'The API server has it. To verify the server, use Node 24, as the image does.';
   if (!server.service) return 'The API server may have another way to it; else see that it runs.';
   if (failure === 'forbidden') return 'Ask for get and create on pods/portforward, or run check in a Pod.';
   if (failure === 'forward refused')
@@ -31,10 +34,9 @@ function describeFailure(failure: Failure, cause: string, peers: Peer[], server:
     const text = `${who} ${one ? 'presents' : 'present'} a certificate that is not valid DER, so Go ends the handshake`;
     return finding('error', 'UnusableCertificate', `${text}. Issue it again, with cainjector issue or openssl.`);
   }
-  const what =
-    failure === 'no handshake'
-      ? `${one ? 'takes a connection from here but completes' : 'take a connection from here but complete'} no TLS handshake`
-      : 'cannot be dialled from here';
+  const what = ['no handshake', 'alert', 'key exchange'].includes(failure)
+    ? `${one ? 'takes a connection from here but completes' : 'take a connection from here but complete'} no TLS handshake`
+    : 'cannot be dialled from here';
   const unverified = one ? 'its certificate is' : 'their certificates are';
   const fix = fixForUnreachable(failure, server, peers);
   return finding('warning', 'Unreachable', `${who} ${what} (${cause}), so ${unverified} not verified. ${fix}`);
@@ -44,7 +46,7 @@ function describeFailure(failure: Failure, cause: string, peers: Peer[], server:
 export function handshakeFailed(server: ServerFacts): Finding[] {
   const groups = new Map<Failure, { cause: string; peers: Peer[] }>();
   for (const peer of server.peers) {
-    if (peer.handshake.is === 'done') continue;
+    if (peer.handshake.is === 'done' || peer.handshake.failure === 'mismatch') continue;
     const { failure, cause } = peer.handshake;
     const group = groups.get(failure) ?? { cause, peers: [] };
     groups.set(failure, group);

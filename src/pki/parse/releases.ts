@@ -3,6 +3,9 @@
 export const GO_1_22 = 30;
 export const GO_1_23 = 32;
 export const GO_1_24 = 33;
+export const GO_1_25 = 35;
+export const GO_1_26 = 36;
+export const GO_1_27 = 38;
 
 /** What newer API servers refuse to parse. */
 export interface RefusedByNewer {
