@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Clock, SECOND, sleep } from '../base/clock.ts';
 import type { Log } from '../base/log.ts';
-import { messageOf } from '../base/text.ts';
+import { messageOf, printable } from '../base/text.ts';
 import type { Client } from './client/client.ts';
 import { ApiError, hasStatus, retryAfterOf } from './errors.ts';
 import type { Resource } from './resource.ts';
@@ -148,7 +148,7 @@ export class EventRecorder {
         involvedObject: event.involvedObject,
         type: event.type,
         reason: event.reason,
-        message: event.message.slice(0, MAX_MESSAGE),
+        message: printable(event.message).slice(0, MAX_MESSAGE),
         source: { component: 'cainjector' },
         reportingComponent: 'cainjector',
         count: event.count,
