@@ -5,12 +5,19 @@ import cpuTime from 'prom-client/lib/metrics/processCpuTotal.js';
 import maxFiles from 'prom-client/lib/metrics/processMaxFileDescriptors.js';
 import openFiles from 'prom-client/lib/metrics/processOpenFileDescriptors.js';
 import startTime from 'prom-client/lib/metrics/processStartTime.js';
+import { printable } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
 import { ControllerMetrics } from './controller-metrics.ts';
 
 export type Sample<Label extends string> = [labels: Record<Label, string>, value: number];
 
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60];
+
+/** A label may hold a user's text, which must not reach a terminal or an alert as control characters. */
+function printableLabels<Label extends string>(labels: Record<Label, string>): Record<Label, string> {
+  const entries = Object.entries(labels).map(([name, value]) => [name, printable(String(value))]);
+  return Object.fromEntries(entries) as Record<Label, string>;
+}
 
 /** The process's registry. A feature that may be off adds its own metrics when it starts. */
 export class Metrics {
@@ -46,7 +53,10 @@ export class Metrics {
     ]);
   }
 
-  /** A gauge whose series are taken from the present state at each scrape, so that none outlives its object. */
+  /**
+   * A gauge whose series are taken from the present state at each scrape, so that none outlives its object. Only such
+   * a gauge may have a user's text in a label.
+   */
   gauge<Label extends string>(name: string, help: string, labelNames: Label[], samples: () => Sample<Label>[]): void {
     new Gauge<Label>({
       name,
@@ -55,7 +65,7 @@ export class Metrics {
       registers: [this.registry],
       collect() {
         this.reset();
-        for (const [labels, value] of samples()) this.set(labels, value);
+        for (const [labels, value] of samples()) this.set(printableLabels(labels), value);
       },
     });
   }
