@@ -2,6 +2,7 @@
 import type { RequestOptions } from 'node:https';
 import { at, parseJson, stringAt } from '../../base/json.ts';
 import { messageOf, quote, timestamp } from '../../base/text.ts';
+import type { Environment } from './rest-config.ts';
 
 /**
  * An expired token is not refreshed here. Many issuers accept a refresh token only once, so using it without saving the
@@ -19,9 +20,19 @@ function oidcToken(provider: Record<string, unknown>, now: number): string {
   throw new Error(`the OIDC id-token in the kubeconfig ${state}. ${fix}.`);
 }
 
-export async function authProviderToken(provider: Record<string, unknown>, now: number): Promise<string> {
+export async function authProviderToken(
+  provider: Record<string, unknown>,
+  now: number,
+  env: Environment,
+): Promise<string> {
   const name = stringAt(provider, 'name') ?? '';
   if (name === 'oidc') return oidcToken(provider, now);
+  // The others can run a command of the kubeconfig's, through a shell, which no allowlist can judge.
+  const policy = await (await import('./kuberc.ts')).readPluginPolicy(env);
+  if (policy.is !== 'AllowAll')
+    throw new Error(
+      `the kuberc ${policy.path} limits credential plugins, so the auth-provider ${quote(name)} is not run. Use an exec plugin in its place.`,
+    );
   // client-node still knows gcp and azure, which kubectl has dropped.
   const config = new (await import('@kubernetes/client-node/dist/config.js')).KubeConfig();
   // The connection is ours to make, so the provider's cluster needs no address.

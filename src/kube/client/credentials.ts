@@ -160,17 +160,19 @@ export class CredentialProvider {
 
   /** As in client-go, a plugin is not asked when the user has credentials of its own. */
   async #askPlugin(ca: Buffer | undefined): Promise<PluginCredentials | undefined> {
-    const { cluster, user } = this.config;
+    const { cluster, user, env = {} } = this.config;
     if (user.token || user.tokenFile || user.username) return undefined;
     if (user.exec) {
       if (user.certFile || user.certData) return undefined;
       if (this.#plugin && !this.#pluginExpired()) return this.#plugin;
       const { runExecPlugin } = await import('./exec-plugin.ts');
-      return (this.#plugin = await runExecPlugin(user.exec, cluster, ca, this.clock, this.stop));
+      const { allowedProgram, readPluginPolicy } = await import('./kuberc.ts');
+      const command = allowedProgram(user.exec.command, await readPluginPolicy(env, this.stop), env);
+      return (this.#plugin = await runExecPlugin({ ...user.exec, command }, cluster, ca, this.clock, this.stop));
     }
     if (!user.authProvider) return undefined;
     const { authProviderToken } = await import('./auth-provider.ts');
-    return { token: await authProviderToken(user.authProvider, this.clock.now()) };
+    return { token: await authProviderToken(user.authProvider, this.clock.now(), env) };
   }
 
   #pluginExpired(): boolean {
