@@ -63,6 +63,17 @@ export function keyOf(type: KeyType, index = 0) {
   return keys.get(id)!;
 }
 
+const ML_DSA_44 = sequence(oid('2.16.840.1.101.3.4.3.17'));
+const [major, minor] = process.versions.node.split('.').map(Number);
+export const HAS_ML_DSA = major > 24 || (major === 24 && minor >= 6);
+
+/** An ML-DSA-44 key. Where Node has none it is only the shape of one, and so are its signatures. */
+export function mlDsaKey(): Draft['key'] {
+  if (!HAS_ML_DSA) return { ...keyOf('Ed25519'), spki: sequence(ML_DSA_44, der(0x03, [0], Buffer.alloc(1312, 1))) };
+  const { privateKey, publicKey } = generateKeyPairSync('ml-dsa-44' as 'ed25519');
+  return { privateKey, spki: publicKey.export({ type: 'spki', format: 'der' }) };
+}
+
 export interface Extension {
   id: string;
   value: Buffer;
@@ -133,9 +144,13 @@ const HASHES = {
   sha512: { bytes: 64, id: '2.16.840.1.101.3.4.2.3', rsa: 13, ec: '3.4' },
 };
 
-function signing(key: KeyObject, { hash, pssSalt }: Draft): { algorithm: Buffer; hash: Hash | null; options?: object } {
+function signing(
+  { privateKey: key, spki }: Draft['key'],
+  { hash, pssSalt }: Draft,
+): { algorithm: Buffer; hash: Hash | null; options?: object } {
   const type = key.asymmetricKeyType;
   const { bytes, id, rsa, ec } = HASHES[hash];
+  if (spki.includes(ML_DSA_44)) return { algorithm: ML_DSA_44, hash: null };
   if (type === 'ed25519') return { algorithm: sequence(oid('1.3.101.112')), hash: null };
   if (type === 'ed448') return { algorithm: sequence(oid('1.3.101.113')), hash: null };
   if (type === 'dsa') return { algorithm: sequence(oid('2.16.840.1.101.3.4.3.2')), hash: 'sha256' };
@@ -165,7 +180,7 @@ export function signDraft(draft: Draft, signer = draft): Buffer {
   const extensions = [...keyIds, ...draft.extensions].map(({ id, critical, value }) =>
     sequence(oid(id), critical === true ? TRUE : critical || undefined, der(0x04, value)),
   );
-  const { algorithm, hash, options } = signing(signer.key.privateKey, draft);
+  const { algorithm, hash, options } = signing(signer.key, draft);
   const body = sequence(
     draft.version === 1 ? undefined : der(0xa0, integer(draft.version - 1)),
     draft.serial,

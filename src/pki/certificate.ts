@@ -1,5 +1,6 @@
+import { UNUSUAL_NAME_TYPE } from './parse/name.ts';
 import { NEW_KEY } from './parse/public-key.ts';
-import { GO_1_23, type RefusedByNewer, refusedFrom } from './parse/releases.ts';
+import { GO_1_23, GO_1_27, MAYBE_GO_1_27, type RefusedByNewer, refusedFrom } from './parse/releases.ts';
 import { parseX509 } from './parse/x509.ts';
 import { SharedResults } from './shared.ts';
 
@@ -18,9 +19,12 @@ export interface Certificate {
   readonly unusableKey?: string;
   /** Older API servers parse it, and newer ones do not: it has a negative serial or a critical key identifier. */
   readonly refusedByNewer?: RefusedByNewer;
+  /** What `unparsable` or `unusableKey` says holds only before Go 1.27, as for an ML-DSA key. */
+  readonly needsNewerGo?: boolean;
 }
 
 const NEGATIVE_SERIAL = refusedFrom(GO_1_23, 'has a negative serial number', 'with a positive one');
+const ML_DSA_KEY = `has an ML-DSA key, which Kubernetes can use only from 1.${GO_1_27}. Make it again with ${NEW_KEY}`;
 const parsed = new SharedResults<Certificate>();
 
 /** Undefined unless the text is padded standard base64 and nothing else. Node's own decoder skips what it cannot read. */
@@ -58,10 +62,23 @@ export function parseCertificate(der: Buffer): Certificate | undefined {
     };
     const refusedByNewer = negativeSerial ? NEGATIVE_SERIAL : x509.refusedByNewer;
     if (refusedByNewer) certificate = { ...certificate, refusedByNewer };
+    if (unparsable === UNUSUAL_NAME_TYPE && publicKey.type !== 'other')
+      return { ...certificate, unparsable, needsNewerGo: true };
     if (unparsable) return { ...certificate, unparsable };
+    if (publicKey.type === 'ml-dsa') return { ...certificate, unusableKey: ML_DSA_KEY, needsNewerGo: true };
     if (publicKey.type !== 'other') return certificate;
     return { ...certificate, unusableKey: `has ${publicKey.name}, which Go cannot use. Make it again with ${NEW_KEY}` };
   });
+}
+
+/**
+ * Why an API server of this minor version cannot use the certificate. Undefined if it can, or some of its builds can.
+ * Where the version is not known (Infinity), an ML-DSA key passes: it is a choice, where an odd name is a mistake.
+ */
+export function whyRefused(certificate: Certificate, kubernetesMinor: number): string | undefined {
+  const { unparsable, unusableKey, needsNewerGo } = certificate;
+  const mayPass = needsNewerGo && kubernetesMinor >= MAYBE_GO_1_27 && (kubernetesMinor < Infinity || !unparsable);
+  return mayPass ? undefined : (unparsable ?? unusableKey);
 }
 
 export function isExpired(certificate: Certificate, now: number): boolean {

@@ -1,5 +1,5 @@
 import { timestamp } from '../../base/text.ts';
-import { nameIn, whyUnusable } from '../../pki/verify/verify.ts';
+import { nameIn, whyUnjudged, whyUnusable } from '../../pki/verify/verify.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { expiresSoon, longestLived } from './expiry.ts';
@@ -21,6 +21,11 @@ export function bundleAlone({ trust, presented, intended }: ServerFacts, facts: 
   if (unusable)
     return report(unusable.code, `The CA ${nameIn(first.subject)} in ${trust.what} ${unusable.text}`, unusable.fix);
   const what = `The last CA in ${trust.what}`;
-  if (!last || last.notAfter >= now) return expiresSoon(what, last, now);
+  const unjudged = last?.needsNewerGo && whyUnjudged(last, kubernetesMinor);
+  if (!last || last.notAfter >= now)
+    return [
+      ...(unjudged ? [finding('info', 'NotChecked', `${what} ${unjudged}`)] : []),
+      ...expiresSoon(what, last, now),
+    ];
   return report('ServingExpired', `${what} expired at ${timestamp(last.notAfter)}.`, 'Put a current CA there.');
 }

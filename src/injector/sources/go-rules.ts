@@ -3,7 +3,8 @@ import { MINUTE, SECOND, sleep } from '../../base/clock.ts';
 import type { Problem } from '../../base/problem.ts';
 import { quote } from '../../base/text.ts';
 import { readKubernetesMinor } from '../../kube/version.ts';
-import type { Certificate } from '../../pki/certificate.ts';
+import { type Certificate, whyRefused } from '../../pki/certificate.ts';
+import { GO_1_27 } from '../../pki/parse/releases.ts';
 import type { Get, Watch } from './source.ts';
 
 /** A cluster can be upgraded under a running controller. */
@@ -38,26 +39,30 @@ function invalid(what: string, { subject }: Certificate, why: string): Problem {
   return { reason: 'SourceInvalid', message };
 }
 
-/** Undefined when one of a source's unexpired certificates works on every API server. */
+/** For an API server of this minor version, which is Infinity if it is not known. */
+function judge(what: string, unexpired: readonly Certificate[], minor: number): GoVerdict | undefined {
+  const usable = unexpired.filter((certificate) => !whyRefused(certificate, minor));
+  const [first] = usable.length > 0 ? usable : unexpired;
+  if (!first) return undefined;
+  if (usable.length === 0) return { inject: false, problem: invalid(what, first, whyRefused(first, minor) ?? '') };
+  // What a CA replaces may leave the bundle only if every build of this version takes that CA.
+  const isSure = ({ refusedByNewer }: Certificate): boolean =>
+    refusedByNewer ? minor < (refusedByNewer.maybeFromMinor ?? 0) : minor >= GO_1_27 && minor < Infinity;
+  if (usable.some(isSure)) return undefined;
+  // Older API servers accept it, as they do a negative serial number. One whose version is not known counts as new.
+  if (usable.some(({ refusedByNewer }) => !refusedByNewer || minor < refusedByNewer.fromMinor)) return { inject: true };
+  return { inject: true, problem: invalid(what, first, first.refusedByNewer?.why ?? '') };
+}
+
+/** Undefined when one of a source's unexpired certificates is sure to work on this API server. */
 export function applyGoRules(
   what: string,
   unexpired: readonly Certificate[],
   get: Get,
 ): GoVerdict | 'pending' | undefined {
-  const usable = unexpired.filter(({ unparsable, unusableKey }) => !unparsable && !unusableKey);
-  const refusedFrom = ({ refusedByNewer }: Certificate): number => refusedByNewer?.fromMinor ?? Infinity;
-  const best = usable.reduce<Certificate | undefined>(
-    (a, b) => (a && refusedFrom(a) >= refusedFrom(b) ? a : b),
-    undefined,
-  );
-  if (!best) {
-    const [first] = unexpired;
-    return first && { inject: false, problem: invalid(what, first, first.unparsable ?? first.unusableKey ?? '') };
-  }
-  if (!best.refusedByNewer) return undefined;
-  // Older API servers accept it, as they do a negative serial number. One whose version is not known counts as new.
+  const isUsable = ({ unparsable, unusableKey }: Certificate): boolean => !unparsable && !unusableKey;
+  if (unexpired.some((each) => isUsable(each) && !each.refusedByNewer)) return undefined;
+  if (!unexpired.some((each) => isUsable(each) || each.needsNewerGo)) return judge(what, unexpired, Infinity);
   const minor = get(SERVER_MINOR);
-  if (minor.is === 'pending') return 'pending';
-  if (minor.is === 'found' && minor.value < refusedFrom(best)) return { inject: true };
-  return { inject: true, problem: invalid(what, best, best.refusedByNewer.why) };
+  return minor.is === 'pending' ? 'pending' : judge(what, unexpired, minor.is === 'found' ? minor.value : Infinity);
 }

@@ -12,12 +12,13 @@ import {
 } from './der-reader.ts';
 import {
   type GeneralNames,
+  isIpv4Mapped,
   type NameConstraints,
   noNames,
   readAltNames,
   readNameConstraints,
 } from './general-names.ts';
-import { GO_1_23, GO_1_24, type RefusedByNewer, refusedFrom } from './releases.ts';
+import { GO_1_23, GO_1_24, GO_1_27, type RefusedByNewer, refusedFrom } from './releases.ts';
 
 export interface Extensions {
   basicConstraints?: { isCa: boolean; pathLength: number };
@@ -158,6 +159,12 @@ const KNOWN = new Map<string, Known>([
   ],
 ]);
 
+function mappedAddress({ altNames, nameConstraints }: Extensions): RefusedByNewer | undefined {
+  const lists = [altNames, nameConstraints?.permitted, nameConstraints?.excluded];
+  if (!lists.some((names) => names?.ips.some(isIpv4Mapped))) return undefined;
+  return refusedFrom(GO_1_27, 'has an IPv4-mapped IPv6 address (::ffff:…)', 'with the plain IPv4 address');
+}
+
 /** From the content of a certificate's `[3]`, if it has one. */
 export function readExtensions(wrapper: DerReader | undefined): Extensions {
   const extensions: Extensions = { keyUsage: 0, extendedKeyUsage: [] };
@@ -183,6 +190,7 @@ export function readExtensions(wrapper: DerReader | undefined): Extensions {
     if (critical && (!known || known.handled?.(extensions) === false)) extensions.unhandledCritical ??= name;
   });
   wrapper?.end();
-  if (wronglyCritical) extensions.refusedByNewer = wronglyCritical;
+  const refusedByNewer = wronglyCritical ?? extensions.refusedByNewer ?? mappedAddress(extensions);
+  if (refusedByNewer) extensions.refusedByNewer = refusedByNewer;
   return extensions;
 }

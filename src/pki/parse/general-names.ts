@@ -24,6 +24,12 @@ const TEXT_KINDS = new Map<number | undefined, 'emails' | 'dns' | 'uris'>([
 ]);
 const IP_ADDRESS = PRIMITIVE + 7;
 const BAD_ESCAPE = /%(?![0-9a-f]{2})/i;
+const IPV4_IN_IPV6 = Buffer.from('00000000000000000000ffff', 'hex');
+
+/** Such as ::ffff:1.2.3.4. It takes an address, or a constraint's address and mask. */
+export function isIpv4Mapped(address: Buffer): boolean {
+  return address.length >= 16 && address.subarray(0, 12).equals(IPV4_IN_IPV6);
+}
 
 export function noNames(): GeneralNames {
   return { dns: [], emails: [], uris: [], ips: [], others: false };

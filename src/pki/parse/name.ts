@@ -53,6 +53,8 @@ const NOT_FOR_GO = new Map<number, (bytes: Buffer) => boolean>([
   [SEQUENCE, () => true],
 ]);
 const FIX = 'Make it again with names in UTF8String (openssl: string_mask = utf8only)';
+/** Go parses such a name from 1.27. */
+export const UNUSUAL_NAME_TYPE = `has a name in an ASN.1 type that Go cannot parse before 1.27. ${FIX}`;
 
 function isUtf32(bytes: Buffer): boolean {
   if (bytes.length % 4 !== 0) return false;
@@ -83,7 +85,7 @@ export function readValue(attribute: DerReader): string {
     return text;
   }
   if (!NOT_FOR_GO.get(tag)?.(bytes)) throw new MalformedError();
-  value.refuse(`has a name in an ASN.1 type that Go cannot parse. ${FIX}`);
+  value.refuse(UNUSUAL_NAME_TYPE);
   return `#${bytes.toString('hex')}`;
 }
 

@@ -7,6 +7,8 @@ type KeyType =
   | { type: 'rsa'; modulus: Buffer; exponent: number }
   | { type: 'ecdsa'; curve: Curve }
   | { type: 'ed25519' }
+  /** Go has it from 1.27. */
+  | { type: 'ml-dsa'; oid: string }
   /** Go verifies nothing with it. */
   | { type: 'other'; name: string };
 
@@ -60,6 +62,12 @@ const OTHER_KEYS = new Map([
   ['1.3.101.110', 'an X25519 key'],
   ['1.3.101.111', 'an X448 key'],
   ['1.3.101.113', 'an Ed448 key'],
+]);
+/** ML-DSA-44, -65 and -87, with the size of a key. A key and its signatures have the same identifier. */
+export const ML_DSA = new Map([
+  ['2.16.840.1.101.3.4.3.17', 1312],
+  ['2.16.840.1.101.3.4.3.18', 1952],
+  ['2.16.840.1.101.3.4.3.19', 2592],
 ]);
 const UNCOMPRESSED = 4;
 
@@ -122,6 +130,8 @@ export function readPublicKey(reader: DerReader): PublicKey {
   const { oid, parameters } = readAlgorithm(info);
   const { bytes, unused } = info.bits();
   info.end();
+  if (ML_DSA.get(oid) === bytes.length && parameters.length === 0 && unused === 0)
+    return { type: 'ml-dsa', oid, der: info.element };
   const read = READERS.get(oid);
   const key =
     read &&

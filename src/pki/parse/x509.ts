@@ -3,7 +3,7 @@
 import { type Algorithm, readAlgorithm } from './algorithm.ts';
 import { CONSTRUCTED, DerReader, isBitString, MalformedError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
 import { type Extensions, readExtensions } from './extensions.ts';
-import { type Name, readName } from './name.ts';
+import { type Name, readName, UNUSUAL_NAME_TYPE } from './name.ts';
 import { type PublicKey, readPublicKey } from './public-key.ts';
 
 /** Its buffers are views of the bytes that were parsed. */
@@ -53,7 +53,10 @@ function skipUniqueId(body: DerReader, tag: number): void {
 
 function read(der: Buffer): X509 {
   let unparsable: string | undefined;
-  const whole = new DerReader(der, (why) => (unparsable ??= why));
+  // A reason that holds for every release of Go beats the one that does not.
+  const whole = new DerReader(der, (why) => {
+    if (unparsable === undefined || unparsable === UNUSUAL_NAME_TYPE) unparsable = why;
+  });
   const certificate = whole.read(SEQUENCE);
   const body = certificate.read(SEQUENCE);
   const signatureAlgorithm = readAlgorithm(certificate);

@@ -1,8 +1,8 @@
 // What can be wrong with one certificate, wherever it stands in a chain.
 import { quote, timestamp } from '../../base/text.ts';
-import type { Certificate } from '../certificate.ts';
+import { type Certificate, whyRefused } from '../certificate.ts';
 import { NEW_KEY } from '../parse/public-key.ts';
-import { GO_1_22, GO_1_24 } from '../parse/releases.ts';
+import { GO_1_22, GO_1_24, GO_1_27, MAYBE_GO_1_27 } from '../parse/releases.ts';
 import type { X509 } from '../parse/x509.ts';
 import { isUnusualRsa, refusedKey } from './signature.ts';
 
@@ -45,12 +45,11 @@ export function through(verb: string, { subject }: Certificate, error: VerifyErr
   return { ...error, text: `${verb} ${nameIn(subject)}, which ${error.text}`, fix };
 }
 
-export function parseError(
-  { unparsable, refusedByNewer }: Certificate,
-  kubernetesMinor: number,
-): VerifyError | undefined {
+export function parseError(certificate: Certificate, kubernetesMinor: number): VerifyError | undefined {
+  const { unparsable, refusedByNewer } = certificate;
   const why =
-    unparsable ?? (refusedByNewer && kubernetesMinor >= refusedByNewer.fromMinor ? refusedByNewer.why : undefined);
+    (unparsable && whyRefused(certificate, kubernetesMinor)) ??
+    (refusedByNewer && kubernetesMinor >= refusedByNewer.fromMinor ? refusedByNewer.why : undefined);
   if (why === undefined) return undefined;
   const [text = '', fix = ''] = why.split(/\. (?=Make it )/);
   return unusable(text, fix);
@@ -58,11 +57,17 @@ export function parseError(
 
 /** Set where the verdict depends on the Go release that built the API server, which its minor version does not tell. */
 export function dependsOnBuild(
-  { refusedByNewer, largePolicyId, publicKey, subject }: X509,
+  { refusedByNewer, largePolicyId, publicKey, subject, certificate }: Parsed,
   kubernetesMinor: number,
 ): string | undefined {
+  const { fromMinor = 0, maybeFromMinor = 0, why = '' } = refusedByNewer ?? {};
+  const mayNeedNewer = certificate.needsNewerGo && !whyRefused(certificate, kubernetesMinor);
+  const newer = publicKey.type === 'ml-dsa' ? 'has an ML-DSA key' : 'has a name in an unusual ASN.1 type';
+  if (mayNeedNewer && kubernetesMinor === Infinity)
+    return `may be refused: ${nameIn(subject.text)} ${newer}, which needs Kubernetes 1.${GO_1_27}.`;
   const what = [
-    refusedByNewer && kubernetesMinor < refusedByNewer.fromMinor && refusedByNewer.why.split(', which')[0],
+    mayNeedNewer && kubernetesMinor < GO_1_27 && newer,
+    kubernetesMinor >= maybeFromMinor && kubernetesMinor < fromMinor && why.split(', which')[0],
     largePolicyId && kubernetesMinor < GO_1_22 && 'has a policy identifier with a very large part',
     isUnusualRsa(publicKey) && kubernetesMinor < GO_1_24 && 'has an unusual RSA exponent or modulus',
   ].find(Boolean);
@@ -71,6 +76,11 @@ export function dependsOnBuild(
 }
 
 export function keyError({ publicKey }: X509, kubernetesMinor: number): VerifyError | undefined {
+  if (publicKey.type === 'ml-dsa' && kubernetesMinor < MAYBE_GO_1_27)
+    return unusable(
+      `has an ML-DSA key, which Kubernetes can use only from 1.${GO_1_27}`,
+      `Make it again with ${NEW_KEY}`,
+    );
   const key = refusedKey(publicKey, kubernetesMinor);
   return key ? unusable(`has ${key}, which Go cannot use`, `Make it again with ${NEW_KEY}`) : undefined;
 }

@@ -1,12 +1,11 @@
 import { addressBytes } from '../hosts.ts';
-import type { GeneralNames } from '../parse/general-names.ts';
+import { type GeneralNames, isIpv4Mapped } from '../parse/general-names.ts';
 
 const HOSTNAME = /^\w[\w-]*(?:\.\w[\w-]*)*\.?$/;
-const IPV4_IN_IPV6 = Buffer.from('00000000000000000000ffff', 'hex');
 
 /** To Go, ::ffff:1.2.3.4 is 1.2.3.4. */
 export function shortAddress(address: Buffer): Buffer {
-  return address.subarray(0, 12).equals(IPV4_IN_IPV6) ? address.subarray(12) : address;
+  return isIpv4Mapped(address) ? address.subarray(12) : address;
 }
 
 export function formatAddress(address: Buffer): string {

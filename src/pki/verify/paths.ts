@@ -17,7 +17,7 @@ import {
   type VerifyError,
 } from './errors.ts';
 import { checkConstraints } from './name-constraints.ts';
-import { isSignedBy, refusedSignature } from './signature.ts';
+import { checkSignature, refusedSignature } from './signature.ts';
 
 export interface Path {
   /** From the leaf's signer up to the certificate in the bundle. */
@@ -84,6 +84,9 @@ function judgePath(path: readonly Parsed[], kubernetesMinor: number): Path | Ver
         : untrusted(`may not sign for ${quote(result.barred)}`, 'Reissue it without that name, or from another CA');
     if (error) return through('depends on', signer.certificate, error);
     unjudged ??= dependsOnBuild(signer, kubernetesMinor);
+    if (signer.publicKey.type === 'ml-dsa' && checkSignature(path[index] ?? signer, signer) === undefined) {
+      unjudged ??= `depends on ${nameIn(signer.subject.text)}, whose ML-DSA signature takes Node 24 to check.`;
+    }
     if (result.unjudged) {
       unjudged ??= `depends on ${nameIn(signer.subject.text)}, whose name constraints Go's releases apply differently.`;
     }
@@ -152,7 +155,7 @@ export function findPaths(
     if (badKey) return suspect(ofParent(badKey));
     const refused = refusedSignature(child);
     if (refused) return suspect(ofChild(unusable(refused.why, `Make it again with SHA-256 (${refused.how})`)));
-    if (!isSignedBy(child, parent)) return;
+    if (checkSignature(child, parent) === false) return;
 
     const tooDeep = path.length - 1 > (parent.basicConstraints?.pathLength ?? Infinity);
     const error =

@@ -2,7 +2,7 @@
 import { constants, createPublicKey, verify } from 'node:crypto';
 import { type Algorithm, NULL, readAlgorithm } from '../parse/algorithm.ts';
 import { CONSTRUCTED, DerReader, MalformedError, SEQUENCE } from '../parse/der-reader.ts';
-import type { PublicKey } from '../parse/public-key.ts';
+import { ML_DSA, type PublicKey } from '../parse/public-key.ts';
 import { GO_1_24 } from '../parse/releases.ts';
 import type { X509 } from '../parse/x509.ts';
 
@@ -62,6 +62,7 @@ function pssScheme(parameters: Buffer): Scheme | undefined {
 }
 
 function schemeOf({ oid, parameters }: Algorithm): Scheme | undefined {
+  if (ML_DSA.has(oid)) return parameters.length === 0 ? { key: 'ml-dsa', hash: null } : undefined;
   if (oid === ED25519) return parameters.length === 0 ? { key: 'ed25519', hash: null } : undefined;
   return oid === RSA_PSS ? pssScheme(parameters) : SCHEMES.get(oid);
 }
@@ -97,9 +98,14 @@ export function refusedKey(key: PublicKey, kubernetesMinor: number): string | un
   return isUnusualRsa(key) ? 'an RSA key with an unusual exponent or modulus' : undefined;
 }
 
-export function isSignedBy({ signatureAlgorithm, signature, signed }: X509, { publicKey }: X509): boolean {
+/** Undefined for an ML-DSA signature that this Node cannot check, as none can before 24.6. */
+export function checkSignature(
+  { signatureAlgorithm, signature, signed }: X509,
+  { publicKey }: X509,
+): boolean | undefined {
   const scheme = schemeOf(signatureAlgorithm);
   if (scheme?.key !== publicKey.type || signature.unused > 0) return false;
+  if (publicKey.type === 'ml-dsa' && publicKey.oid !== signatureAlgorithm.oid) return false;
   // OpenSSL takes an RSA-PSS signature without its leading zeros.
   if (scheme.key === 'rsa' && signature.bytes.length !== Math.ceil(rsaBits(publicKey) / 8)) return false;
   const padding = scheme.pss && {
@@ -108,9 +114,14 @@ export function isSignedBy({ signatureAlgorithm, signature, signed }: X509, { pu
   };
   try {
     const key = createPublicKey({ key: publicKey.der, format: 'der', type: 'spki' });
+    if (scheme.key === 'ml-dsa' && !key.asymmetricKeyType) return undefined;
     return verify(scheme.hash, signed, { key, ...padding }, signature.bytes);
   } catch {
     // OpenSSL cannot use the key.
-    return false;
+    return scheme.key === 'ml-dsa' ? undefined : false;
   }
+}
+
+export function isSignedBy(child: X509, parent: X509): boolean {
+  return checkSignature(child, parent) === true;
 }

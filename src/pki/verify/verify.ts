@@ -61,6 +61,11 @@ export function whyUnusable(certificate: Certificate, kubernetesMinor = Infinity
   return parseError(certificate, kubernetesMinor) ?? keyError(parse(certificate), kubernetesMinor);
 }
 
+/** Why this certificate of a bundle may not work, where that cannot be told. It completes a sentence about it. */
+export function whyUnjudged(certificate: Certificate, kubernetesMinor = Infinity): string | undefined {
+  return dependsOnBuild(parse(certificate), kubernetesMinor);
+}
+
 /** Go ends the handshake for any certificate that it is sent and cannot take, even one that no path needs. */
 function sentError({ certificate, publicKey }: Parsed, kubernetesMinor: number): VerifyError | undefined {
   const bits = rsaBits(publicKey);
