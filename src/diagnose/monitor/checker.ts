@@ -32,7 +32,7 @@ export interface CheckerContext extends Pick<GatherOptions, 'leaseNamespace' | '
   systemRoots: () => Promise<Trust>;
 }
 
-const DIAL_TIMEOUT = 5 * SECOND;
+export const DIAL_TIMEOUT = 5 * SECOND;
 const CONCURRENT_DIALS = 4;
 /** For all the dials of a run, so that a Service with many silent Pods cannot keep a worker. */
 const DIAL_BUDGET = 30 * SECOND;

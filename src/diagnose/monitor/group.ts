@@ -14,6 +14,7 @@ export class Group<Member> {
   /** Its own moment in each interval. */
   readonly #phase: number;
   #changedAt = Infinity;
+  #lastChangeAt = 0;
   #ranAt = -Infinity;
   #allDueAt: number;
 
@@ -35,6 +36,11 @@ export class Group<Member> {
     return Math.min(this.#allDueAt, Math.max(this.#changedAt + SETTLE, this.#ranAt + MIN_PAUSE));
   }
 
+  /** The time of the newest change that no run has taken yet. */
+  get lastChangeAt(): number | undefined {
+    return this.#changed.size > 0 ? this.#lastChangeAt : undefined;
+  }
+
   has(member: Member): boolean {
     return this.#members.has(member);
   }
@@ -44,6 +50,7 @@ export class Group<Member> {
     this.#members.add(member);
     this.#changed.add(member);
     this.#changedAt = Math.min(this.#changedAt, now);
+    this.#lastChangeAt = now;
   }
 
   delete(member: Member): void {

@@ -10,9 +10,10 @@ import type { Component, Manager } from '../../runtime/manager.ts';
 import { Reporter } from '../../runtime/reporter.ts';
 import type { Outcome } from '../../runtime/workqueue.ts';
 import { type Subject, toSubject } from '../subject.ts';
-import { Checker, type CheckerContext } from './checker.ts';
+import { Checker, type CheckerContext, DIAL_TIMEOUT } from './checker.ts';
 import { ConversionWebhooks } from './conversion-webhooks.ts';
 import { Group } from './group.ts';
+import { Lanes, type Place, placeOf } from './lanes.ts';
 import { Monitored } from './monitored.ts';
 
 export interface MonitorContext extends CheckerContext {
@@ -31,10 +32,13 @@ interface Host {
   /** When all its objects were last checked, or else when it was first seen. On the wall clock. */
   since: number;
   checked: boolean;
+  slow: boolean;
 }
 
 const KINDS = BUILT_IN_KINDS.filter(({ readByApiServer }) => readByApiServer);
-const WORKERS = 16;
+const WORKERS_IN_EACH_LANE = 16;
+/** A little under a dial's timeout, since a timer can fire a moment early. */
+const SLOW = 0.9 * DIAL_TIMEOUT;
 /** An injector that never settles, as when its writes hang on a broken webhook, must not blind the monitor. */
 const MAX_YIELD = 30 * SECOND;
 const YIELD_POLL = 250;
@@ -50,6 +54,10 @@ function hostOf({ subject }: Monitored): string {
   return subject.servers[0]?.host ?? '';
 }
 
+function placeOfHost({ group, slow }: Host): Place {
+  return placeOf({ changedAt: group.lastChangeAt, slow });
+}
+
 /**
  * Checks every webhook, conversion webhook and aggregated API, when it changes and once an interval. It watches only
  * while it leads, and keeps nothing of Services, Pods or Secrets from one run to the next.
@@ -59,6 +67,7 @@ export class Monitor implements Component {
   /** Empty on a standby. */
   readonly #lists = new Map<TargetKind, ListState>();
   readonly #hosts: Controller<Host, Host>;
+  readonly #lanes = new Lanes<Host>(WORKERS_IN_EACH_LANE);
   readonly #crds: ConversionWebhooks;
   readonly #checker: Checker;
   readonly #reporter: Reporter;
@@ -74,8 +83,10 @@ export class Monitor implements Component {
     this.#checker = new Checker(context);
     this.#reporter = new Reporter(manager);
     this.#hosts = new Controller<Host, Host>(manager, {
-      workers: WORKERS,
+      // The lanes limit how many run, and decide the order.
+      workers: Infinity,
       added: (host) => host,
+      removed: (host) => this.#lanes.release(host),
       reconcile: (host, attempt) => this.#run(host, attempt),
     });
     this.#crds = new ConversionWebhooks(manager, {
@@ -177,9 +188,13 @@ export class Monitor implements Component {
   #join(object: Monitored): void {
     const { clock, interval } = this.context;
     const [key, now] = [hostOf(object), clock.monotonic()];
-    if (!this.#hosts.states.has(key))
-      this.#hosts.set(key, { group: new Group(interval, this.#groupsMade++, now), since: clock.now(), checked: false });
-    this.#hosts.states.get(key)?.group.put(object, now);
+    let host = this.#hosts.states.get(key);
+    if (!host) {
+      host = { group: new Group(interval, this.#groupsMade++, now), since: clock.now(), checked: false, slow: false };
+      this.#hosts.set(key, host);
+    }
+    host.group.put(object, now);
+    this.#lanes.move(host, placeOfHost(host));
     this.#hosts.enqueue(key);
   }
 
@@ -203,17 +218,24 @@ export class Monitor implements Component {
   async #run(host: Host, { signal }: Attempt): Promise<Outcome> {
     const { clock } = this.context;
     const { group } = host;
-    if (group.dueAt <= clock.monotonic()) {
-      await this.#yieldToInjector(signal);
-      const startedAt = clock.now();
-      const { members, all } = group.take(clock.monotonic());
-      const objects = new Map(members.map((object) => [object.subject, object]));
-      for await (const [subject, result] of this.#checker.check([...objects.keys()], signal)) {
-        const object = objects.get(subject);
-        if (object && group.has(object)) object.record(result, clock.monotonic());
-      }
-      if (all) Object.assign(host, { since: startedAt, checked: true });
-    }
+    if (group.dueAt <= clock.monotonic())
+      await this.#lanes.run(host, placeOfHost(host), () => this.#check(host, signal));
     return { is: 'done', recheckAfter: group.dueAt - clock.monotonic() };
+  }
+
+  async #check(host: Host, signal: AbortSignal): Promise<void> {
+    const { clock } = this.context;
+    const { group } = host;
+    await this.#yieldToInjector(signal);
+    if (signal.aborted) return;
+    const [startedAt, from] = [clock.now(), clock.monotonic()];
+    const { members, all } = group.take(from);
+    const objects = new Map(members.map((object) => [object.subject, object]));
+    for await (const [subject, result] of this.#checker.check([...objects.keys()], signal)) {
+      const object = objects.get(subject);
+      if (object && group.has(object)) object.record(result, clock.monotonic());
+    }
+    host.slow = clock.monotonic() - from >= SLOW;
+    if (all) Object.assign(host, { since: startedAt, checked: true });
   }
 }

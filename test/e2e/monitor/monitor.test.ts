@@ -1,5 +1,6 @@
-import { createServer } from 'node:net';
-import { afterAll, afterEach, describe, expect, test, type TestContext } from 'vitest';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { afterAll, afterEach, describe, expect, onTestFinished, test, type TestContext } from 'vitest';
 import { listen } from '../../../harness/faults/listen.ts';
 import { PodNetwork, type TestApp } from '../../../harness/pod-network.ts';
 import {
@@ -275,6 +276,26 @@ test('servers that never answer are dialled a few at a time, and hold up no inje
   expect(most).toBeLessThan(app.pods.length);
   await silent.stop();
   await reports(controller, target, { unverified: 10, findings: ['warning Unreachable'] });
+});
+
+test('a new webhook is checked before the hosts that hang', async () => {
+  const HANGING = 100;
+  const dialled = new Set<string>();
+  for (let index = 1; index <= HANGING; index++) {
+    const address = `127.2.0.${index}`;
+    const silent = createServer((socket) => (dialled.add(address), socket.on('error', () => {}).resume()));
+    await once(silent.listen(0, address), 'listening');
+    onTestFinished(() => void silent.close());
+    const url = `https://${address}:${(silent.address() as AddressInfo).port}/`;
+    await create(validatingWebhook({ clientConfig: { url }, caBundle: ca.cert }));
+  }
+  const expired = cluster.own(await startUrlWebhook());
+  expired.setCertificate(await ca.issue({ hosts: expired.hosts, notAfter: -60 }));
+  const controller = await start();
+  await eventually(() => dialled.size > 0);
+  const target = await create(validatingWebhook(calling(expired)));
+  await reports(controller, target, { failing: 1, findings: ['error ServingExpired'] });
+  expect(dialled.size).toBeLessThan(HANGING);
 });
 
 describe('what it may not read', () => {

@@ -3,6 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { systemClock } from '../../../../src/base/clock.ts';
 import { dialWith } from '../../../../src/diagnose/dial.ts';
 import { avoidingLinkLocal } from '../../../../src/diagnose/monitor/connect.ts';
+import { offerTo } from '../../../../src/diagnose/tls/offer.ts';
 
 const { signal } = new AbortController();
 const at = (address) => ({ address, port: 443, host: 'hook.example' });
@@ -67,5 +68,8 @@ test('a lookup that hangs is not repeated, and one that has ended is', async () 
 
 test('to the checks, a link-local server is one that cannot be reached', async () => {
   const dial = dialWith(setUp().guarded, { timeout: 60_000, clock: systemClock, signal });
-  expect(await dial(at('169.254.7.7'))).toMatchObject({ is: 'failed', failure: 'unreachable' });
+  expect(await dial(at('169.254.7.7'), offerTo({ role: 'admission webhook', host: '' }))).toMatchObject({
+    is: 'failed',
+    failure: 'unreachable',
+  });
 });
