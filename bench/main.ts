@@ -14,6 +14,7 @@ import { limits } from './scenarios/limits.ts';
 import { manifests } from './scenarios/manifests.ts';
 import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
 import { monitor } from './scenarios/monitor.ts';
+import { monitorSoak } from './scenarios/monitor-soak.ts';
 import { reconnect } from './scenarios/reconnect.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
@@ -34,6 +35,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   manifests,
   agreement: ({ ours, peer }) => agreement(ours, peer!),
   soak,
+  'monitor-soak': monitorSoak,
 };
 
 async function describeMachine(): Promise<string> {
@@ -47,7 +49,7 @@ async function measure(options: Options): Promise<number> {
   const { scenarios, ours, rounds, update, chart } = options;
   const sections: Section[] = [];
   const report = ({ title, rows, notes: [first, ...more] = [] }: Section): void => {
-    const setting = `Node ${ours.nodeVersion}; ${rounds === 1 || title === 'Soak' ? 'one round' : `${rounds} rounds`}.`;
+    const setting = `Node ${ours.nodeVersion}; ${rounds === 1 || title.startsWith('Soak') ? 'one round' : `${rounds} rounds`}.`;
     const section = { title, rows, notes: [[first, setting].join(' ').trim(), ...more] };
     sections.push(section);
     console.log(renderSection(section));

@@ -23,6 +23,7 @@ const SCENARIOS = {
   manifests: 'check -f on large input',
   agreement: 'the same bundles as the peer, byte for byte',
   soak: 'leaks under faults; only when named',
+  'monitor-soak': "the monitor's RSS over many handshakes; only when named",
 };
 export type Scenario = keyof typeof SCENARIOS;
 
@@ -34,11 +35,11 @@ export const USAGE = `Usage: npm run bench -- [options]
   --peer PATH               another injector to compare with; it must take upstream's flags
   --cert-manager DIR        holds cert-manager's programs: controller, webhook and cainjector
   --cert-manager-crds PATH  its CRDs, as a YAML file or a directory of them
-  --scenarios LIST          some of those below (default: all but soak)
+  --scenarios LIST          some of those below (default: all but the soaks)
   --quick                   about five minutes: one round, fewer changes, and by default
                             ${QUICK.join(', ')}
   --rounds N                runs of each program in each scenario (default 5)
-  --soak-minutes N          the length of the soak (default 20)
+  --soak-minutes N          the length of each soak (default 20)
   --size FACTOR             multiplies the number of objects (default 1; the targets are set for 1)
   --node PATH               the Node that runs our program (default: this one). Repeat it for memory on others too
   --program PATH            our program (default: dist/cainjector.mjs, built first)
@@ -98,7 +99,7 @@ function positive(flag: string, text: string, isAllowed = Number.isFinite): numb
 
 function scenariosIn(list: string | undefined, hasPeer: boolean, quick = false): Set<Scenario> {
   if (list === undefined)
-    return new Set(quick ? QUICK : NAMES.filter((name) => name !== 'soak' && (hasPeer || name !== 'agreement')));
+    return new Set(quick ? QUICK : NAMES.filter((name) => !name.endsWith('soak') && (hasPeer || name !== 'agreement')));
   const names = list.split(',') as Scenario[];
   const unknown = names.find((name) => !NAMES.includes(name));
   if (unknown !== undefined) throw new Error(`There is no scenario "${unknown}". Choose from ${NAMES.join(', ')}.`);
