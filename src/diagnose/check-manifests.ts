@@ -8,6 +8,7 @@ import { issuerProblem } from './checks/issuers.ts';
 import { nearMisses } from './checks/near-misses.ts';
 import { unissued } from './checks/unissued.ts';
 import { unusedIssuers } from './checks/unused-issuers.ts';
+import { notForServers } from './checks/usages.ts';
 import type { CheckContext } from './context.ts';
 import { diagnose, type Diagnosis } from './diagnose.ts';
 import type { Check } from './facts.ts';
@@ -101,7 +102,7 @@ export async function checkManifests(
   const inputs = manifestInputs(index, complete);
   const options: GatherOptions = { ...rest, inputs, clock };
   const similar = new Similar(index);
-  const checks: Check[] = [(facts) => nearMisses(facts, similar), (facts) => unissued(facts, similar)];
+  const checks: Check[] = [nearMisses, unissued, notForServers].map((check) => (facts) => check(facts, similar));
   const subjects = subjectsIn(manifests, settings);
   const injections = await assessInjection(subjects, { ...context, listerWatcher: inputs.listerWatcher });
 

@@ -15,7 +15,7 @@ import { claimantsOf, describeClaimant, existing, gatherIssuance } from './issua
 import type { KnownLabels } from './labels.ts';
 import { memoize } from './memoize.ts';
 import type { Probe } from './probe.ts';
-import { dialRoute, type Peer, readyEndpoints, resolveRoute, type Route, serviceOf } from './route.ts';
+import { dialRoute, type Peer, routedEndpoints, resolveRoute, type Route, serviceOf } from './route.ts';
 import { isBlank, type Server } from './server.ts';
 import type { Subject } from './subject.ts';
 
@@ -155,7 +155,7 @@ async function gatherServer(server: Server, scope: Scope): Promise<ServerFacts> 
   const { inputs, dialer, injection, now, kubernetesMinor } = scope;
   const { service, host, port, bundle } = server;
   const route = await resolveRoute(server, inputs);
-  const mayProbe = service && !serviceOf(route)?.externalName && readyEndpoints(route).length > 0;
+  const mayProbe = service && !serviceOf(route)?.externalName && routedEndpoints(route).length > 0;
   const [workloads, peers, probe, held] = await Promise.all([
     gatherPods(server, route, inputs),
     bundle && dialer ? dialRoute(server, route, dialer, kubernetesMinor) : [],

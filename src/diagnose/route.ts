@@ -50,15 +50,20 @@ export function isHeadless(route: Route): boolean {
   return serviceOf(route)?.clusterIp === 'None';
 }
 
-/** The ready endpoints that have the port. A dual-stack Pod counts once, by the family of the cluster IP. */
-export function readyEndpoints(route: Route): Endpoint[] {
+/**
+ * The endpoints to which kube-proxy sends the port's calls: the ready ones, or with none of those, the terminating ones
+ * that still serve. A dual-stack Pod counts once, by the family of the cluster IP.
+ */
+export function routedEndpoints(route: Route): Endpoint[] {
   const { endpoints = [], port } = route;
+  const withPort = endpoints.filter(({ ports }) => port && ports.has(port.name));
+  const ready = withPort.filter((endpoint) => endpoint.ready);
+  const routed = ready.length > 0 ? ready : withPort.filter(({ terminating }) => terminating === 'serving');
   const isPrimary = ({ address }: Endpoint): boolean => isIPv6(address) === isIPv6(serviceOf(route)?.clusterIp ?? '');
   const distinct = new Map<string, Endpoint>();
-  for (const endpoint of endpoints) {
+  for (const endpoint of routed) {
     const id = endpoint.pod ? keyOf(endpoint.pod) : endpoint.address;
-    if (port && endpoint.ready && endpoint.ports.has(port.name) && (!distinct.has(id) || isPrimary(endpoint)))
-      distinct.set(id, endpoint);
+    if (!distinct.has(id) || isPrimary(endpoint)) distinct.set(id, endpoint);
   }
   return [...distinct].sort(([a], [b]) => a.localeCompare(b)).map(([, endpoint]) => endpoint);
 }
@@ -77,7 +82,7 @@ export function describePeers(peers: readonly Destination[]): string {
   return someOf(peers.map(describe));
 }
 
-/** Dials every ready endpoint. Where the endpoints are not known, it dials the cluster IP, which reaches just one. */
+/** Dials every endpoint that gets calls. Where the endpoints are not known, it dials the cluster IP, which reaches just one. */
 export async function dialRoute(
   server: Server,
   route: Route,
@@ -96,13 +101,13 @@ export async function dialRoute(
   if (service?.externalName) return [await at(service.externalName)];
   if (!service || !route.port) return [];
   const clusterIp = isHeadless(route) ? undefined : service.clusterIp;
-  const ready = readyEndpoints(route);
+  const routed = routedEndpoints(route);
   // A lone endpoint that is no Pod is dialled as the API server dials it.
-  if (!route.endpoints || (ready.length === 1 && !ready[0]?.pod)) return clusterIp ? [await at(clusterIp)] : [];
+  if (!route.endpoints || (routed.length === 1 && !routed[0]?.pod)) return clusterIp ? [await at(clusterIp)] : [];
 
   const { name } = route.port;
   const peers = await Promise.all(
-    ready.map(({ address, ports, pod }) => peerAt({ address, port: ports.get(name) || server.port, host, pod })),
+    routed.map(({ address, ports, pod }) => peerAt({ address, port: ports.get(name) || server.port, host, pod })),
   );
   if (!clusterIp || !clusterIpFallback || peers.length === 0 || peers.some(({ handshake }) => answered(handshake)))
     return peers;

@@ -9,7 +9,7 @@ import { type Dialer, dialerFor, type DialMode, type DialOptions } from './dial.
 import { notChecked } from './injection/status.ts';
 import { clusterInputs } from './inputs/cluster.ts';
 import type { Inputs } from './inputs/inputs.ts';
-import { describePeers, dialRoute, lacksPort, readyEndpoints, resolveRoute } from './route.ts';
+import { describePeers, dialRoute, lacksPort, routedEndpoints, resolveRoute } from './route.ts';
 import { type Server, serversOf } from './server.ts';
 
 /** It has either `chain` or `unverified`. */
@@ -33,7 +33,7 @@ async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise
   const down = (why: string): Served[] => [{ what, host, unverified: `${what} ${why}.`, down: true }];
   if (route.service === 'missing') return down('does not exist');
   if (lacksPort(route)) return down(`has no TCP port ${server.port}`);
-  if (route.endpoints && readyEndpoints(route).length === 0) return down('has no ready endpoint');
+  if (route.endpoints && routedEndpoints(route).length === 0) return down('has no ready endpoint');
   const peers = await dialRoute(server, route, dialer);
   if (peers.length === 0) return [{ what, host, unverified: `${what} is headless, and its endpoint is no Pod.` }];
   return peers.map(({ handshake, ...peer }) => {

@@ -1,7 +1,7 @@
 import { isExpired } from '../pki/certificate.ts';
 import { whyUnusable } from '../pki/verify/verify.ts';
 import type { Facts, ServerFacts } from './facts.ts';
-import { isHeadless, lacksPort, type Peer, readyEndpoints } from './route.ts';
+import { isHeadless, lacksPort, type Peer, routedEndpoints, serviceOf } from './route.ts';
 import { isBlank } from './server.ts';
 import type { Obstacle } from './tls/outcome.ts';
 
@@ -23,7 +23,7 @@ function failsEverywhere(server: ServerFacts, facts: Facts): boolean {
   return (
     route.service === 'missing' ||
     lacksPort(route) ||
-    (route.endpoints !== undefined && readyEndpoints(route).length === 0) ||
+    (route.endpoints !== undefined && routedEndpoints(route).length === 0) ||
     lacksTrust(server, facts) ||
     (!(probe instanceof Error) && probe?.is === 'unreachable') ||
     facts.subject.available?.status === 'False'
@@ -51,7 +51,8 @@ function stateOfPeer(peer: Peer, server: ServerFacts, facts: Facts): ServerState
   const verdict = held && presented.find(({ peers }) => peers.includes(peer))?.verdict;
   if (atBest === 'failing' || verdict?.errors.length) return 'failing';
   if (!verdict) return 'unverified';
-  const routeIsSeen = route.unread.length === 0 && !isHeadless(route) && !(probe instanceof Error);
+  const routeIsSeen =
+    route.unread.length === 0 && !isHeadless(route) && !serviceOf(route)?.nodeLocal && !(probe instanceof Error);
   return routeIsSeen && !verdict.unjudged ? atBest : 'unverified';
 }
 

@@ -24,9 +24,7 @@ export function mayMountSecret(presented: PresentedChain, server: ServerFacts): 
 /** Such as `restart the Pods (kubectl -n shop rollout restart deployment/webhook)`. */
 export function restartAdvice(presented: PresentedChain, facts: ServerFacts): string {
   const { server } = facts;
-  const workloads = new Set(podsOf(presented, facts).map(({ workload }) => workload));
-  const restartable = [...workloads].filter((workload) => /^(Deployment|StatefulSet|DaemonSet) /.test(workload));
-  const operands = restartable.map((workload) => workload.toLowerCase().replace(' ', '/')).join(' ');
+  const operands = [...new Set(podsOf(presented, facts).flatMap(({ restartable }) => restartable ?? []))].join(' ');
   if (!server.service) return 'restart the server';
   return `restart the Pods${operands && ` (kubectl -n ${server.service.namespace} rollout restart ${operands})`}`;
 }

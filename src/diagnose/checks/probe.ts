@@ -3,7 +3,7 @@ import { SERVICES } from '../../kube/resource.ts';
 import type { ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { notChecked } from '../injection/status.ts';
-import { readyEndpoints } from '../route.ts';
+import { routedEndpoints } from '../route.ts';
 
 const SERVICE_PROXY = { ...SERVICES, plural: 'services/proxy' };
 
@@ -16,7 +16,7 @@ export function apiServerCannotReach({ server: { service }, route, probe, presen
       finding('info', 'NotChecked', notChecked(`The API server's way to ${what} was`, probe, 'get', SERVICE_PROXY)),
     ];
   if (probe.is === 'reached') return [];
-  const number = route.port && readyEndpoints(route)[0]?.ports.get(route.port.name);
+  const number = route.port && routedEndpoints(route)[0]?.ports.get(route.port.name);
   const port = number ? `port ${number}` : 'the targetPort';
   const firewall = `open ${port} from the control plane to the Pods, in the firewall or security group and in any NetworkPolicy.`;
   const fix = /connection refused/.test(probe.cause)

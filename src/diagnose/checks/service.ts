@@ -35,6 +35,12 @@ export function serviceRoute({ server, route }: ServerFacts, facts: Facts): Find
     const fix = "Name the Service's port, not its targetPort, in service.port (443 when left out), or add the port.";
     return [finding('error', 'PortMissing', `${what} has no TCP port ${server.port} (it has ${has}). ${fix}`)];
   }
+  if (service.nodeLocal && !isHeadless(route)) {
+    const message =
+      `${what} has internalTrafficPolicy: Local, so kube-proxy sends the API server's calls only to Pods on its own ` +
+      'node. Whether one runs there was not checked. Set it to Cluster.';
+    return [finding('info', 'NotChecked', message)];
+  }
   const headless = `${what} is headless, so the API server reaches it only with --enable-aggregator-routing. Give it a cluster IP.`;
   return isHeadless(route) ? [finding('warning', 'Unreachable', headless)] : [];
 }

@@ -5,7 +5,7 @@ import { quote } from '../../base/text.ts';
 import type { Problem } from '../../issuer/certificates/problem.ts';
 import { isExternal, issuerRefOf, readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
 import { SERVING_SECRET } from '../../issuer/services/service.ts';
-import type { NamespacedName } from '../../kube/names.ts';
+import { isObjectName, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';
 import type { Chain } from '../../pki/verify/verify.ts';
@@ -48,6 +48,8 @@ export interface ServicePort {
 export interface Service {
   externalName?: string;
   clusterIp?: string;
+  /** It has `internalTrafficPolicy: Local`. */
+  nodeLocal: boolean;
   ports: ServicePort[];
   /** Empty when its endpoints are not derived from Pods. */
   selector: Labels;
@@ -62,6 +64,7 @@ export function toService({ metadata, spec }: KubeObject): Service {
   return {
     externalName: at(spec, 'type') === 'ExternalName' ? stringAt(spec, 'externalName') : undefined,
     clusterIp: stringAt(spec, 'clusterIP'),
+    nodeLocal: at(spec, 'internalTrafficPolicy') === 'Local',
     ports: listAt(spec, 'ports').map((port) => ({
       port: Number(at(port, 'port')),
       name: stringAt(port, 'name') ?? '',
@@ -79,6 +82,8 @@ export function toService({ metadata, spec }: KubeObject): Service {
 export interface Endpoint {
   address: string;
   ready: boolean;
+  /** Set while its Pod is being deleted. One that is `serving` still passes its readiness probe. */
+  terminating?: 'serving' | 'not serving';
   pod?: NamespacedName;
   /** Port numbers by the name of the Service's port. */
   ports: ReadonlyMap<string, number>;
@@ -94,11 +99,17 @@ function podBehind(endpoint: unknown, { metadata: { namespace = '' } }: KubeObje
   return name && isLocal && at(endpoint, 'targetRef', 'kind') === 'Pod' ? { namespace, name } : undefined;
 }
 
+function terminatingOf(conditions: unknown): Endpoint['terminating'] {
+  if (at(conditions, 'terminating') !== true) return undefined;
+  return at(conditions, 'serving') === false ? 'not serving' : 'serving';
+}
+
 export function fromEndpointSlice(slice: KubeObject): Endpoint[] {
   const ports = portsOf(slice);
   return listAt(slice, 'endpoints').map((endpoint) => ({
     address: String(listAt(endpoint, 'addresses')[0]),
     ready: at(endpoint, 'conditions', 'ready') !== false,
+    terminating: terminatingOf(at(endpoint, 'conditions')),
     pod: podBehind(endpoint, slice),
     ports,
   }));
@@ -123,6 +134,8 @@ export interface Pod {
   name: string;
   /** Such as `Deployment shop`, or `Pod shop` for one that has no controller. */
   workload: string;
+  /** That workload for `kubectl rollout restart`, such as `deployment/shop`. It is safe in a shell. */
+  restartable?: string;
   labels: Labels;
   hostNetwork: boolean;
   /** The TCP ports that its containers declare. */
@@ -163,17 +176,22 @@ export function fromPodTemplate(template: unknown, name: string, workload: strin
   };
 }
 
+const RESTARTABLE = ['Deployment', 'StatefulSet', 'DaemonSet'];
+
 /** Undefined for a Pod that has ended or is ending. */
 export function toPod(pod: KubeObject): Pod | undefined {
   const { name, labels, ownerReferences, deletionTimestamp } = pod.metadata;
   if (deletionTimestamp || ['Succeeded', 'Failed'].includes(stringAt(pod, 'status', 'phase') ?? '')) return undefined;
   const owner = ownerReferences?.find(({ controller }) => controller) ?? { kind: 'Pod', name };
   const hash = `-${labels?.['pod-template-hash']}`;
-  const workload =
+  const { kind, name: workload } =
     owner.kind === 'ReplicaSet' && owner.name.endsWith(hash)
-      ? `Deployment ${owner.name.slice(0, -hash.length)}`
-      : `${owner.kind} ${owner.name}`;
-  return fromPodTemplate(pod, name, workload);
+      ? { kind: 'Deployment', name: owner.name.slice(0, -hash.length) }
+      : owner;
+  // The API server takes any text in an owner reference.
+  const isLegal = /^[A-Za-z0-9]+$/.test(kind) && isObjectName(workload);
+  const restartable = isLegal && RESTARTABLE.includes(kind) ? `${kind.toLowerCase()}/${workload}` : undefined;
+  return { ...fromPodTemplate(pod, name, isLegal ? `${kind} ${workload}` : quote(`${kind} ${workload}`)), restartable };
 }
 
 /** The number of a port on a Pod. Undefined for a name that none of its containers declares. */
@@ -237,6 +255,8 @@ export interface Certificate {
   isCa: boolean;
   /** Its DNS names and IP addresses. */
   names: string[];
+  /** Its `usages` have no extended key usage, or one that is for servers. */
+  allowsServers: boolean;
   /** Its `secretTemplate` lets the Secret be named as a source directly. */
   allowsInjection: boolean;
   /** Absent for an external issuer. */
@@ -253,6 +273,18 @@ function externalIssuer(group: string): Problem {
   return { reason: 'Unsupported', message };
 }
 
+/** cert-manager's names for the extended key usages that are not for a TLS server. */
+const OTHER_PURPOSES =
+  /^(?:client auth|code signing|email protection|s\/mime|ipsec .*|timestamping|ocsp signing|.* sgc)$/;
+
+function allowsServers(usages: unknown[]): boolean {
+  return (
+    usages.includes('server auth') ||
+    usages.includes('any') ||
+    !usages.some((each) => OTHER_PURPOSES.test(String(each)))
+  );
+}
+
 export function toCertificate(object: KubeObject): Certificate {
   const { metadata, spec } = object;
   const reference = issuerRefOf(spec);
@@ -265,6 +297,7 @@ export function toCertificate(object: KubeObject): Certificate {
     isCa: at(spec, 'isCA') === true,
     names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
     issuer: isOurs ? { kind: kind === 'ClusterIssuer' ? kind : 'Issuer', name } : undefined,
+    allowsServers: allowsServers(listAt(spec, 'usages')),
     allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
     problem: isOurs ? readCertificateSpec(spec).problem : external,
     ready: conditionOf(object, 'Ready'),

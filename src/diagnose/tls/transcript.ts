@@ -69,7 +69,8 @@ function expand(hash: string, secret: Buffer, name: string, length: number): Buf
 /** The messages of TLS 1.3 under the server's handshake secret. They end at the first record that has another key. */
 function encryptedMessages(received: Buffer, secret: Buffer): Message[] {
   const hello = plainMessages(received).find(({ type }) => type === SERVER_HELLO);
-  const suite = hello && SUITES.get(afterSessionId(hello.body).readUInt16BE());
+  const chosen = hello && afterSessionId(hello.body);
+  const suite = chosen && chosen.length >= 2 && SUITES.get(chosen.readUInt16BE());
   if (!suite) return [];
   const [key, iv] = [expand(suite.hash, secret, 'key', suite.keyBytes), expand(suite.hash, secret, 'iv', 12)];
   const fragments: Buffer[] = [];

@@ -343,3 +343,50 @@ test('an ExternalName is a warning, and does fail under --enable-aggregator-rout
   expect(await check(target)).toEqual([]);
   await callsWork(target);
 });
+
+test('with no ready Pod, the terminating ones that still serve get the calls', async () => {
+  const app = await deploy({ replicas: 2 });
+  const target = await webhook(app);
+  const slice = ref('EndpointSlice', app.name, app.namespace);
+  const setConditions = (...all: object[]) =>
+    cluster.api.patch(
+      slice,
+      all.map((value, index) => ({ op: 'replace', path: `/endpoints/${index}/conditions`, value })),
+    );
+  const [serving, stopped] = [true, false].map((serving) => ({ ready: false, serving, terminating: true }));
+  const [good, bad] = app.pods;
+  await bad.server.useCa(await makeCa());
+
+  await setConditions({ ready: true }, serving);
+  expect(await check(target), 'a ready Pod gets them all').toEqual([]);
+  await setConditions(serving, stopped);
+  const warning = saying('warning', 'NoEndpoints', `to the terminating ones (${good.name})`);
+  expect(await check(target)).toMatchObject([warning]);
+  expect((await run(target)).stdout).toContain('verified 1 of 1');
+  await setConditions(stopped, serving);
+  expect(verdictsOf(await check(target))).toEqual(['error UnknownAuthority', 'warning NoEndpoints']);
+  await setConditions(stopped, stopped);
+  expect(await check(target)).toMatchObject([saying('error', 'NoEndpoints', 'has only terminating Pods')]);
+});
+
+test('a Service that routes only within a node is not verified', async () => {
+  const app = await deploy();
+  await cluster.api.patch(app.service, { spec: { internalTrafficPolicy: 'Local' } });
+  const { stdout } = await run(await webhook(app));
+  expect(stdout).toMatch(/NotChecked[^]*internalTrafficPolicy[^]*verified 0 of 1/);
+});
+
+test("an owner's name that is no legal one is quoted, and in no command", async () => {
+  const app = await deploy({ ...mounting('tls', { subPath: 'tls.crt' }), ca: undefined });
+  const [pod] = app.pods;
+  const ownerReferences = [
+    { apiVersion: 'apps/v1', kind: 'StatefulSet', name: 'web; echo x', uid: '1', controller: true },
+  ];
+  await cluster.api.patch(ref('Pod', pod.name, app.namespace), { metadata: { ownerReferences } });
+  pod.server.setCertificate(await ca.issue({ hosts: app.hosts, notBefore: -DAY }));
+  await store(app, await ca.issue({ hosts: app.hosts }));
+  expect(await check(await webhook(app))).toMatchObject([
+    saying('error', 'StaleServer', 'restart the Pods, and'),
+    saying('warning', 'SubPathMount', '"StatefulSet web; echo x" mounts'),
+  ]);
+});

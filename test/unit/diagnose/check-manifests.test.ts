@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { makeCa } from '../../../harness/certificates.ts';
 import { base64 } from '../../../harness/objects.ts';
-import { draftCa, keyOf, signDraft, toPem } from '../../../harness/raw-certificates.ts';
+import { draftCa, keyOf, mlDsaKey, signDraft, toPem } from '../../../harness/raw-certificates.ts';
 import { systemClock } from '../../../src/base/clock.ts';
 import { selectedSettings } from '../../../src/cli/connection.ts';
 import { CHECK_FLAGS } from '../../../src/cli/commands/check/flags.ts';
@@ -111,7 +111,19 @@ const neighbour = (ports: object[]): Change => {
   };
 };
 
+const usages = (part: string, ...list: string[]): Change => {
+  return (parts) => (parts[part].spec.usages = list);
+};
+
 const HEALTHY: Record<string, Change> = {
+  'with usages for both sides': usages('certificate', 'client auth', 'server auth'),
+  'with no extended key usage': usages('certificate', 'digital signature'),
+  'with a client certificate of the same name that is not mounted': (parts) =>
+    (parts.client = certManager('Certificate', 'client', {
+      ...parts.certificate.spec,
+      secretName: 'client',
+      usages: ['client auth'],
+    })),
   'as they stand': () => {},
   'with no namespaces': (parts) => Object.values(parts).forEach(({ metadata }) => delete metadata.namespace),
   'with the Service issuer': byService,
@@ -203,6 +215,26 @@ const FAULTS: Record<string, [Change, RegExp]> = {
   'a subPath mount': [
     ({ deployment }) => (podOf(deployment).containers[0].volumeMounts[0].subPath = 'tls.crt'),
     /^warning SubPathMount: Deployment webhook mounts Secret shop\/tls/,
+  ],
+  'a Certificate that is only for clients': [
+    usages('certificate', 'digital signature', 'client auth'),
+    /^error UnknownAuthority: Certificate shop\/serving-cert .*Add "server auth"/,
+  ],
+  'the same with no workload among the files': [
+    both(usages('certificate', 'client auth'), (parts) => delete parts.deployment),
+    /^error UnknownAuthority: .*"server auth"/,
+  ],
+  'the same under a CA': [
+    both(byCa, usages('certificate', 'client auth')),
+    /^error UnknownAuthority: Certificate shop\/serving-cert /,
+  ],
+  'a CA that is only for clients': [
+    both(byCa, usages('ca', 'cert sign', 'client auth')),
+    /^error UnknownAuthority: Certificate shop\/ca .*under it/,
+  ],
+  'an ML-DSA CA, which depends on the cluster': [
+    shipping(toPem(signDraft(draftCa('new', { key: mlDsaKey() })))),
+    /^info NotChecked: .*needs Kubernetes 1.38/,
   ],
   'a webhook on its own Pods': [covering(['pods']), /^warning BlocksItself: .*its own Pods\..*values: \[shop\]/],
   'a webhook on its own Secret': [covering(['secrets/*']), /^warning BlocksItself: .*its own Secret shop\/tls\./],

@@ -10,6 +10,7 @@ export interface NamedCertificate extends Name {
   certificate: Certificate;
 }
 
+const MAX_SIGNERS = 8;
 const MAX_EDITS = 3;
 /** Edit distances cannot be indexed, so only so many Certificates are compared with one name. */
 const MAX_COMPARED = 32;
@@ -45,11 +46,26 @@ export class Similar {
       this.#byNamespace.add(namespace ?? '', named);
       this.#bySecret.add(keyOf({ namespace, name: certificate.secretName }), named);
       for (const host of certificate.names) this.#byHost.add(host.toLowerCase(), named);
-      const { issuer: reference, isCa } = certificate;
-      const issuer = reference && index.find(ISSUERS[reference.kind], { namespace, name: reference.name });
-      const caSecret = issuer && toIssuer(issuer.object).caSecret;
-      if (caSecret && !isCa) this.#leaves.add(keyOf({ namespace, name: caSecret }), named);
+      const caSecret = this.#caSecretOf(named);
+      if (caSecret && !certificate.isCa) this.#leaves.add(keyOf({ namespace, name: caSecret }), named);
     }
+  }
+
+  #caSecretOf({ namespace, certificate: { issuer: reference } }: NamedCertificate): string | undefined {
+    const issuer = reference && this.index.find(ISSUERS[reference.kind], { namespace, name: reference.name });
+    return issuer && toIssuer(issuer.object).caSecret;
+  }
+
+  /** The Certificates of the CAs above this one, the nearest first. It follows `ca` Issuers in its own namespace. */
+  signersOf(leaf: NamedCertificate): NamedCertificate[] {
+    const signers: NamedCertificate[] = [];
+    for (let below = leaf; signers.length < MAX_SIGNERS && below.certificate.issuer?.kind === 'Issuer';) {
+      const name = this.#caSecretOf(below);
+      const [signer] = name ? this.#bySecret.inNamespace({ namespace: below.namespace ?? '', name }) : [];
+      if (!signer) break;
+      signers.push((below = signer));
+    }
+    return signers;
   }
 
   /** For a Service that the files lack: one whose name differs in case or punctuation, or in the namespace alone. */
