@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { WaitOptions } from './eventually.ts';
 import { isolatedEnv } from './isolation.ts';
+import { tempDir } from './leftovers.ts';
 import { Metrics } from './metrics.ts';
 import { freePort } from './ports.ts';
 import { Process, runOk, type ProcessOptions } from './process.ts';
@@ -29,6 +32,13 @@ export class Program extends Process {
       : [executable, ...args];
     super(file, rest, { ...options, env: { ...isolatedEnv(), ...env } });
   }
+}
+
+/** Options under which the program's clock is so many seconds ahead. */
+export function clockAhead(seconds: number): ProgramOptions {
+  const file = join(tempDir(), 'clock.cjs');
+  writeFileSync(file, `const { now } = Date; Date.now = () => now() + ${seconds * 1000};`);
+  return { env: { NODE_OPTIONS: `--require=${file}` } };
 }
 
 export interface ControllerOptions extends ProgramOptions {

@@ -87,13 +87,29 @@ groups:
           summary: A new CA is waiting for a target to trust it.
           description: Calls still work, but the renewal of Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is held back. Its AwaitingTrust Event names the targets.
       - alert: CainjectorCertificateIssuerPaused
-        expr: max by (job, namespace) (cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason!="CertManagerRunning"}) > 0
+        expr: max by (job, namespace) (cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason!~"CertManager.*"}) > 0
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: No Certificate is issued or renewed.
-          description: '{{ $labels.namespace }}/{{ $labels.job }} cannot read the Lease of cert-manager, so it waits. Its log gives the cause.'
+          description: '{{ $labels.namespace }}/{{ $labels.job }} cannot tell whether cert-manager is installed, so it waits. Its log gives the cause.'
+      - alert: CainjectorCertificateOverdue
+        expr: max by (job, namespace, exported_namespace, name) (cainjector_certificate_overdue{job="cainjector", namespace="cainjector-system"}) > 0
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: A Certificate is left to cert-manager, which does not renew it.
+          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is overdue. See that the controller of cert-manager runs, or finish uninstalling it. "cainjector status certificate" says why it is left to it.
+      - alert: CainjectorCertificateCAExpiring
+        expr: max by (job, namespace, exported_namespace, name) (cainjector_certificate_warning{job="cainjector", namespace="cainjector-system", reason="CAExpiring"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A CA that nothing renews is near its end.
+          description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} stops working when a CA above it expires. Its CAExpiring Event names that CA and the date.
       - alert: CainjectorCertificateNotRenewed
         expr: |-
           max by (job, namespace, exported_namespace, name) (certmanager_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system"} > 0) - time()

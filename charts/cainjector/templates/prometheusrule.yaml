@@ -113,12 +113,28 @@ spec:
         {{- /* While it is paused there are no series for Certificates. Giving way to cert-manager is no fault. */}}
         - alert: CainjectorCertificateIssuerPaused
           expr: |-
-            max by (job, namespace) (cainjector_certificate_issuer_paused{ {{- $own }}, reason!="CertManagerRunning"}) > 0
+            max by (job, namespace) (cainjector_certificate_issuer_paused{ {{- $own }}, reason!~"CertManager.*"}) > 0
           for: 10m
           labels: {{- $warning | nindent 12 }}
           annotations:
             summary: No Certificate is issued or renewed.
-            description: '{{ "{{ $labels.namespace }}/{{ $labels.job }}" }} cannot read the Lease of cert-manager, so it waits. Its log gives the cause.'
+            description: '{{ "{{ $labels.namespace }}/{{ $labels.job }}" }} cannot tell whether cert-manager is installed, so it waits. Its log gives the cause.'
+        - alert: CainjectorCertificateOverdue
+          expr: |-
+            max {{ $byCertificate }} (cainjector_certificate_overdue{ {{- $own -}} }) > 0
+          for: 15m
+          labels: {{- $critical | nindent 12 }}
+          annotations:
+            summary: A Certificate is left to cert-manager, which does not renew it.
+            description: '{{ $certificate }} is overdue. See that the controller of cert-manager runs, or finish uninstalling it. "cainjector status certificate" says why it is left to it.'
+        - alert: CainjectorCertificateCAExpiring
+          expr: |-
+            max {{ $byCertificate }} (cainjector_certificate_warning{ {{- $own }}, reason="CAExpiring"}) > 0
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A CA that nothing renews is near its end.
+            description: '{{ $certificate }} stops working when a CA above it expires. Its CAExpiring Event names that CA and the date.'
         {{- /* Half of the time from renewal to expiry is gone. Both times are 0 until the first issue. */}}
         {{- $expiry := printf "max %s (certmanager_certificate_expiration_timestamp_seconds{%s} > 0)" $byCertificate $own }}
         - alert: CainjectorCertificateNotRenewed

@@ -11,12 +11,12 @@ import type { Component, Manager } from '../../runtime/manager.ts';
 import { Reporter } from '../../runtime/reporter.ts';
 import type { Outcome } from '../../runtime/workqueue.ts';
 import { WriteLimiter } from '../../runtime/write-limiter.ts';
-import { CertManagerLease, type Pause } from './cert-manager-lease.ts';
+import type { Pause } from './cert-manager.ts';
 import type { Context, Settings } from './context.ts';
 import { Dependencies } from './dependencies.ts';
-import { Inventory } from './inventory.ts';
+import { BUNDLES, Inventory } from './inventory.ts';
 import { KeyGenerator } from './key-generator.ts';
-import { Memory } from './reconcile.ts';
+import { Memory } from './memory.ts';
 import { reconcileCertificate, reconcileIssuer, type Result, type Summary } from './reconcilers.ts';
 import {
   type CertificateItem,
@@ -30,9 +30,10 @@ import {
   referenceTo,
   RESOURCES,
 } from './resources.ts';
-import { ARRIVAL } from './signer.ts';
 import { isExternal } from './spec.ts';
+import { isFault, Standby } from './standby.ts';
 import { nextStatus, writeStatus } from './status.ts';
+import { TrustedCas } from './trusted-cas.ts';
 import { KindWatch } from './watch.ts';
 
 export type Report = { item: CertificateItem } & Partial<Summary>;
@@ -72,7 +73,8 @@ export class CertificateIssuer implements Component {
   readonly #inventory: Inventory;
   readonly #reporter: Reporter;
   readonly #keys: KeyGenerator;
-  readonly #lease: CertManagerLease;
+  readonly #standby: Standby;
+  readonly #trustedCas: TrustedCas;
   readonly #certificates: Controller<CertificateItem, State<CertificateItem>>;
   readonly #issuers: Controller<IssuerItem, State<IssuerItem>>;
   /** Nothing is reconciled until these are listed, since any object may have a claim on a Secret. */
@@ -96,13 +98,9 @@ export class CertificateIssuer implements Component {
     this.#certificates = this.#controller('certificates', (context, { item, memory }, object) =>
       reconcileCertificate({ ...context, keys }, item, object, memory),
     );
-    this.#issuers = this.#controller('issuers', (context, { item }) => reconcileIssuer(context, item));
-    this.#lease = new CertManagerLease(
-      settings.certManagerLeaseNamespace,
-      { listerWatcher, clock: settings.clock, log },
-      () => this.#pauseChanged(),
-      signal,
-    );
+    this.#issuers = this.#controller('issuers', (context, { item }, object) => reconcileIssuer(context, item, object));
+    this.#standby = new Standby({ ...settings, log }, () => this.#pauseChanged(), signal);
+    this.#trustedCas = new TrustedCas(settings, () => this.#dependencies.notify(BUNDLES.id), signal);
     const certificates = new KindWatch(
       {
         listerWatcher,
@@ -118,24 +116,35 @@ export class CertificateIssuer implements Component {
   }
 
   get pause(): Pause | undefined {
-    return this.#lease.pause === 'pending' ? undefined : this.#lease.pause;
+    return this.#standby.shown;
+  }
+
+  /** The Certificates that are left to cert-manager, and that it has not issued or renewed in time. */
+  overdue(): CertificateItem[] {
+    const now = this.settings.clock.now();
+    if (!this.pause) return [];
+    return [...this.#inventory.certificates.byKey.values()].filter(
+      ({ namespace, dueAt }) => dueAt < now && this.#standby.holds(namespace),
+    );
   }
 
   /** One for each Certificate that this replica looks after. */
   reports(): Report[] {
-    if (this.#lease.pause || !(this.manager.dryRun || this.manager.leadership.term())) return [];
-    return [...this.#certificates.states.values()].map(({ item, summary }) => ({ item, ...summary }));
+    if (!(this.manager.dryRun || this.manager.leadership.term())) return [];
+    return [...this.#certificates.states.values()].flatMap(({ item, summary }) =>
+      this.#standby.holds(item.namespace) ? [] : [{ item, ...summary }],
+    );
   }
 
   notReady(): string[] {
-    const lease = this.#lease.pause === 'pending' ? ["cert-manager's Lease has not been read yet"] : [];
-    if (this.pause?.reason === 'LeaseUnreadable') lease.push(this.pause.message);
-    return [...lease, ...this.#watches.flatMap((watch) => watch.notReady())];
+    const unknown = this.#standby.pause === 'pending' ? ['whether cert-manager is installed is not known yet'] : [];
+    if (this.pause && isFault(this.pause)) unknown.push(this.pause.message);
+    return [...unknown, ...this.#watches.flatMap((watch) => watch.notReady())];
   }
 
   settled(): boolean {
     const lists = [...this.#watches, this.#clusterIssuers];
-    if (this.#lease.pause === 'pending' || lists.some((watch) => watch?.state === 'pending')) return false;
+    if (this.#standby.pause === 'pending' || lists.some((watch) => watch?.state === 'pending')) return false;
     if (!this.#active) return true;
     if (this.#certificates.queue.working || this.#issuers.queue.working) return false;
     return this.reports().every(({ ready, waitingFor }) => ready && waitingFor !== 'key');
@@ -161,7 +170,7 @@ export class CertificateIssuer implements Component {
   }
 
   get #active(): boolean {
-    return !this.#lease.pause && this.#watches.every(({ state }) => state === 'listed');
+    return !this.#standby.pause && this.#watches.every(({ state }) => state === 'listed');
   }
 
   #controller<T extends Item>(name: string, reconciler: Reconciler<T>): Controller<T, State<T>> {
@@ -190,6 +199,7 @@ export class CertificateIssuer implements Component {
   #watchIssuers(kind: 'Issuer' | 'ClusterIssuer'): KindWatch<IssuerItem> {
     const { listerWatcher, scope, clusterResourceNamespace } = this.settings;
     const set = (key: string, item: IssuerItem | undefined): void => {
+      this.#standby.saw(this.#inventory.issuers.byKey.get(key), item);
       this.#inventory.setIssuer(key, item);
       const ours = kind === 'Issuer' || this.#ownsClusterIssuers;
       // One whose Secret is out of scope belongs to another copy.
@@ -204,6 +214,7 @@ export class CertificateIssuer implements Component {
   }
 
   #setCertificate(key: string, item: CertificateItem | undefined): void {
+    this.#standby.saw(this.#inventory.certificates.byKey.get(key), item);
     this.#inventory.setCertificate(key, item);
     const ours = item && !isExternal(item.issuerRef) ? item : undefined;
     if (ours?.issuerRef.kind === 'ClusterIssuer') this.#clusterIssuers ??= this.#watchIssuers('ClusterIssuer');
@@ -213,9 +224,8 @@ export class CertificateIssuer implements Component {
   #pauseChanged(): void {
     this.#turn.abort();
     this.#turn = sharedController();
-    if (this.#lease.pause)
-      for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
-        this.#forget(state);
+    for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
+      if (this.#standby.holds(state.item.namespace)) this.#forget(state);
     this.#enqueueAll();
   }
 
@@ -234,13 +244,14 @@ export class CertificateIssuer implements Component {
 
   /** Runs a reconcile under a signal that also aborts when cert-manager starts, and keeps the watches that it used. */
   async #reconcile<T extends Item>(state: State<T>, reconciler: Reconciler<T>, signal: AbortSignal): Promise<Outcome> {
-    if (!this.#active) return { is: 'wait' };
+    if (!this.#active || this.#standby.holds(state.item.namespace)) return { is: 'wait' };
     const attempt = new AbortController();
     const listeners = [signal, this.#turn.signal].map((each) => onAbort(each, () => attempt.abort()));
     const used = new Set<string>();
     const context: Context = {
       ...this.settings,
       inventory: this.#inventory,
+      trustedCas: this.#trustedCas,
       reporter: this.#reporter,
       dryRun: this.manager.dryRun,
       signal: attempt.signal,
@@ -289,18 +300,16 @@ export class CertificateIssuer implements Component {
       fault ??= error;
     }
 
-    const { problem } = summary;
+    const { problem, warnings } = summary;
+    const lasting = problem && !problem.expected ? [problem] : [];
     state.summary = summary;
     if (dryRun) this.preview?.(item, summary);
-    else
-      this.#reporter.problems(referenceTo(item), problem && !problem.expected ? [problem] : [], 'The problem is over.');
+    else this.#reporter.problems(referenceTo(item), [...lasting, ...warnings], 'The problem is over.');
     if (fault !== undefined) {
       for (const limiter of [state.memory.limiter, state.statusLimiter])
         if (retryAfterOf(fault) > 0) limiter.hold(clock.monotonic() + retryAfterOf(fault));
       return { is: 'retry', notBefore: retryAfterOf(fault) };
     }
-    // A missing object is expected only for a moment.
-    if (problem?.expected && clock.now() < item.createdAt + 2 * ARRIVAL) wait = Math.min(wait, ARRIVAL);
     if (wait === Infinity) return { is: problem ? 'wait' : 'done' };
     return problem || summary.waitingFor ? { is: 'again', after: wait } : { is: 'done', recheckAfter: wait };
   }

@@ -1,13 +1,20 @@
 // Turns what a reconcile found into the Certificate's status.
-import { at } from '../../base/json.ts';
+import { MINUTE } from '../../base/clock.ts';
+import { at, stringAt } from '../../base/json.ts';
 import { timestamp } from '../../base/text.ts';
 import type { KubeObject } from '../../kube/resource.ts';
-import type { Problem, Reason } from './problem.ts';
-import type { Findings } from './reconcile.ts';
-import { type Condition, conditionIn, renewRequestedAt, type Status } from './status.ts';
+import type { Findings } from './assess.ts';
+import { endOf } from './chain.ts';
+import { type Reason, REASONS } from './problem.ts';
+import { type Condition, conditionIn, MANUALLY_TRIGGERED, renewRequestedAt, type Status } from './status.ts';
 
 /** With these a Certificate is not Ready, whatever its Secret holds. */
 const NEVER_READY: Reason[] = ['InvalidSpec', 'Unsupported', 'SecretConflict', 'Contested'];
+/** These end by themselves when the rest of a manifest arrives. */
+const MISSING_OBJECT: Reason[] = ['IssuerNotFound', 'IssuerNotReady', 'PasswordNotFound'];
+const MAX_EXPECTED_WAIT = 5 * MINUTE;
+/** cert-manager has none of these in an Issuing condition, so they show that one is ours. */
+const OUR_REASONS: string[] = [...REASONS, 'Pending'];
 
 /** Ready is true for as long as what is served is right: through a renewal too, and while the issuer is broken. */
 export function readyCondition({ ready, reissue, problem }: Findings): Condition {
@@ -19,49 +26,75 @@ export function readyCondition({ ready, reissue, problem }: Findings): Condition
     : { status: false, reason: 'SecretMismatch', message: 'The Secret is being updated.' };
 }
 
-function issuingCondition({ reissue, waitingFor, problem }: Findings, ready: boolean): Condition | undefined {
-  const showing = (status: boolean, { reason, message }: Pick<Problem, 'reason' | 'message'>): Condition => ({
-    status,
-    reason,
-    message,
-  });
-  if (problem?.reason === 'AwaitingTrust') return showing(true, problem);
-  if (problem) return ready ? showing(false, problem) : undefined;
-  if (waitingFor !== 'trust') return undefined;
-  return showing(true, {
-    reason: 'AwaitingTrust',
-    message: `Issuing a certificate, because ${reissue?.because}. Its root is in ca.crt, and signs once every target holds it.`,
-  });
+/** Until when a Certificate that lacks another object still counts as being issued. Undefined if it does not. */
+export function expectedUntil(object: KubeObject, { ready, problem }: Findings, now: number): number | undefined {
+  if (ready || !problem || !MISSING_OBJECT.includes(problem.reason)) return undefined;
+  const before = conditionIn(object, 'Ready');
+  const since = at(before, 'status') === 'False' && Date.parse(stringAt(before, 'lastTransitionTime') ?? '');
+  const until = (since || now) + MAX_EXPECTED_WAIT;
+  return now < until ? until : undefined;
+}
+
+/** True during a wait that is expected, which Argo CD reads as Progressing. False for a problem that Ready does not show. */
+function issuingCondition(
+  object: KubeObject,
+  findings: Findings,
+  ready: Condition,
+  now: number,
+): Condition | undefined {
+  const { reissue, waitingFor, problem } = findings;
+  if (problem) {
+    const status = problem.reason === 'AwaitingTrust' || expectedUntil(object, findings, now) !== undefined;
+    return status || ready.status ? { status, reason: problem.reason, message: problem.message } : undefined;
+  }
+  if (waitingFor !== 'trust') return ready.status ? undefined : { ...ready, status: true, reason: 'Pending' };
+  const message = `Issuing a certificate, because ${reissue?.because}. Its root is in ca.crt, and signs once every target holds it.`;
+  return { status: true, reason: 'AwaitingTrust', message };
+}
+
+/** What to do with the Issuing condition, which `cmctl renew` and cert-manager write too. Without the key, it stays. */
+function issuingChange(
+  object: KubeObject,
+  { state, problem, ready }: Findings,
+  ours: Condition | undefined,
+): Status['conditions'] {
+  const requested = renewRequestedAt(object);
+  if (requested) {
+    // The condition is the only record of the request, until the Secret has one.
+    if (requested === state?.renewed || requested === state?.renewing) return { Issuing: ours };
+    return problem && problem.reason !== 'Unsupported'
+      ? { Issuing: { status: true, reason: MANUALLY_TRIGGERED, message: `${problem.reason}: ${problem.message}` } }
+      : {};
+  }
+  const reason = stringAt(conditionIn(object, 'Issuing'), 'reason');
+  if (reason === undefined || OUR_REASONS.includes(reason) || (ready && ours)) return { Issuing: ours };
+  // Another controller's gives way only to what Ready cannot show, and ends only with the issuance that it announced.
+  return (state?.revision ?? 0) > (Number(at(object, 'status', 'revision')) || 0) ? { Issuing: undefined } : {};
 }
 
 /** Undefined if there is nothing to say yet. */
-export function certificateStatus(object: KubeObject, findings: Findings): Status | undefined {
-  const { served, renewal, problem, waitingFor } = findings;
+export function certificateStatus(object: KubeObject, findings: Findings, now: number): Status | undefined {
+  const { served, renewal, problem, waitingFor, state, warnings = [] } = findings;
   const ready = readyCondition(findings);
   const wasReady = at(conditionIn(object, 'Ready'), 'status') === 'True';
-  // The certificate follows its key in a moment. Until then, only the loss of Ready is news.
+  // While the key is being generated, write the status only if Ready turned false.
   if (waitingFor === 'key' && !problem && (ready.status || !wasReady)) return undefined;
-  const requested = renewRequestedAt(object);
-  // `cmctl renew` is remembered in its condition until it has been carried out.
-  const issuing =
-    requested && requested !== findings.renewed ? {} : { Issuing: issuingCondition(findings, ready.status) };
+  const conditions = {
+    Ready: ready,
+    ...issuingChange(object, findings, issuingCondition(object, findings, ready, now)),
+  };
+  // A Secret that was not judged says nothing new of the certificate in it.
+  if (findings.ready === undefined) return { conditions };
   const date = (time: number | undefined): string | undefined => (time === undefined ? undefined : timestamp(time));
-  const revision = Math.max(
-    Number(at(object, 'status', 'revision')) || 0,
-    findings.revision ?? 0,
-    Number(ready.status),
-  );
+  const revision = Math.max(Number(at(object, 'status', 'revision')) || 0, state?.revision ?? 0, Number(ready.status));
+  const tolerated = warnings.find(({ reason }) => reason === 'NotPermitted');
   return {
-    conditions: { Ready: ready, ...issuing },
+    conditions: { ...conditions, Permitted: tolerated && { status: false, ...tolerated } },
     fields: {
       notBefore: date(served?.leaf.notBefore),
-      notAfter: date(served?.leaf.notAfter),
+      notAfter: date(served && endOf(served)),
       renewalTime: date(renewal),
       revision: revision || undefined,
-      // What cert-manager may have left of an issuance that it did not finish.
-      nextPrivateKeySecretName: undefined,
-      lastFailureTime: undefined,
-      failedIssuanceAttempts: undefined,
     },
   };
 }

@@ -1,10 +1,11 @@
 // A certificate with its key and the chain above it, as found in a TLS Secret.
 import { MINUTE } from '../../base/clock.ts';
-import type { Certificate } from '../../pki/certificate.ts';
+import { type Certificate, distinct } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
 import { parseX509, type X509 } from '../../pki/parse/x509.ts';
 import { isSignedBy } from '../../pki/verify/signature.ts';
+import { whyUnverifiable } from './verify.ts';
 
 export interface Chain {
   leaf: CertificateAndKey;
@@ -19,6 +20,8 @@ export const MAX_PEM_BYTES = 128 * 1024;
 /** In PEM. `ca.crt` must have room for the old, the present and the next root. */
 export const MAX_CERTIFICATE_BYTES = 32 * 1024;
 const MAX_DEPTH = 8;
+/** As in Go. */
+const MAX_SIGNATURE_CHECKS = 100;
 /** A certificate that starts later than this was made by a wrong clock. */
 const MAX_SKEW = 5 * MINUTE;
 
@@ -49,18 +52,42 @@ export function signed(ca: Certificate, certificate: Certificate): boolean {
   return parent.subject.der.equals(child.issuer.der) && isSignedBy(child, parent);
 }
 
-/** Follows the signatures upwards. Of two CAs with one key, as `rotationPolicy: Never` makes, the earlier candidate wins. */
-export function buildChain(leaf: CertificateAndKey, candidates: readonly Certificate[]): Chain {
-  const intermediates: Certificate[] = [];
-  let root: Certificate = leaf;
-  while (!signed(root, root) && intermediates.length < MAX_DEPTH) {
-    const below = root;
-    if (below !== leaf) intermediates.push(below);
-    const parent = candidates.find((ca) => !intermediates.includes(ca) && signed(ca, below));
-    if (!parent) break;
-    root = parent;
+/** Each way in which signatures lead upwards from the leaf, in the order of the candidates. There is at least one. */
+export function* pathsFrom(leaf: CertificateAndKey, candidates: readonly Certificate[]): Generator<Chain, void, void> {
+  const cas = distinct(candidates);
+  let checks = 0;
+  function* extend(below: readonly Certificate[], root: Certificate): Generator<Chain, void, void> {
+    if (signed(root, root) || below.length === MAX_DEPTH) return yield { leaf, intermediates: below, root };
+    const intermediates = root === leaf ? [] : [...below, root];
+    let isTop = true;
+    for (const ca of cas) {
+      if (intermediates.includes(ca) || !x509Of(ca).subject.der.equals(x509Of(root).issuer.der)) continue;
+      if (++checks > MAX_SIGNATURE_CHECKS || !signed(ca, root)) continue;
+      isTop = false;
+      yield* extend(intermediates, ca);
+    }
+    if (isTop) yield { leaf, intermediates, root };
   }
-  return { leaf, intermediates, root };
+  yield* extend([], leaf);
+}
+
+/**
+ * The first path that is valid now, or else the first. So of two CAs with one key, as `rotationPolicy: Never` makes, the
+ * earlier candidate wins until it expires.
+ */
+export function choosePath(paths: Iterable<Chain>, now: number): Chain {
+  let first: Chain | undefined;
+  for (const path of paths) {
+    if (isUsable(path, now) && !whyUnverifiable(path.leaf, casOf(path))) return path;
+    first ??= path;
+  }
+  if (!first) throw new Error('there is no path to choose from');
+  return first;
+}
+
+/** The CAs above the leaf, from its signer upwards. */
+export function casOf({ leaf, intermediates, root }: Chain): Certificate[] {
+  return root.sha256 === leaf.sha256 ? [] : distinct([...intermediates, root]);
 }
 
 /** The chain of a certificate that `ca` signs. */
@@ -73,10 +100,15 @@ export function endOf({ leaf, intermediates, root }: Chain): number {
   return Math.min(...[leaf, ...intermediates, root].map(({ notAfter }) => notAfter));
 }
 
-export function isPremature({ notBefore }: Certificate, now: number): boolean {
-  return notBefore > now + MAX_SKEW;
+/** When the last of its certificates becomes valid. */
+export function startOf({ leaf, intermediates, root }: Chain): number {
+  return Math.max(...[leaf, ...intermediates, root].map(({ notBefore }) => notBefore));
 }
 
-export function isUsable(chain: Chain | undefined, now: number): chain is Chain {
-  return chain !== undefined && now < endOf(chain) && !isPremature(chain.leaf, now);
+export function isPremature(chain: Chain, now: number): boolean {
+  return startOf(chain) > now + MAX_SKEW;
+}
+
+export function isUsable(chain: Chain, now: number): boolean {
+  return now < endOf(chain) && !isPremature(chain, now);
 }

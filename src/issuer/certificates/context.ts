@@ -1,6 +1,7 @@
 import type { Clock } from '../../base/clock.ts';
 import { excludedBy, type Scope } from '../../injector/sources/scope.ts';
 import type { IssuedSecret, TargetIndex } from '../../injector/target-index.ts';
+import type { TargetKind } from '../../injector/targets/kinds.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { Reporter } from '../../runtime/reporter.ts';
 import type { TrustView } from '../rotation/gate.ts';
@@ -8,11 +9,14 @@ import { type Cluster, type SecretSnapshot, SecretStore } from '../stores/secret
 import type { Dependency } from './dependencies.ts';
 import type { Inventory } from './inventory.ts';
 import { CertificateError } from './problem.ts';
+import type { TrustedCas } from './trusted-cas.ts';
 
 export interface Settings extends Cluster {
   /** Its dates follow the API server's. */
   clock: Clock;
   scope: Scope;
+  /** The kinds with a caBundle that are switched on, and so may be listed. */
+  kinds: readonly TargetKind[];
   targets: TargetIndex;
   trustView(secret: IssuedSecret): TrustView;
   fieldManager: string;
@@ -25,6 +29,7 @@ export interface Settings extends Cluster {
 /** What one reconcile works with. */
 export interface Context extends Settings {
   inventory: Inventory;
+  trustedCas: TrustedCas;
   reporter: Reporter;
   dryRun: boolean;
   /** Also aborts when cert-manager starts. */

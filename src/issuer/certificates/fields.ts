@@ -1,7 +1,9 @@
-// Reads the fields of a spec. No admission webhook has checked it, and the CRDs keep unknown fields.
+// Reads the fields of a spec. It may come from a file, or have been stored under a CRD that checked nothing.
 import { at, isRecord } from '../../base/json.ts';
 import { nearest, quote } from '../../base/text.ts';
-import { CertificateError } from './problem.ts';
+import { CertificateError, type Warning } from './problem.ts';
+
+const MAX_WARNINGS = 5;
 
 export function invalid(message: string): never {
   throw new CertificateError('InvalidSpec', message);
@@ -21,6 +23,7 @@ export class Fields {
   constructor(
     private readonly value: unknown,
     readonly path: string,
+    private readonly warnings: Warning[],
   ) {
     if (value !== undefined && !isRecord(value)) invalid(`${path} must be an object.`);
   }
@@ -29,21 +32,29 @@ export class Fields {
     return this.#get(name) !== undefined;
   }
 
-  /** Refuses every other field. `upstream` are those that only cert-manager knows; the rest may be typing mistakes. */
+  /** Refuses the `upstream` fields, which only cert-manager fulfils. It ignores any other, as cert-manager does. */
   only(known: readonly string[], upstream: readonly string[] = []): this {
-    const other = Object.keys(this.value ?? {}).find((name) => !known.includes(name) && this.has(name));
-    if (other === undefined) return this;
-    const field = `${this.path}.${/^\w{1,60}$/.test(other) ? other : quote(other)}`;
-    const guess = upstream.includes(other) ? undefined : nearest(other.slice(0, 60), known);
-    return unsupported(field, guess ? ` If it is a mistake, the nearest field is ${guess}.` : ' Or remove the field.');
+    for (const name of Object.keys(this.value ?? {})) {
+      if (known.includes(name) || !this.has(name)) continue;
+      const field = `${this.path}.${/^\w{1,60}$/.test(name) ? name : quote(name)}`;
+      if (upstream.includes(name)) unsupported(field, ' Or remove the field.');
+      if (this.warnings.length === MAX_WARNINGS) continue;
+      const guess = nearest(name.slice(0, 60), known);
+      const fix = guess ? `Remove it, or correct it: the nearest field is ${guess}.` : 'Remove it.';
+      this.warnings.push({
+        reason: 'UnknownField',
+        message: `${field} is no field of this API, and is ignored. ${fix}`,
+      });
+    }
+    return this;
   }
 
   object(name: string): Fields {
-    return new Fields(this.#get(name), `${this.path}.${name}`);
+    return new Fields(this.#get(name), `${this.path}.${name}`, this.warnings);
   }
 
   objects(name: string): Fields[] {
-    return this.#list(name).map((item, index) => new Fields(item, `${this.path}.${name}[${index}]`));
+    return this.#list(name).map((item, index) => new Fields(item, `${this.path}.${name}[${index}]`, this.warnings));
   }
 
   string(name: string): string | undefined {
@@ -86,8 +97,10 @@ export class Fields {
 
   stringMap(name: string): Record<string, string> {
     const map = this.object(name);
+    // The API server drops a null under a typed CRD.
+    const entries = Object.entries(map.value ?? {}).filter(([, value]) => value !== null);
     return Object.fromEntries(
-      Object.entries(map.value ?? {}).map(([key, value]) => [
+      entries.map(([key, value]) => [
         key,
         isText(value) ? value : invalid(`${map.path}[${quote(key)}] must be a string. Put it in quotes.`),
       ]),

@@ -10,6 +10,9 @@ export function issuerDependency(key: string): Dependency {
   return { id: `issuer ${key}` };
 }
 
+/** The bundles of all webhooks, CRDs and APIServices. */
+export const BUNDLES: Dependency = { id: 'bundles' };
+
 /** Which Certificates and issuers name a Secret. */
 export function claimsDependency(secret: NamespacedName): Dependency {
   return { id: `claims ${keyOf(secret)}` };
@@ -52,7 +55,9 @@ export class Inventory {
   }
 
   setIssuer(key: string, item: IssuerItem | undefined): void {
-    if (this.#changed(this.issuers.set(key, item), item)) this.dependencies.notify(issuerDependency(key).id);
+    const before = this.issuers.set(key, item);
+    if (this.#changed(before, item) || before?.trustedNamespaces !== item?.trustedNamespaces)
+      this.dependencies.notify(issuerDependency(key).id);
   }
 
   /** Throws if the item's namespace has too many. It is woken when there is room. */

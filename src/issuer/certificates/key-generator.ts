@@ -29,10 +29,14 @@ export class KeyGenerator {
     this.#slow = new Workqueue({ workers: 1, work: (key) => this.#generate(key, this.#slow) }, clock, signal);
   }
 
-  /** The key that was made for this Certificate. If there is none yet, `ready` is called when there is. */
-  get(certificate: string, spec: KeySpec): string | undefined {
+  /**
+   * The key that was made for this Certificate. If there is none yet, `ready` is called when there is. A key outlasts a
+   * write that fails, unless it is then found among those that are `stored`.
+   */
+  get(certificate: string, spec: KeySpec, stored: readonly (string | undefined)[]): string | undefined {
     const order = this.#orders.get(certificate);
-    if (!order || !isSameKind(order.spec, spec)) {
+    const isSpent = order?.result && 'key' in order.result && stored.includes(order.result.key);
+    if (!order || isSpent || !isSameKind(order.spec, spec)) {
       this.#orders.set(certificate, { spec });
       this.#queueFor(spec).add(certificate);
       return undefined;
@@ -42,7 +46,7 @@ export class KeyGenerator {
     throw order.result.error;
   }
 
-  /** Call this once the key may have been stored, so that it is never used twice. */
+  /** Call this once the key has been stored, so that it is never used twice. */
   forget(certificate: string): void {
     this.#orders.delete(certificate);
   }

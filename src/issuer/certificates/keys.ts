@@ -1,5 +1,5 @@
 // Private keys: making them off the main thread, and writing them as cert-manager does.
-import { createPrivateKey, generateKeyPair, type KeyObject } from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { CertificateSpec, KeySpec } from './spec.ts';
 
@@ -41,6 +41,12 @@ export function keySpecOf(pem: string | Buffer): KeySpec | undefined {
   const size = details?.modulusLength ?? CURVES.get(details?.namedCurve ?? '');
   if (size === undefined) return undefined;
   return type === 'rsa' ? { algorithm: 'RSA', size } : type === 'ec' ? { algorithm: 'ECDSA', size } : undefined;
+}
+
+/** In DER, as a certificate has it. Undefined unless the file holds a private key. */
+export function publicKeyOf(pem: Buffer): Buffer | undefined {
+  const key = parseKey(pem);
+  return key && createPublicKey(key).export({ type: 'spki', format: 'der' });
 }
 
 export function isSameKind(one: KeySpec | undefined, other: KeySpec): boolean {

@@ -4,12 +4,13 @@ import type { CertificateIssuer, Report } from './certificate-issuer.ts';
 
 const LABELS = ['name', 'namespace', 'issuer_name', 'issuer_kind', 'issuer_group'] as const;
 type Label = (typeof LABELS)[number];
+type ReasonSample = Sample<'namespace' | 'name' | 'reason'>;
 
 function labelsOf({ item: { name, namespace, issuerRef } }: Report): Record<Label, string> {
   return { name, namespace, issuer_name: issuerRef.name, issuer_kind: issuerRef.kind, issuer_group: issuerRef.group };
 }
 
-/** cert-manager's gauges, and two of our own. Only the leader has them, and only while cert-manager does not run. */
+/** cert-manager's gauges, and our own. Only the leader has those of a Certificate, unless it is left to cert-manager. */
 export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metrics): void {
   metrics.gauge(
     'certmanager_certificate_ready_status',
@@ -40,18 +41,33 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
       () => issuer.reports().map((report) => [labelsOf(report), Math.floor((report[date] ?? 0) / SECOND)]),
     );
   }
+  const reasons = (of: (report: Report) => readonly { reason: string }[]): ReasonSample[] =>
+    issuer.reports().flatMap((report) => {
+      const { namespace, name } = report.item;
+      return [...new Set(of(report).map(({ reason }) => reason))].map((reason): ReasonSample => [
+        { namespace, name, reason },
+        1,
+      ]);
+    });
   metrics.gauge(
     'cainjector_certificate_problem',
     'A problem of a Certificate; always 1.',
     ['namespace', 'name', 'reason'],
-    () =>
-      issuer
-        .reports()
-        .flatMap(({ item: { namespace, name }, problem }): Sample<'namespace' | 'name' | 'reason'>[] =>
-          problem ? [[{ namespace, name, reason: problem.reason }, 1]] : [],
-        ),
+    () => reasons(({ problem }) => (problem ? [problem] : [])),
+  );
+  metrics.gauge(
+    'cainjector_certificate_warning',
+    'What to see to about a Certificate that is still issued; always 1.',
+    ['namespace', 'name', 'reason'],
+    () => reasons(({ warnings = [] }) => warnings),
   );
   metrics.gauge('cainjector_certificate_issuer_paused', 'Why no Certificate is issued; always 1.', ['reason'], () =>
     issuer.pause ? [[{ reason: issuer.pause.reason }, 1]] : [],
+  );
+  metrics.gauge(
+    'cainjector_certificate_overdue',
+    'A Certificate that is left to cert-manager, and is past its renewal time or was never issued; always 1.',
+    ['namespace', 'name'],
+    () => issuer.overdue().map(({ namespace, name }) => [{ namespace, name }, 1]),
   );
 }

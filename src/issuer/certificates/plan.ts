@@ -8,6 +8,7 @@ import { type Certificate, distinct, toBundle } from '../../pki/certificate.ts';
 import type { GateInput } from '../rotation/gate.ts';
 import { readDistrusted, readRequest, readResponse, requestFor, type RotationResponse } from '../rotation/request.ts';
 import { type Chain, endOf, isUsable, MAX_PEM_BYTES, signed } from './chain.ts';
+import type { KeyOrigin } from './claim.ts';
 import { isSameKind, keySpecOf } from './keys.ts';
 import { CertificateError } from './problem.ts';
 import { type Facts, mismatches, openRequest, type Reissue, type Signer } from './reissue.ts';
@@ -17,6 +18,7 @@ export interface PlanInput extends Facts {
   signer: Signer;
   /** From `whyReissue`. */
   reissue: Reissue | undefined;
+  keyOrigin: KeyOrigin;
   pending?: Pending;
 }
 
@@ -35,8 +37,8 @@ export type Step =
 /** Earlier roots that `ca.crt` keeps. More come about only when renewals follow each other within moments. */
 const MAX_OLD_ROOTS = 20;
 
-function keyToReuse({ spec, stored }: PlanInput): string | undefined {
-  if (!spec.reuseKey || !stored?.key) return undefined;
+function keyToReuse({ spec, stored, keyOrigin }: PlanInput): string | undefined {
+  if (!spec.reuseKey || !stored?.key || keyOrigin === 'foreign') return undefined;
   if (isSameKind(keySpecOf(stored.key), spec.key)) return stored.key;
   throw new CertificateError(
     'CannotRegenerateKey',
@@ -44,17 +46,21 @@ function keyToReuse({ spec, stored }: PlanInput): string | undefined {
   );
 }
 
-function isPublished({ published, state }: Stored, { sha256 }: Certificate): boolean {
-  return state !== undefined && published.some((ca) => ca.sha256 === sha256);
+function isPublished({ published }: Stored, { sha256 }: Certificate): boolean {
+  return published.some((ca) => ca.sha256 === sha256);
+}
+
+function usableChain(stored: Stored | undefined, now: number): Chain | undefined {
+  return stored?.served && isUsable(stored.served, now) ? stored.served : undefined;
 }
 
 function selfSignedStep(input: PlanInput, now: number): Step {
   const { spec, stored, pending } = input;
   const requestId = openRequest(input);
-  const served = stored?.served;
+  const served = usableChain(stored, now);
   const fits =
     pending !== undefined &&
-    pending.sha256 !== served?.leaf.sha256 &&
+    pending.sha256 !== stored?.served?.leaf.sha256 &&
     isUsable({ leaf: pending, intermediates: [], root: pending }, now) &&
     (requestId === undefined || requestId === pending.requestId) &&
     !readDistrusted(stored?.annotations).includes(pending.sha256) &&
@@ -62,10 +68,10 @@ function selfSignedStep(input: PlanInput, now: number): Step {
     mismatches(spec, pending, true).length === 0;
   if (!fits) {
     const key = requestId ? undefined : keyToReuse(input);
-    return { is: isUsable(served, now) ? 'prepare' : 'issue', key, requestId };
+    return { is: served ? 'prepare' : 'issue', key, requestId };
   }
   const promote = { is: 'promote', pending } as const;
-  if (!stored || !isUsable(served, now)) return promote;
+  if (!stored || !served) return promote;
 
   const response = requestId ? { id: requestId, ca: pending.sha256 } : undefined;
   const keep = { is: 'keep', served, next: pending, response } as const;
@@ -81,7 +87,7 @@ function caStep(input: PlanInput, { ca: { root }, annotations }: Signer & { is: 
   const newRoot = served !== undefined && served.root.sha256 !== root.sha256;
   // A root that "cainjector rotate" asked for replaces a leaked one, and the keys below it may have leaked too.
   const issue = { is: 'issue', key: newRoot && response?.ca === root.sha256 ? undefined : keyToReuse(input) } as const;
-  if (!stored || !isUsable(served, now) || !newRoot) return issue;
+  if (!stored || !newRoot || !isUsable(served, now)) return issue;
 
   const keep = { is: 'keep', served, next: root } as const;
   if (!isPublished(stored, root)) return keep;

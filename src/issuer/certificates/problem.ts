@@ -1,19 +1,24 @@
-export type Reason =
-  | 'InvalidSpec'
-  | 'Unsupported'
-  | 'LimitExceeded'
-  | 'SourceNotAllowed'
-  | 'IssuerNotFound'
-  | 'IssuerNotReady'
-  /** An issuer's own reasons, as cert-manager names them. */
-  | 'ErrGetKeyPair'
-  | 'ErrInvalidKeyPair'
-  | 'SecretConflict'
-  | 'PasswordNotFound'
-  | 'CannotRegenerateKey'
-  | 'AwaitingTrust'
-  | 'Contested'
-  | 'WriteFailed';
+export const REASONS = [
+  'InvalidSpec',
+  'Unsupported',
+  'LimitExceeded',
+  'SourceNotAllowed',
+  'IssuerNotFound',
+  'IssuerNotReady',
+  // An issuer's own reasons, as cert-manager names them.
+  'ErrGetKeyPair',
+  'ErrInvalidKeyPair',
+  'SecretConflict',
+  'PasswordNotFound',
+  'CannotRegenerateKey',
+  'CannotSign',
+  'NotPermitted',
+  'AwaitingTrust',
+  'Contested',
+  'WriteFailed',
+] as const;
+
+export type Reason = (typeof REASONS)[number];
 
 /** What is wrong with a Certificate or an issuer. The message names the cause and the fix. */
 export interface Problem {
@@ -23,18 +28,24 @@ export interface Problem {
   expected?: boolean;
 }
 
-/** A problem that waits for a user's change: trying again cannot help. */
+/** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
+export interface Warning {
+  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted';
+  message: string;
+}
+
+/** A problem that waits for a user's change, or until `recheckAt`: trying again sooner cannot help. */
 export class CertificateError extends Error {
   constructor(
     readonly reason: Reason,
     message: string,
-    readonly expected = false,
+    readonly wait: { expected?: boolean; recheckAt?: number } = {},
   ) {
     super(message);
   }
 }
 
-export function problemOf({ reason, message, expected }: CertificateError): Problem {
+export function problemOf({ reason, message, wait: { expected } }: CertificateError): Problem {
   return { reason, message, ...(expected && { expected }) };
 }
 

@@ -1,91 +1,64 @@
-// One Certificate: reads its Secret and its issuer, takes the plan's next step, and says what its status is.
+// One Certificate: takes the plan's next step, one write at a time, until there is nothing to do but wait.
 import { createHash } from 'node:crypto';
-import { CERTIFICATE_NAME } from '../../base/annotations.ts';
+import { DISTRUST } from '../../base/annotations.ts';
 import { SECOND } from '../../base/clock.ts';
 import { at } from '../../base/json.ts';
 import { quote, timestamp } from '../../base/text.ts';
-import { ApiError } from '../../kube/errors.ts';
-import { keyOf, type NamespacedName } from '../../kube/names.ts';
-import type { KubeObject } from '../../kube/resource.ts';
+import { keyOf } from '../../kube/names.ts';
 import { signCertificate } from '../../pki/sign.ts';
-import { WriteLimiter } from '../../runtime/write-limiter.ts';
-import { type Proof, trustGate } from '../rotation/gate.ts';
-import { checkClaim } from '../stores/format.ts';
-import { type SecretSnapshot, SecretStore } from '../stores/secret-store.ts';
-import { type Contents, PermanentError } from '../stores/store.ts';
-import { type Chain, chainUnder, endOf, MAX_CERTIFICATE_BYTES } from './chain.ts';
-import { checkConflicts, conflict } from './conflict.ts';
-import { type Context, readSecret, secretDependency } from './context.ts';
+import { trustGate, type TrustWarning } from '../rotation/gate.ts';
+import { ROTATION_REQUEST } from '../rotation/request.ts';
+import type { SecretSnapshot } from '../stores/secret-store.ts';
+import type { Contents } from '../stores/store.ts';
+import { assess, type Findings, fits, type Job } from './assess.ts';
+import { casOf, type Chain, chainUnder, endOf, MAX_CERTIFICATE_BYTES, startOf } from './chain.ts';
+import { conflict, hasKey } from './claim.ts';
+import { readSecret, secretDependency } from './context.ts';
 import type { KeyGenerator } from './key-generator.ts';
 import { type Gate, nextStep, type PlanInput, type Step } from './plan.ts';
-import { CertificateError, type Problem } from './problem.ts';
-import { type Facts, type Reissue, renewalTime, validityFor, whyReissue } from './reissue.ts';
-import { type CertificateItem, referenceTo } from './resources.ts';
+import { CertificateError } from './problem.ts';
+import { type Facts, validityFor, whyReissue } from './reissue.ts';
+import { referenceTo } from './resources.ts';
 import { changesAnything, changesData, encodeSecret, type Write } from './secret.ts';
-import { signerFor } from './signer.ts';
-import { type CertificateSpec, MAX_PASSWORD } from './spec.ts';
-import { renewRequestedAt } from './status.ts';
-import { encodePending, pendingOwner, pendingSecretOf, readPending, readStored } from './stored.ts';
+import { keepPrevious, type NextKey, readNextKey } from './side-secrets.ts';
+import { MAX_PASSWORD } from './spec.ts';
+import { readStored } from './stored.ts';
+import { whyUnverifiable } from './verify.ts';
 
-/** What is remembered of a Certificate between reconciles. Losing it only makes a wait longer. */
-export class Memory {
-  readonly limiter = new WriteLimiter();
-  /** When the next root was first read back from `ca.crt`, and when all targets were first seen to hold it. */
-  gate?: { ca: string; publishedAt: number; proof?: Proof };
-  /** The fingerprint of the Secret as we last wrote it, or found it right. */
-  written?: string;
-}
-
-/** What a reconcile has found so far. It is filled in as it goes, so that a failure keeps the dates. */
-export interface Findings {
-  served?: Chain;
-  /** Absent if the Secret holds what the spec asks for. */
-  reissue?: Reissue;
-  /** The Secret has been found right, apart from a renewal. */
-  ready?: boolean;
-  problem?: Problem;
-  renewal?: number;
-  revision?: number;
-  /** The last `cmctl renew` that was carried out. */
-  renewed?: string;
-  /** What holds up the next step, in the normal course of things. */
-  waitingFor?: 'key' | 'trust' | 'turn';
-  /** When time alone will change something. */
-  recheckAt?: number;
-  /** In a dry run, the write that was left out. */
-  would?: string;
-}
+type Round = PlanInput &
+  Pick<Write, 'name' | 'revision' | 'password'> & { snapshot: SecretSnapshot; nextKey?: NextKey };
 
 /** Far more than the longest run of steps, with every race lost once. */
 const MAX_ROUNDS = 12;
 const FIGHT_PAUSE = 10 * SECOND;
 
-/** Changes when another writer changes the Secret, but not when `cainjector rotate` annotates it. */
+/** Changes when another writer or a mutating webhook changes the Secret, but not when `cainjector rotate` annotates it. */
 function fingerprint(...layers: (Contents | undefined)[]): string {
   const hash = createHash('sha256');
   for (const part of ['files', 'annotations', 'labels'] as const) {
     const merged = new Map(layers.flatMap((layer) => Object.entries<Buffer | string | undefined>(layer?.[part] ?? {})));
     for (const key of [...merged.keys()].sort()) {
       const value = merged.get(key);
-      if (value !== undefined && !key.startsWith('cainjector/')) hash.update(`\0${key}\0`).update(value);
+      if (value !== undefined && key !== ROTATION_REQUEST && key !== DISTRUST) hash.update(`\0${key}\0`).update(value);
     }
   }
   return hash.digest('hex');
 }
 
-/** When to expect the renewal of each CA that ends before the leaf: at two thirds of its life. The leaf then follows. */
-function caRenewals({ leaf, intermediates, root }: Chain): number[] {
-  return [...intermediates, root].filter(({ notAfter }) => notAfter < leaf.notAfter).map((ca) => renewalTime({}, ca));
+function checkSigned(chain: Chain): void {
+  if (chain.leaf.pem.length > MAX_CERTIFICATE_BYTES) {
+    const message = `The certificate would be larger than ${MAX_CERTIFICATE_BYTES / 1024} KiB. Give it fewer names.`;
+    throw new CertificateError('LimitExceeded', message);
+  }
+  const why = whyUnverifiable(chain.leaf, casOf(chain));
+  if (why) throw new CertificateError('CannotSign', `No client would accept the certificate, since it ${why}`);
 }
 
 /** Refuses a certificate that would be reissued at once, such as one with its CA's own key and subject. */
 function checkWouldStay(facts: Facts, wanted: Contents, issuedAt: number): void {
   const { files, annotations } = facts.stored ?? {};
-  const stored = readStored({
-    files: { ...files, ...wanted.files },
-    annotations: { ...annotations, ...wanted.annotations },
-  });
-  const reissue = whyReissue({ ...facts, stored }, issuedAt);
+  const written = { files: { ...files, ...wanted.files }, annotations: { ...annotations, ...wanted.annotations } };
+  const reissue = whyReissue({ ...facts, stored: readStored(written, issuedAt) }, issuedAt);
   if (!reissue) return;
   throw new CertificateError(
     'InvalidSpec',
@@ -94,114 +67,86 @@ function checkWouldStay(facts: Facts, wanted: Contents, issuedAt: number): void 
   );
 }
 
-/** One reconcile of one Certificate whose spec is valid. */
-export class Reconcile {
-  readonly #secret: NamespacedName;
+/** Whether the Secret has a key that the Certificate will replace, and that is not its own. It is true for the first write. */
+function displacesKey({ spec, stored, keyOrigin }: PlanInput): boolean {
+  if (!hasKey(stored) || stored?.state?.foreignKey) return false;
+  return keyOrigin === 'foreign' || (keyOrigin === 'given' && !(spec.reuseKey && stored?.key));
+}
 
+export class Reconcile {
   constructor(
-    private readonly context: Context & { keys: KeyGenerator },
-    private readonly item: CertificateItem,
-    private readonly object: KubeObject,
-    private readonly spec: CertificateSpec,
-    private readonly memory: Memory,
-    private readonly findings: Findings,
-  ) {
-    this.#secret = { namespace: item.namespace, name: spec.secretName };
-  }
+    private readonly job: Job,
+    private readonly keys: KeyGenerator,
+  ) {}
 
   async run(): Promise<void> {
     for (let round = 0; round < MAX_ROUNDS; round++) if ((await this.#round()) === 'rest') return;
-    throw new Error(`Secret ${keyOf(this.#secret)} keeps being changed by another writer`);
+    throw new Error(`Secret ${keyOf(this.job.secret)} keeps being changed by another writer`);
   }
 
-  /** Reads everything, and makes at most one write. */
+  /** Reads everything, and takes at most one step. */
   async #round(): Promise<'rest' | 'again'> {
-    const { context, findings } = this;
-    const snapshot = await readSecret(context, this.#secret);
-    checkConflicts(context, this.item, this.#secret, snapshot);
-    const input = await this.#assess(snapshot);
+    const { context, item, object, secret, memory, findings } = this.job;
+    const snapshot = await readSecret(context, secret);
+    const input = await assess(this.job, snapshot);
+    const { stored, signer, reissue } = input;
     const password = await this.#readPassword();
-    const next = input.stored && (await this.#readPending(input));
-
-    const now = context.clock.now();
-    const planned = nextStep({ ...input, pending: next?.contents && readPending(next.contents) }, now);
-    const gate = planned.is === 'gate' ? this.#passGate(planned.gate, now) : undefined;
-    const step = planned.is === 'gate' ? (gate ? planned.then : planned.meanwhile) : planned;
-    const write = {
+    const isSelfSigned = signer.is === 'selfSigned';
+    const nextKey =
+      stored && (isSelfSigned || stored.state?.next)
+        ? await readNextKey(context, item, secret, memory, isSelfSigned && reissue !== undefined)
+        : undefined;
+    const revision = Number(at(object, 'status', 'revision')) || 0;
+    const round: Round = {
       ...input,
-      name: this.item.name,
-      revision: Number(at(this.object, 'status', 'revision')) || 0,
+      pending: nextKey?.pending,
+      name: item.name,
+      revision,
       password,
+      snapshot,
+      nextKey,
     };
 
-    if (step.is !== 'keep') {
-      if (!context.dryRun) return this.#replace(step, write, snapshot, next, gate?.warning);
-      findings.would = `issue a certificate in Secret ${keyOf(this.#secret)}, because ${input.reissue?.because}`;
-      return 'rest';
-    }
-    context.keys.forget(keyOf(this.item));
-    const wanted = await encodeSecret(
-      { ...write, ...step, chain: step.served, is: this.#fits() ? 'fit' : 'unfit' },
-      now,
-    );
-    if (changesAnything(snapshot.contents, wanted)) {
-      if (context.dryRun) findings.would = `update Secret ${keyOf(this.#secret)}, and keep its certificate`;
-      if (context.dryRun || !this.#takeTurn()) return 'rest';
-      if ((await this.#write(snapshot, wanted)) && step.next && step.next.sha256 !== input.stored?.state?.next) {
-        this.#tell(
-          'Issuing',
-          `Added the next root, ${step.next.subject || step.next.sha256}, to ca.crt, because ${input.reissue?.because}. It signs once every target holds it.`,
-        );
-      }
-      return 'again';
-    }
-    this.memory.written = fingerprint(snapshot.contents);
-    // Only now, so that a crash cannot lose a key whose certificate is published.
-    if (next?.object && !(step.next && input.signer.is === 'selfSigned') && !context.dryRun)
-      await next.remove(context.signal);
+    const now = context.clock.now();
+    const planned = nextStep(round, now);
+    const gate = planned.is === 'gate' ? this.#passGate(planned.gate, now) : undefined;
+    const step = planned.is === 'gate' ? (gate ? planned.then : planned.meanwhile) : planned;
+    if (step.is === 'keep') return this.#keep(step, round, now);
+    if (!context.dryRun) return this.#replace(step, round, gate?.warning);
+    findings.would = `issue a certificate in Secret ${keyOf(secret)}, because ${reissue?.because}`;
     return 'rest';
   }
 
-  #fits(): boolean {
-    const { reissue } = this.findings;
-    return reissue === undefined || reissue.reason === 'Renewing';
-  }
-
-  /** Notes what the Secret holds, and then throws if the issuer is not ready. */
-  async #assess({ contents }: SecretSnapshot): Promise<PlanInput> {
-    const { context, spec, findings } = this;
-    const signer = await signerFor(context, this.item).catch((error: unknown) => error as Error);
-    const usable = signer instanceof Error ? undefined : signer;
-    const stored = contents && readStored(contents, usable?.is === 'ca' ? usable.ca.root : undefined);
-    const facts: Facts = { spec, stored, signer: usable, renewRequested: renewRequestedAt(this.object) };
-    const now = context.clock.now();
-    const reissue = whyReissue(facts, now);
-    const served = stored?.served;
-    const renewal = served && renewalTime(spec, served.leaf);
-    const dates = served
-      ? [renewal ?? 0, endOf(served), ...(stored?.published ?? []).map(({ notAfter }) => notAfter)]
-      : [];
-    Object.assign(findings, {
-      served,
-      reissue,
-      problem: undefined,
-      waitingFor: undefined,
-      renewal: served && Math.min(renewal ?? 0, ...caRenewals(served)),
-      revision: stored?.state?.revision,
-      renewed: stored?.state?.renewed,
-      recheckAt: Math.min(...dates.filter((time) => time > now)),
-    } satisfies Findings);
-    // What is served goes on working while the issuer, the password or the API server is out of order.
-    findings.ready = this.#fits() && stored?.annotations[CERTIFICATE_NAME] === this.item.name;
-    if (signer instanceof Error) throw signer;
-    return { ...facts, signer, reissue };
+  async #keep(step: Step & { is: 'keep' }, round: Round, now: number): Promise<'rest' | 'again'> {
+    const { context, item, secret, memory, findings } = this.job;
+    const { snapshot, stored, signer, reissue, nextKey } = round;
+    const { next } = step;
+    this.keys.forget(keyOf(item));
+    const wanted = await encodeSecret(
+      { ...round, ...step, chain: step.served, is: fits(reissue) ? 'fit' : 'unfit' },
+      now,
+    );
+    if (changesAnything(snapshot.contents, wanted)) {
+      if (context.dryRun) findings.would = `update Secret ${keyOf(secret)}, and keep its certificate`;
+      if (context.dryRun || !this.#takeTurn()) return 'rest';
+      if ((await this.#write(round, wanted)) && next && next.sha256 !== stored?.state?.next) {
+        const added = `Added the next root, ${next.subject || next.sha256}, to ca.crt, because ${reissue?.because}.`;
+        this.#tell('Normal', 'Issuing', `${added} It signs once every target holds it.`);
+      }
+      return 'again';
+    }
+    memory.written = fingerprint(snapshot.contents);
+    // Only now, so that a crash cannot lose a key whose certificate is published.
+    if (!(next && signer.is === 'selfSigned') && !context.dryRun) await nextKey?.discard();
+    return 'rest';
   }
 
   async #readPassword(): Promise<string | undefined> {
-    const password = this.spec.pkcs12?.password;
+    const { context, item, spec } = this.job;
+    const password = spec.pkcs12?.password;
     if (typeof password !== 'object') return password;
-    const secret = { namespace: this.item.namespace, name: password.name };
-    const bytes = (await readSecret(this.context, secret)).contents?.files[password.key];
+    const secret = { namespace: item.namespace, name: password.name };
+    const bytes = (await readSecret(context, secret)).contents?.files[password.key];
     if (Buffer.isBuffer(bytes) && bytes.length > 0 && bytes.length <= MAX_PASSWORD) return bytes.toString();
     throw new CertificateError(
       'PasswordNotFound',
@@ -210,33 +155,13 @@ export class Reconcile {
     );
   }
 
-  /** The Secret of the pending key, where there may be one. */
-  async #readPending({ signer, stored, reissue }: PlanInput): Promise<SecretSnapshot | undefined> {
-    if (signer.is !== 'selfSigned' && !stored?.state?.next) return undefined;
-    const { apiVersion, kind, name, uid = '' } = referenceTo(this.item);
-    const secret = pendingSecretOf(this.#secret);
-    const store = new SecretStore(this.context, secret, 'Opaque', [{ apiVersion, kind, name, uid }]);
-    const needed = reissue !== undefined && signer.is === 'selfSigned';
-    if (needed) this.context.depend(secretDependency(this.context, secret));
-    const snapshot = await store.read(this.context.signal);
-    try {
-      if (snapshot.contents)
-        checkClaim(store.name, snapshot.contents, { owner: pendingOwner(this.#secret), role: 'ca' });
-      return snapshot;
-    } catch (error) {
-      if (!(error instanceof PermanentError)) throw error;
-      if (!needed) return undefined;
-      throw new CertificateError('SecretConflict', `The next key cannot be stored. ${error.message}`);
-    }
-  }
-
   /** Undefined while the gate is closed. */
-  #passGate(gate: Gate, now: number): { warning?: { reason: string; message: string } } | undefined {
-    const { context, memory, findings } = this;
+  #passGate(gate: Gate, now: number): { warning?: TrustWarning } | undefined {
+    const { context, item, spec, memory, findings } = this.job;
     const { targets } = context;
-    const source = { namespace: this.item.namespace, secret: this.spec.secretName, certificate: this.item.name };
+    const source = { namespace: item.namespace, secret: spec.secretName, certificate: item.name };
     context.depend({
-      id: `targets ${keyOf(this.item)} ${source.secret}`,
+      id: `targets ${keyOf(item)} ${source.secret}`,
       watch: (changed, signal) => targets.watch(source, changed, signal),
     });
     if (memory.gate?.ca !== gate.ca.sha256) memory.gate = { ca: gate.ca.sha256, publishedAt: now };
@@ -255,79 +180,80 @@ export class Reconcile {
   /** Stores a new certificate: as the pending one, or in the Secret that Pods mount. */
   async #replace(
     step: Step & { is: 'prepare' | 'issue' | 'promote' },
-    write: PlanInput & Pick<Write, 'name' | 'revision' | 'password'>,
-    snapshot: SecretSnapshot,
-    next: SecretSnapshot | undefined,
-    warning: { reason: string; message: string } | undefined,
+    round: Round,
+    warning: TrustWarning | undefined,
   ): Promise<'rest' | 'again'> {
-    const { context, spec, findings } = this;
-    const { signer, reissue } = write;
-    this.#checkMutable(snapshot);
-    const key = step.is === 'promote' ? step.pending.key : (step.key ?? context.keys.get(keyOf(this.item), spec.key));
+    const { context, item, spec, findings } = this.job;
+    const { signer, stored, pending, nextKey } = round;
+    this.#checkMutable(round.snapshot);
+    const key =
+      step.is === 'promote'
+        ? step.pending.key
+        : (step.key ?? this.keys.get(keyOf(item), spec.key, [stored?.served?.leaf.key, pending?.key]));
     if (!key) findings.waitingFor = 'key';
     if (!key || !this.#takeTurn()) return 'rest';
 
     const now = context.clock.now();
+    // Even a second ahead of the API server's clock, its calls would fail for that second.
+    const validity = validityFor(spec, Math.min(now, context.client.serverTime() ?? now));
     const ca = signer.is === 'ca' ? signer.ca : undefined;
-    const leaf =
-      step.is === 'promote' ? step.pending : signCertificate(spec.profile, validityFor(spec, now), key, ca?.leaf);
-    if (leaf.pem.length > MAX_CERTIFICATE_BYTES) {
-      const message = `The certificate would be larger than ${MAX_CERTIFICATE_BYTES / 1024} KiB. Give it fewer names.`;
-      throw new CertificateError('LimitExceeded', message);
-    }
+    const leaf = step.is === 'promote' ? step.pending : signCertificate(spec.profile, validity, key, ca?.leaf);
+    const chain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
+    checkSigned(chain);
     const requestId = step.is === 'promote' ? step.pending.requestId : step.requestId;
     if (step.is === 'prepare') {
-      const pending = encodePending({ ...leaf, requestId }, pendingOwner(this.#secret));
-      await this.#usingKey(() => next?.replace(pending, context.signal) ?? Promise.resolve(false));
+      if (await nextKey?.save({ ...leaf, requestId })) this.keys.forget(keyOf(item));
       return 'again';
     }
-    const chain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
     const response = requestId ? { id: requestId, ca: leaf.sha256 } : undefined;
-    const wanted = await encodeSecret({ ...write, chain, is: 'new', response }, now);
-    checkWouldStay(write, wanted, leaf.notBefore);
-    if (await this.#usingKey(() => this.#write(snapshot, wanted))) {
-      if (warning) context.reporter.event(referenceTo(this.item), 'Warning', warning);
-      const cut =
-        endOf(chain) < leaf.notAfter
-          ? ` Its CA ends sooner, at ${timestamp(endOf(chain))}, and it is reissued when that is renewed.`
-          : '';
-      this.#tell(
-        'Issued',
-        `Issued a certificate, valid until ${timestamp(leaf.notAfter)}, because ${reissue?.because}.${cut}`,
-      );
-    }
+    const wanted = await encodeSecret({ ...round, chain, is: 'new', response }, now);
+    checkWouldStay(round, wanted, startOf(chain));
+    if (!(await this.#write(round, wanted))) return 'again';
+    this.keys.forget(keyOf(item));
+    if (warning) this.#tell('Warning', warning.reason, warning.message);
+    this.#tellIssued(chain, round);
     return 'again';
   }
 
-  /** A new key is kept for another try only if it is certain that it was not stored. */
-  async #usingKey(write: () => Promise<boolean>): Promise<boolean> {
-    let mayBeStored = true;
-    try {
-      return (mayBeStored = await write());
-    } catch (error) {
-      mayBeStored = !(error instanceof ApiError && error.status < 500);
-      throw error;
-    } finally {
-      if (mayBeStored) this.context.keys.forget(keyOf(this.item));
-    }
+  #tellIssued(chain: Chain, { spec, stored, reissue, revision }: Round): void {
+    const cut =
+      endOf(chain) < chain.leaf.notAfter ? ' That is when its CA ends; it is reissued when that is renewed.' : '';
+    this.#tell(
+      'Normal',
+      'Issued',
+      `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${cut}`,
+    );
+    if (!spec.profile.isCa || stored?.served || (revision === 0 && !stored?.state)) return;
+    this.#tell(
+      'Warning',
+      'CARecreated',
+      `This CA had to be made anew, because ${reissue?.because}. Whoever trusts only the old one will refuse what ` +
+        `the new one signs. To go back, restore Secret ${keyOf(this.job.secret)} from a backup, in place of this one.`,
+    );
   }
 
   #checkMutable({ object }: SecretSnapshot): void {
     if (at(object, 'immutable') === true)
-      conflict(this.#secret, 'is immutable', 'Choose another spec.secretName, or create it again without "immutable".');
+      conflict(
+        this.job.secret,
+        'is immutable',
+        'Choose another spec.secretName, or create it again without "immutable".',
+      );
   }
 
   #takeTurn(): boolean {
-    const { clock } = this.context;
-    const wait = this.memory.limiter.take(clock.monotonic());
-    if (wait > 0)
-      Object.assign(this.findings, { waitingFor: 'turn', recheckAt: clock.now() + wait } satisfies Findings);
+    const { context, memory, findings } = this.job;
+    const { clock } = context;
+    const wait = memory.limiter.take(clock.monotonic());
+    if (wait > 0) Object.assign(findings, { waitingFor: 'turn', recheckAt: clock.now() + wait } satisfies Findings);
     return wait === 0;
   }
 
-  async #write(snapshot: SecretSnapshot, wanted: Contents): Promise<boolean> {
-    const { context, memory } = this;
+  async #write(round: Round, wanted: Contents): Promise<boolean> {
+    const { context, item, secret, memory } = this.job;
+    const { snapshot, stored } = round;
     if (changesData(snapshot.contents, wanted)) this.#checkMutable(snapshot);
+    if (stored && displacesKey(round) && !(await keepPrevious(context, item, secret, stored))) return false;
     if (!(await snapshot.replace(wanted, context.signal))) return false;
     const now = context.clock.monotonic();
     if (memory.written && memory.written !== fingerprint(snapshot.contents)) {
@@ -338,11 +264,12 @@ export class Reconcile {
       if (memory.limiter.fight(now)) memory.limiter.hold(now + FIGHT_PAUSE);
     }
     memory.written = fingerprint(snapshot.contents, wanted);
-    context.notify(secretDependency(context, this.#secret));
+    memory.failure = undefined;
+    context.notify(secretDependency(context, secret));
     return true;
   }
 
-  #tell(reason: string, message: string): void {
-    this.context.reporter.event(referenceTo(this.item), 'Normal', { reason, message });
+  #tell(type: 'Normal' | 'Warning', reason: string, message: string): void {
+    this.job.context.reporter.event(referenceTo(this.job.item), type, { reason, message });
   }
 }

@@ -1,12 +1,18 @@
 // What Certificates and issuers each make of a reconcile: a status, a problem, and when to look again.
+import { MINUTE } from '../../base/clock.ts';
 import { messageOf, quote } from '../../base/text.ts';
 import type { KubeObject } from '../../kube/resource.ts';
-import { certificateStatus, readyCondition } from './certificate-status.ts';
-import { endOf } from './chain.ts';
+import type { Findings } from './assess.ts';
+import { leftOutWarning } from './ca.ts';
+import { certificateStatus, expectedUntil, readyCondition } from './certificate-status.ts';
+import { casOf, endOf } from './chain.ts';
 import type { Context } from './context.ts';
+import { caExpiry } from './expiry.ts';
 import type { KeyGenerator } from './key-generator.ts';
-import { CertificateError, type Problem, problemOf } from './problem.ts';
-import { type Findings, type Memory, Reconcile } from './reconcile.ts';
+import type { Memory } from './memory.ts';
+import { CertificateError, type Problem, problemOf, type Warning } from './problem.ts';
+import { Reconcile } from './reconcile.ts';
+import type { Signer } from './reissue.ts';
 import type { CertificateItem, IssuerItem } from './resources.ts';
 import { signerOf } from './signer.ts';
 import { readCertificateSpec } from './spec.ts';
@@ -15,7 +21,9 @@ import type { Condition, Status } from './status.ts';
 /** What is kept of a reconcile, for the metrics, `--once` and `--dry-run`. Dates are milliseconds. */
 export interface Summary extends Pick<Findings, 'problem' | 'renewal' | 'waitingFor' | 'would' | 'recheckAt'> {
   ready: Condition;
+  warnings: Warning[];
   notBefore?: number;
+  /** The chain's. */
   notAfter?: number;
 }
 
@@ -26,8 +34,15 @@ export interface Result {
   fault?: unknown;
 }
 
-function explain(error: unknown): { problem: Problem; fault?: unknown } {
-  if (error instanceof CertificateError) return { problem: problemOf(error) };
+/** How long a new issuer has no status while its CA is on the way. Argo CD would read Ready=False as Degraded. */
+const MAX_SILENCE = MINUTE;
+
+function soonest(...times: (number | undefined)[]): number {
+  return Math.min(...times.map((time) => time ?? Infinity));
+}
+
+function explain(error: unknown): { problem: Problem; recheckAt?: number; fault?: unknown } {
+  if (error instanceof CertificateError) return { problem: problemOf(error), recheckAt: error.wait.recheckAt };
   const message = `${messageOf(error).replace(/\.$/, '')}. It will be tried again.`;
   return { problem: { reason: 'WriteFailed', message }, fault: error };
 }
@@ -38,55 +53,78 @@ export async function reconcileCertificate(
   object: KubeObject,
   memory: Memory,
 ): Promise<Result> {
-  const findings: Findings = {};
-  let fault: unknown;
+  const { clock } = context;
+  const { value: spec, problem: invalid, warnings: ignored } = readCertificateSpec(object.spec);
+  const findings: Findings = { problem: invalid };
+  let failure: ReturnType<typeof explain> | undefined;
   try {
     context.inventory.checkQuota(item, (dependency) => context.depend(dependency));
-    const { value: spec, problem } = readCertificateSpec(object.spec);
-    if (spec) await new Reconcile(context, item, object, spec, memory, findings).run();
-    else findings.problem = problem;
+    const secret = spec && { namespace: item.namespace, name: spec.secretName };
+    if (spec && secret)
+      await new Reconcile({ context, item, object, spec, secret, memory, findings }, context.keys).run();
   } catch (error) {
-    ({ problem: findings.problem, fault } = explain(error));
+    failure = explain(error);
+    findings.problem = failure.problem;
   }
-  const fight = memory.limiter.fight(context.clock.monotonic());
+  // A write that failed is a problem until one succeeds, or none is needed any more.
+  if (findings.waitingFor === 'key' || findings.waitingFor === 'turn') findings.problem ??= memory.failure;
+  memory.failure = findings.problem?.reason === 'WriteFailed' ? findings.problem : undefined;
+  const fight = memory.limiter.fight(clock.monotonic());
   if (fight) {
     const other = fight.otherManager ? `The field manager ${quote(fight.otherManager)}` : 'Another writer';
-    const message = `${other} keeps changing the Secret. Stop it, or choose another spec.secretName.`;
+    const message = `${other}, or a mutating webhook, keeps changing the Secret. Stop it, or choose another spec.secretName.`;
     findings.problem ??= { reason: 'Contested', message };
-    findings.recheckAt = Math.min(findings.recheckAt ?? Infinity, context.clock.now() + fight.endsIn);
   }
-  const { served, problem, renewal, waitingFor, would, recheckAt } = findings;
-  const { notBefore, notAfter } = served?.leaf ?? {};
+  const now = clock.now();
+  const { served, problem, renewal, waitingFor, would, warnings = [] } = findings;
   const summary = {
     ready: readyCondition(findings),
     problem,
-    notBefore,
-    notAfter,
+    warnings: [...ignored, ...warnings],
+    notBefore: served?.leaf.notBefore,
+    notAfter: served && endOf(served),
     renewal,
     waitingFor,
     would,
-    recheckAt,
+    recheckAt: soonest(
+      findings.recheckAt,
+      failure?.recheckAt,
+      fight && now + fight.endsIn,
+      expectedUntil(object, findings, now),
+    ),
   };
+  const fault = failure?.fault;
   // A Secret that could not be read says nothing new of the certificate in it.
   const unread = fault !== undefined && findings.ready === undefined && object.status !== undefined;
-  return { summary, fault, status: unread ? undefined : certificateStatus(object, findings) };
+  return { summary, fault, status: unread ? undefined : certificateStatus(object, findings, now) };
 }
 
-export async function reconcileIssuer(context: Context, item: IssuerItem): Promise<Result> {
+function issuerSummary(signer: Signer, now: number): Summary {
+  if (signer.is !== 'ca') return { ready: { status: true, reason: 'IsReady', message: '' }, warnings: [] };
+  const { ca, renewedBy, leftOut } = signer;
+  const { warning, recheckAt } = caExpiry([ca.leaf, ...casOf(ca)].slice(renewedBy.length), 0, now);
+  return {
+    ready: { status: true, reason: 'KeyPairVerified', message: 'Signing CA verified' },
+    warnings: [warning, leftOutWarning(ca, leftOut)].filter((each) => each !== undefined),
+    recheckAt: soonest(endOf(ca), recheckAt),
+  };
+}
+
+export async function reconcileIssuer(context: Context, item: IssuerItem, object: KubeObject): Promise<Result> {
+  const ignored = item.spec.warnings;
   try {
     context.inventory.checkQuota(item, (dependency) => context.depend(dependency));
-    const signer = await signerOf(context, item);
-    const summary =
-      signer.is === 'ca'
-        ? {
-            ready: { status: true, reason: 'KeyPairVerified', message: 'Signing CA verified' },
-            recheckAt: endOf(signer.ca),
-          }
-        : { ready: { status: true, reason: 'IsReady', message: '' } };
+    const summary = issuerSummary(await signerOf(context, item), context.clock.now());
+    summary.warnings.unshift(...ignored);
     return { summary, status: { conditions: { Ready: summary.ready } } };
   } catch (error) {
-    const { problem, fault } = explain(error);
+    const { problem, recheckAt, fault } = explain(error);
     const ready = { status: false, reason: problem.reason, message: problem.message };
-    return { summary: { ready, problem }, fault, status: { conditions: { Ready: ready } } };
+    const summary = { ready, problem, warnings: ignored, recheckAt };
+    const silentUntil = item.createdAt + MAX_SILENCE;
+    if (object.status === undefined && problem.expected && context.clock.now() < silentUntil)
+      return { summary: { ...summary, recheckAt: soonest(recheckAt, silentUntil) } };
+    // A Secret that could not be read says nothing new of the CA in it.
+    return { summary, fault, status: fault && object.status ? undefined : { conditions: { Ready: ready } } };
   }
 }

@@ -6,11 +6,12 @@ import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { ATTRIBUTES, type Subject, type Validity } from '../../pki/sign.ts';
 import { needsNewCa, readRequest, readResponse } from '../rotation/request.ts';
-import { type Chain, chainUnder, endOf, isPremature, signed } from './chain.ts';
+import { casOf, type Chain, chainUnder, endOf, isPremature, signed, startOf } from './chain.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { profileOf } from './profile.ts';
-import { type CertificateSpec, GROUP, type IssuerRef } from './spec.ts';
+import { type CertificateSpec, GROUP, type IssuerRef, type RenewalPolicy } from './spec.ts';
 import type { Stored } from './stored.ts';
+import { whyUnverifiable } from './verify.ts';
 
 export const ISSUER_ANNOTATIONS: Record<keyof IssuerRef, string> = {
   name: 'cert-manager.io/issuer-name',
@@ -20,8 +21,18 @@ export const ISSUER_ANNOTATIONS: Record<keyof IssuerRef, string> = {
 
 export type Signer =
   | { is: 'selfSigned' }
-  /** `annotations` are those of the root's Secret, where `cainjector rotate` makes its request. */
-  | { is: 'ca'; ca: Chain; annotations: Stored['annotations'] };
+  | {
+      is: 'ca';
+      ca: Chain;
+      /** Its root, and the earlier ones that its Secret still has. */
+      roots: readonly Certificate[];
+      /** The CAs in its Secret that are only on other paths than `ca`. */
+      leftOut: readonly Certificate[];
+      /** Of each Certificate that renews a CA of the chain, from the bottom up. */
+      renewedBy: readonly RenewalPolicy[];
+      /** Those of the root's Secret, where `cainjector rotate` makes its request. */
+      annotations: Stored['annotations'];
+    };
 
 export interface Facts {
   spec: CertificateSpec;
@@ -52,10 +63,7 @@ export function validityFor({ duration }: CertificateSpec, now: number): Validit
   return { notBefore, notAfter: floorToSecond(notBefore + duration) };
 }
 
-export function renewalTime(
-  { renewBefore, renewBeforePercentage }: Partial<CertificateSpec>,
-  validity: Validity,
-): number {
+export function renewalTime({ renewBefore, renewBeforePercentage }: RenewalPolicy, validity: Validity): number {
   const lifetime = validity.notAfter - validity.notBefore;
   const share = renewBeforePercentage === undefined ? lifetime / 3 : (lifetime * renewBeforePercentage) / 100;
   const before = renewBefore !== undefined && renewBefore < lifetime ? renewBefore : share;
@@ -145,8 +153,10 @@ export function whyReissue(facts: Facts, now: number): Reissue | undefined {
     return { reason: 'InvalidKeyPair', because: 'tls.crt and tls.key are not a certificate and its key' };
   if (now >= endOf(served))
     return { reason: 'Expired', because: `the certificate or its CA expired at ${timestamp(endOf(served))}` };
-  if (isPremature(served.leaf, now))
-    return { reason: 'Expired', because: `the certificate is not valid before ${timestamp(served.leaf.notBefore)}` };
+  if (isPremature(served, now))
+    return { reason: 'Expired', because: `the certificate is not valid before ${timestamp(startOf(served))}` };
+  if (whyUnverifiable(served.leaf, casOf(served)))
+    return { reason: 'InvalidKeyPair', because: 'the certificate does not verify under its CA' };
 
   const fromSigner = signer && isFrom(signer, served);
   if (!(namesIssuer(stored, spec.issuerRef) ?? fromSigner))

@@ -1,10 +1,23 @@
 // What is kept in memory of Certificates and issuers: a few names each. A reconcile reads the whole object.
+import { createHash } from 'node:crypto';
 import { at, stringAt } from '../../base/json.ts';
 import type { ObjectReference } from '../../kube/events.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject, Resource } from '../../kube/resource.ts';
-import type { Checked } from './problem.ts';
-import { GROUP, type IssuerRef, issuerRefOf, type IssuerSpec, readIssuerSpec } from './spec.ts';
+import { statusWrittenAt } from './cert-manager.ts';
+import {
+  GROUP,
+  type IssuerRef,
+  issuerRefOf,
+  type IssuerSpec,
+  readIssuerSpec,
+  type ReadSpec,
+  type RenewalPolicy,
+  renewalPolicyOf,
+} from './spec.ts';
+
+/** On a ClusterIssuer: the namespaces that may have any certificate of it. */
+export const TRUSTED_NAMESPACES = 'cainjector/trusted-namespaces';
 
 export type Kind = 'Certificate' | 'Issuer' | 'ClusterIssuer';
 
@@ -25,14 +38,22 @@ export interface Item {
   createdAt: number;
   /** The Secret that a Certificate writes, or that an issuer signs with. It is known for an invalid spec too. */
   secret?: NamespacedName;
+  /** When cert-manager last wrote its status, or 0; and what tells one status from another. */
+  certManagerWrote: number;
+  statusDigest: number;
 }
 
 export interface CertificateItem extends Item {
   issuerRef: IssuerRef;
+  renewalPolicy: RenewalPolicy;
+  /** By its status, whoever wrote that. One that was never issued is due from the start. */
+  dueAt: number;
 }
 
 export interface IssuerItem extends Item {
-  spec: Checked<IssuerSpec>;
+  spec: ReadSpec<IssuerSpec>;
+  /** As written in `TRUSTED_NAMESPACES`. */
+  trustedNamespaces?: string;
 }
 
 export function generationOf({ metadata }: KubeObject): number {
@@ -50,6 +71,11 @@ function itemOf(kind: Kind, object: KubeObject, secretNamespace: string, secretN
     generation: generationOf(object),
     createdAt: Date.parse(creationTimestamp),
     secret: isObjectName(secretName) ? { namespace: secretNamespace, name: secretName } : undefined,
+    certManagerWrote: statusWrittenAt(object),
+    statusDigest: createHash('sha256')
+      .update(JSON.stringify(object.status ?? {}))
+      .digest()
+      .readInt32BE(),
   };
 }
 
@@ -58,7 +84,8 @@ export function certificateItem(object: KubeObject): CertificateItem | undefined
   const { namespace = '', deletionTimestamp } = object.metadata;
   if (deletionTimestamp) return undefined;
   const item = itemOf('Certificate', object, namespace, stringAt(object, 'spec', 'secretName'));
-  return { ...item, issuerRef: issuerRefOf(object.spec) };
+  const dueAt = Date.parse(stringAt(object, 'status', 'renewalTime') ?? '') || item.createdAt;
+  return { ...item, issuerRef: issuerRefOf(object.spec), renewalPolicy: renewalPolicyOf(object.spec), dueAt };
 }
 
 export function issuerItem(object: KubeObject, clusterResourceNamespace: string): IssuerItem {
@@ -68,6 +95,7 @@ export function issuerItem(object: KubeObject, clusterResourceNamespace: string)
   return {
     ...itemOf(kind, object, namespace || clusterResourceNamespace, secretName),
     spec: readIssuerSpec(object.spec),
+    trustedNamespaces: namespace ? undefined : object.metadata.annotations?.[TRUSTED_NAMESPACES],
   };
 }
 

@@ -6,11 +6,12 @@ import type { Subject } from '../../pki/sign.ts';
 import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from '../rotation/request.ts';
 import type { Contents } from '../stores/store.ts';
 import { type Chain, derOf } from './chain.ts';
+import type { KeyOrigin } from './claim.ts';
 import { encodeKey } from './keys.ts';
 import { rootsFor } from './plan.ts';
 import { profileOf } from './profile.ts';
 import { type Facts, issuedFor, ISSUER_ANNOTATIONS } from './reissue.ts';
-import { STATE, writeState } from './stored.ts';
+import { COMMON_NAME, STATE, writeState } from './stored.ts';
 
 export interface Write extends Facts {
   /** The Certificate's. */
@@ -21,6 +22,7 @@ export interface Write extends Facts {
   /** The Certificate's `status.revision`. */
   revision: number;
   next?: Certificate;
+  keyOrigin?: KeyOrigin;
   response?: RotationResponse;
   /** Of the keystores. */
   password?: string;
@@ -54,7 +56,7 @@ function nameAnnotations(certificate: Certificate): Contents['annotations'] {
     return [annotation, values && csv(values)] as const;
   });
   return {
-    'cert-manager.io/common-name': subject.commonName?.at(-1) ?? '',
+    [COMMON_NAME]: subject.commonName?.at(-1) ?? '',
     'cert-manager.io/alt-names': csv(dnsNames),
     'cert-manager.io/ip-sans': csv(ipAddresses),
     'cert-manager.io/uri-sans': csv(uris),
@@ -98,6 +100,7 @@ export async function encodeSecret(write: Write, now: number): Promise<Contents>
   const { issuerRef, secretTemplate } = spec;
   const state = stored?.state;
   const isNew = write.is === 'new';
+  const openRenewal = write.renewRequested === state?.renewed ? undefined : write.renewRequested;
   const roots = rootsFor(stored, chain.root, next, now);
   const pair = isNew
     ? {
@@ -145,6 +148,8 @@ export async function encodeSecret(write: Write, now: number): Promise<Contents>
         issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec),
         next: next?.sha256,
         renewed: (isNew && write.renewRequested) || state?.renewed,
+        renewing: next && (next.sha256 === state?.next ? state.renewing : openRenewal),
+        foreignKey: (write.is === 'unfit' && write.keyOrigin === 'foreign') || undefined,
         keystores: keystores.digest,
         files: Object.keys(optional),
         labels: Object.keys(secretTemplate.labels),

@@ -1,76 +1,59 @@
 // Finds what signs for an Issuer or a ClusterIssuer, or why nothing can.
 import { SECOND } from '../../base/clock.ts';
-import { quote, timestamp } from '../../base/text.ts';
+import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { Contents } from '../stores/store.ts';
-import { buildChain, certificatesIn, type Chain, endOf, isPremature } from './chain.ts';
-import { claimantsOf } from './conflict.ts';
+import { readCa } from './ca.ts';
+import { hasKey, holderOf, oldestOf } from './claim.ts';
 import { type Context, readSecret } from './context.ts';
 import { claimsDependency, issuerDependency } from './inventory.ts';
-import { keySpecOf } from './keys.ts';
 import { CertificateError } from './problem.ts';
-import { profileOf } from './profile.ts';
 import type { Signer } from './reissue.ts';
-import { type CertificateItem, describe, type IssuerItem, issuerKeyOf } from './resources.ts';
+import { type CertificateItem, describe, type IssuerItem, issuerKeyOf, type Item } from './resources.ts';
 import { isExternal } from './spec.ts';
-import { readPair } from './stored.ts';
 
-const CERT_SIGN = 5;
-/** Signing is done on the main thread, and takes too long with a larger key. */
-const MAX_RSA = 8192;
 const MAX_DEPTH = 8;
 /** The objects of one manifest arrive within this time of each other. */
-export const ARRIVAL = 3 * SECOND;
+const ARRIVAL = 3 * SECOND;
 
-/** The CA in a `ca` issuer's Secret. `name` is the Secret's, for messages. */
-export function readCa(name: string, { files }: Contents, now: number): Chain {
-  const fix = "Put a CA's certificate in tls.crt and its key in tls.key.";
-  const refuse = (fact: string, reason: 'ErrGetKeyPair' | 'ErrInvalidKeyPair' = 'ErrInvalidKeyPair'): never => {
-    throw new CertificateError(reason, `Secret ${name} ${fact}`);
-  };
-  const certificates = certificatesIn(files['tls.crt']);
-  const key = keySpecOf(files['tls.key'] ?? '');
-  if (certificates.length === 0) refuse(`has no usable certificate in tls.crt. ${fix}`, 'ErrGetKeyPair');
-  if (!key) return refuse(`has no unencrypted RSA, ECDSA or Ed25519 private key in tls.key. ${fix}`, 'ErrGetKeyPair');
-  if (key.algorithm === 'RSA' && (key.size < 2048 || key.size > MAX_RSA))
-    refuse(`has an RSA key of ${key.size} bits. Use a CA with 2048 to ${MAX_RSA}.`);
-  const ca = readPair(files['tls.crt'], files['tls.key']);
-  if (!ca) return refuse(`has a tls.key that is not the key of the first certificate in tls.crt. ${fix}`);
-  const { isCa, keyUsages } = profileOf(ca);
-  if (!isCa || (keyUsages.length > 0 && !keyUsages.includes(CERT_SIGN)))
-    refuse('holds a certificate that is not a CA. If a Certificate issues it, set isCA: true there.');
-  const chain = buildChain(ca, [...certificates.slice(1), ...certificatesIn(files['ca.crt'])]);
-  if (now >= endOf(chain)) refuse(`holds a CA whose chain expired at ${timestamp(endOf(chain))}. Renew or replace it.`);
-  if (isPremature(ca, now)) refuse(`holds a CA that is not valid before ${timestamp(ca.notBefore)}. Replace it.`);
-  return chain;
+/** A CA's Secret, and the Certificate that issues it, if one of ours does. */
+interface Link {
+  contents?: Contents;
+  certificate?: CertificateItem;
 }
 
-/** The Certificate that issues a Secret, if one of ours does. */
-function issuedBy(context: Context, secret: NamespacedName): CertificateItem | undefined {
+/** For an object that is missing, and that `item` names. */
+function whileArriving({ clock }: Context, item: Item): CertificateError['wait'] {
+  const recheckAt = item.createdAt + ARRIVAL;
+  return clock.now() < recheckAt ? { expected: true, recheckAt } : {};
+}
+
+/** A Certificate that only names a Secret with someone else's key in it does not issue that Secret. */
+async function readLink(context: Context, secret: NamespacedName): Promise<Link> {
+  const { contents } = await readSecret(context, secret);
   context.depend(claimsDependency(secret));
-  const [certificate] = claimantsOf(context.inventory.certificates.naming(secret));
-  return certificate && !isExternal(certificate.issuerRef) ? certificate : undefined;
+  const claimants = context.inventory.certificates.naming(secret);
+  const certificate = holderOf(claimants, contents) ?? (hasKey(contents) ? undefined : oldestOf(claimants));
+  return { contents, certificate: certificate && !isExternal(certificate.issuerRef) ? certificate : undefined };
 }
 
-function issuerOf(
-  context: Context,
-  certificate: Pick<CertificateItem, 'namespace' | 'issuerRef'>,
-): IssuerItem | undefined {
+export function issuerOf(context: Context, certificate: CertificateItem): IssuerItem | undefined {
   const key = issuerKeyOf(certificate);
   context.depend(issuerDependency(key));
   return context.inventory.issuers.byKey.get(key);
 }
 
 /** Follows an issuer's Secret to its Certificate and that one's issuer, up to the top. Throws if that leads in a circle. */
-function rootSecretOf(context: Context, issuer: IssuerItem, own: NamespacedName): NamespacedName {
+async function linksAbove(context: Context, issuer: IssuerItem, own: NamespacedName): Promise<Link[]> {
   const path = [describe(issuer)];
-  let secret = own;
-  for (let depth = 0; depth < MAX_DEPTH; depth++) {
-    const certificate = issuedBy(context, secret);
-    const above = certificate && issuerOf(context, certificate);
-    if (!certificate || !above?.secret) return secret;
+  const links: Link[] = [];
+  for (let secret = own; links.length < MAX_DEPTH;) {
+    const link = await readLink(context, secret);
+    links.push(link);
+    const above = link.certificate && issuerOf(context, link.certificate);
+    if (!link.certificate || !above?.secret) return links;
     const circle = path.includes(describe(above));
-    path.push(describe(certificate), describe(above));
+    path.push(describe(link.certificate), describe(above));
     if (circle) {
       const message = `An issuer depends on itself: ${path.join(' needs ')}. Give the CA's Certificate a selfSigned issuer.`;
       throw new CertificateError('ErrGetKeyPair', message);
@@ -88,20 +71,24 @@ export async function signerOf(context: Context, issuer: IssuerItem): Promise<Si
   const { spec, secret } = issuer;
   if (spec.problem) throw new CertificateError(spec.problem.reason, spec.problem.message);
   if (spec.value.is === 'selfSigned' || !secret) return { is: 'selfSigned' };
-  const rootSecret = rootSecretOf(context, issuer, secret);
-  const { contents } = await readSecret(context, secret);
-  if (!contents) {
-    const certificate = issuedBy(context, secret);
-    const where = issuer.kind === 'ClusterIssuer' ? ' The namespace is that of --cluster-resource-namespace.' : '';
-    const fix = certificate
-      ? `${describe(certificate)} has not been issued yet; its status says why.`
-      : `Create it, or a Certificate with isCA: true that names it.${where}`;
-    const expected = certificate !== undefined || context.clock.now() < issuer.createdAt + ARRIVAL;
-    throw new CertificateError('ErrGetKeyPair', `Secret ${keyOf(secret)} does not exist. ${fix}`, expected);
+  const links = await linksAbove(context, issuer, secret);
+  const [{ contents, certificate } = {}] = links;
+  if (certificate && !hasKey(contents)) {
+    const fact = `Secret ${keyOf(secret)} ${contents ? 'has no key' : 'does not exist'}.`;
+    const message = `${fact} ${describe(certificate)} has not been issued yet; its status says why.`;
+    throw new CertificateError('ErrGetKeyPair', message, { expected: true });
   }
-  const ca = readCa(keyOf(secret), contents, context.clock.now());
-  const root = rootSecret === secret ? contents : (await readSecret(context, rootSecret)).contents;
-  return { is: 'ca', ca, annotations: root?.annotations ?? {} };
+  if (!contents) {
+    const where = issuer.kind === 'ClusterIssuer' ? ' The namespace is that of --cluster-resource-namespace.' : '';
+    const message = `Secret ${keyOf(secret)} does not exist. Create it, or a Certificate with isCA: true that names it.${where}`;
+    throw new CertificateError('ErrGetKeyPair', message, whileArriving(context, issuer));
+  }
+  return {
+    is: 'ca',
+    ...readCa(keyOf(secret), contents, context.clock.now()),
+    renewedBy: links.flatMap((link) => link.certificate?.renewalPolicy ?? []),
+    annotations: links.at(-1)?.contents?.annotations ?? {},
+  };
 }
 
 /** The same for a Certificate's `issuerRef`, with the issuer's problem worded for the Certificate. */
@@ -114,13 +101,13 @@ export async function signerFor(context: Context, certificate: CertificateItem):
     const message = unlisted
       ? `${what} is not known: ${unlisted}`
       : `There is no ${what}. Create it, or correct spec.issuerRef.`;
-    throw new CertificateError('IssuerNotFound', message, context.clock.now() < certificate.createdAt + ARRIVAL);
+    throw new CertificateError('IssuerNotFound', message, whileArriving(context, certificate));
   }
   try {
     return await signerOf(context, issuer);
   } catch (error) {
     if (!(error instanceof CertificateError)) throw error;
     const reason = error.reason === 'Unsupported' ? error.reason : 'IssuerNotReady';
-    throw new CertificateError(reason, `${describe(issuer)} is not ready. ${error.message}`, error.expected);
+    throw new CertificateError(reason, `${describe(issuer)} is not ready. ${error.message}`, error.wait);
   }
 }

@@ -9,7 +9,8 @@ import { parseAddress } from '../../pki/hosts.ts';
 import { isMailbox, isUri } from '../../pki/parse/general-names.ts';
 import type { Hash, Profile, Subject } from '../../pki/sign.ts';
 import { Fields, invalid, unsupported } from './fields.ts';
-import { CertificateError, type Checked, checked } from './problem.ts';
+import { CertificateError, type Checked, checked, type Warning } from './problem.ts';
+import { CERT_SIGN, USAGES } from './usages.ts';
 
 export const GROUP = 'cert-manager.io';
 
@@ -48,40 +49,18 @@ export interface CertificateSpec {
   pkcs12?: Pkcs12Spec;
 }
 
+export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage'>;
+
+/** A spec or its problem, and in either case the fields that were ignored. */
+export type ReadSpec<T> = Checked<T> & { warnings: Warning[] };
+
 export type IssuerSpec = { is: 'selfSigned' } | { is: 'ca'; secretName: string };
 
 export const MAX_SPEC_BYTES = 64 * 1024;
 export const MAX_PASSWORD = 1024;
 const MAX_COMMON_NAME = 64;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
-const CERT_SIGN = 5;
 
-/** A number is a bit of the key usage extension, and a string the OID of an extended key usage. */
-const USAGES = new Map<string, number | string>([
-  ['signing', 0],
-  ['digital signature', 0],
-  ['content commitment', 1],
-  ['key encipherment', 2],
-  ['data encipherment', 3],
-  ['key agreement', 4],
-  ['cert sign', CERT_SIGN],
-  ['crl sign', 6],
-  ['encipher only', 7],
-  ['decipher only', 8],
-  ['any', '2.5.29.37.0'],
-  ['server auth', '1.3.6.1.5.5.7.3.1'],
-  ['client auth', '1.3.6.1.5.5.7.3.2'],
-  ['code signing', '1.3.6.1.5.5.7.3.3'],
-  ['email protection', '1.3.6.1.5.5.7.3.4'],
-  ['s/mime', '1.3.6.1.5.5.7.3.4'],
-  ['ipsec end system', '1.3.6.1.5.5.7.3.5'],
-  ['ipsec tunnel', '1.3.6.1.5.5.7.3.6'],
-  ['ipsec user', '1.3.6.1.5.5.7.3.7'],
-  ['timestamping', '1.3.6.1.5.5.7.3.8'],
-  ['ocsp signing', '1.3.6.1.5.5.7.3.9'],
-  ['microsoft sgc', '1.3.6.1.4.1.311.10.3.3'],
-  ['netscape sgc', '2.16.840.1.113730.4.1'],
-]);
 /** Digital signature and key encipherment. */
 const DEFAULT_USAGES = [0, 2];
 
@@ -244,10 +223,14 @@ function readPkcs12(spec: Fields): Pkcs12Spec | undefined {
   return { profile, password: { name: secretName(reference, 'name'), key } };
 }
 
-function fieldsOf(spec: unknown): Fields {
-  if (Buffer.byteLength(JSON.stringify(spec ?? {})) > MAX_SPEC_BYTES)
-    throw new CertificateError('LimitExceeded', `The spec is larger than ${MAX_SPEC_BYTES / 1024} KiB. Shorten it.`);
-  return new Fields(spec ?? undefined, 'spec');
+function readSpec<T>(spec: unknown, read: (fields: Fields) => T): ReadSpec<T> {
+  const warnings: Warning[] = [];
+  const result = checked(() => {
+    if (Buffer.byteLength(JSON.stringify(spec ?? {})) > MAX_SPEC_BYTES)
+      throw new CertificateError('LimitExceeded', `The spec is larger than ${MAX_SPEC_BYTES / 1024} KiB. Shorten it.`);
+    return read(new Fields(spec ?? undefined, 'spec', warnings));
+  });
+  return { ...result, warnings };
 }
 
 /** Read without checks, so that it is known for an invalid spec too. */
@@ -256,20 +239,21 @@ export function issuerRefOf(spec: unknown): IssuerRef {
   return { name: part('name'), kind: part('kind'), group: part('group') };
 }
 
+/** Likewise. What is invalid counts as unset. */
+export function renewalPolicyOf(spec: unknown): RenewalPolicy {
+  const { renewBefore, renewBeforePercentage } = checked(() => readLifetime(new Fields(spec, 'spec', []))).value ?? {};
+  return { renewBefore, renewBeforePercentage };
+}
+
 /** Whether the Certificate belongs to an external issuer's controller. */
 export function isExternal({ group }: IssuerRef): boolean {
   return group !== '' && group !== GROUP;
 }
 
 /** For a Certificate that is not `isExternal`. */
-export function readCertificateSpec(value: unknown): Checked<CertificateSpec> {
-  return checked(() => {
-    const spec = fieldsOf(value).only(CERTIFICATE_FIELDS, [
-      'literalSubject',
-      'otherNames',
-      'nameConstraints',
-      'renewal',
-    ]);
+export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
+  return readSpec(value, (spec) => {
+    spec.only(CERTIFICATE_FIELDS, ['literalSubject', 'otherNames', 'nameConstraints', 'renewal']);
     const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
     issuerRef.required('name');
     issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
@@ -298,15 +282,14 @@ export function readCertificateSpec(value: unknown): Checked<CertificateSpec> {
 }
 
 /** For an Issuer or a ClusterIssuer. */
-export function readIssuerSpec(value: unknown): Checked<IssuerSpec> {
-  return checked(() => {
-    const spec = fieldsOf(value);
+export function readIssuerSpec(value: unknown): ReadSpec<IssuerSpec> {
+  return readSpec(value, (spec) => {
     for (const type of ['acme', 'vault', 'venafi']) if (spec.has(type)) unsupported(`An issuer of the type ${type}`);
     spec.only(['selfSigned', 'ca']);
     if (spec.has('selfSigned') === spec.has('ca'))
       invalid('The spec must have exactly one of "selfSigned: {}" and "ca: {secretName: NAME}".');
     if (spec.has('selfSigned')) {
-      spec.object('selfSigned').only([]);
+      spec.object('selfSigned').only([], ['crlDistributionPoints']);
       return { is: 'selfSigned' };
     }
     const ca = spec

@@ -25,10 +25,12 @@ export function conditionIn(object: KubeObject, type: string): unknown {
   return listAt(object, 'status', 'conditions').find((condition) => stringAt(condition, 'type') === type);
 }
 
+export const MANUALLY_TRIGGERED = 'ManuallyTriggered';
+
 /** When `cmctl renew` set the Issuing condition, if it has. */
 export function renewRequestedAt(certificate: KubeObject): string | undefined {
   const issuing = conditionIn(certificate, 'Issuing');
-  const asked = at(issuing, 'status') === 'True' && at(issuing, 'reason') === 'ManuallyTriggered';
+  const asked = at(issuing, 'status') === 'True' && at(issuing, 'reason') === MANUALLY_TRIGGERED;
   return asked ? (stringAt(issuing, 'lastTransitionTime') ?? 'unknown') : undefined;
 }
 
@@ -52,8 +54,11 @@ export function nextStatus(object: KubeObject, { conditions, fields }: Status, n
       });
     }
   }
+  // Argo CD's health check, in its older releases, goes by whichever of Issuing and Ready it meets first.
+  const isFirst = (type: string | undefined): number => Number(type === 'Issuing' && conditions[type] !== undefined);
+  const ordered = [...byType].sort(([one], [other]) => isFirst(other) - isFirst(one)).map(([, each]) => each);
   // JSON leaves out what is undefined.
-  const status: unknown = JSON.parse(JSON.stringify({ ...before, ...fields, conditions: [...byType.values()] }));
+  const status: unknown = JSON.parse(JSON.stringify({ ...before, ...fields, conditions: ordered }));
   return isDeepStrictEqual(status, before) ? undefined : status;
 }
 

@@ -1,5 +1,5 @@
-// Reads a Certificate's Secret, and the Secret of its pending key. docs/certificates.md describes both formats, and
-// every later release must read version 1 as it is here.
+// Reads a Certificate's Secret, and names the two that may stand beside it. docs/certificates.md describes the formats,
+// and every later release must read version 1 as it is here.
 import { createHash } from 'node:crypto';
 import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
 import { type Certificate, distinct } from '../../pki/certificate.ts';
@@ -8,13 +8,13 @@ import type { NamespacedName } from '../../kube/names.ts';
 import { readResponse, ROTATION_RESPONSE, writeResponse } from '../rotation/request.ts';
 import { annotationsOf, keyPairFiles } from '../stores/format.ts';
 import type { Contents } from '../stores/store.ts';
-import { buildChain, certificatesIn, type Chain, isReadable, MAX_PEM_BYTES } from './chain.ts';
+import { certificatesIn, type Chain, choosePath, isReadable, MAX_PEM_BYTES, pathsFrom } from './chain.ts';
 import { keySpecOf } from './keys.ts';
 import { CertificateError } from './problem.ts';
 
 export const STATE = 'cainjector/certificate-state';
+export const COMMON_NAME = 'cert-manager.io/common-name';
 const VERSION = 1;
-const PENDING_SUFFIX = '-cainjector-next';
 const MAX_NAME = 253;
 
 /** What the Secret's data does not show. It is written together with the data, so a crash cannot part the two. */
@@ -26,6 +26,10 @@ export interface SecretState {
   next?: string;
   /** The time of the last `cmctl renew` that was carried out. */
   renewed?: string;
+  /** The time of one that waits for `next` to be trusted. */
+  renewing?: string;
+  /** A takeover is under way, and `tls.key` is still the one from before it. */
+  foreignKey?: true;
   /** A digest of the keystores and of what they were made from. */
   keystores?: string;
   /** The keys that the spec asked for. They are removed when it no longer does. */
@@ -69,6 +73,8 @@ function readState(text: string | undefined): SecretState | undefined {
     issuedFor: stringAt(value, 'issuedFor'),
     next: stringAt(value, 'next'),
     renewed: stringAt(value, 'renewed'),
+    renewing: stringAt(value, 'renewing'),
+    foreignKey: at(value, 'foreignKey') === true || undefined,
     keystores: stringAt(value, 'keystores'),
     files: strings('files'),
     labels: strings('labels'),
@@ -88,7 +94,7 @@ export function readPair(certificates: Buffer | undefined, key: Buffer | undefin
 }
 
 /** What is damaged counts as absent. `issuerRoot` completes the chain if `ca.crt` has lost it. */
-export function readStored(contents: Contents, issuerRoot?: Certificate): Stored {
+export function readStored(contents: Contents, now: number, issuerRoot?: Certificate): Stored {
   const { files, annotations } = contents;
   const state = readState(annotations[STATE]);
   const misplaced = files['tls.crt'] === undefined && files['tls.key'] === undefined;
@@ -100,7 +106,7 @@ export function readStored(contents: Contents, issuerRoot?: Certificate): Stored
   return {
     ...contents,
     state,
-    served: leaf && buildChain(leaf, candidates),
+    served: leaf && choosePath(pathsFrom(leaf, candidates), now),
     misplaced,
     key: !misplaced && key && keySpecOf(key) ? key.toString() : undefined,
     published,
@@ -108,15 +114,23 @@ export function readStored(contents: Contents, issuerRoot?: Certificate): Stored
   };
 }
 
-export function pendingSecretOf({ namespace, name }: NamespacedName): NamespacedName {
-  const room = MAX_NAME - PENDING_SUFFIX.length;
+function secretBeside({ namespace, name }: NamespacedName, suffix: string): NamespacedName {
+  const room = MAX_NAME - suffix.length;
   const digest = createHash('sha256').update(name).digest('hex').slice(0, 16);
   const stem = name.length > room ? name.slice(0, room - digest.length) + digest : name;
-  return { namespace, name: stem + PENDING_SUFFIX };
+  return { namespace, name: stem + suffix };
 }
 
-/** The `cainjector/owner` of a pending key's Secret. It names the Secret, which outlives any one Certificate. */
-export function pendingOwner({ namespace, name }: NamespacedName): string {
+export function pendingSecretOf(secret: NamespacedName): NamespacedName {
+  return secretBeside(secret, '-cainjector-next');
+}
+
+export function previousSecretOf(secret: NamespacedName): NamespacedName {
+  return secretBeside(secret, '-cainjector-previous');
+}
+
+/** The `cainjector/owner` of those two. It names the Secret, which outlives any one Certificate. */
+export function ownerOf({ namespace, name }: NamespacedName): string {
   return `Secret/${namespace}/${name}`;
 }
 

@@ -12,7 +12,14 @@ import type { Authority, IssuePolicy, Serving, State } from './state.ts';
 export interface IssuerEvent {
   type: 'Normal' | 'Warning';
   reason:
-    'CACreated' | 'CARotationStarted' | 'CARotated' | 'CARemoved' | 'Issued' | 'Published' | TrustWarning['reason'];
+    | 'CACreated'
+    | 'CARecreated'
+    | 'CARotationStarted'
+    | 'CARotated'
+    | 'CARemoved'
+    | 'Issued'
+    | 'Published'
+    | TrustWarning['reason'];
   message: string;
 }
 
@@ -27,6 +34,14 @@ function namesOf(cas: readonly Certificate[]): string {
 }
 
 /** The serving half with `ca.crt` brought up to date. A CA that had gone from there starts its overlap again. */
+const RECREATED = {
+  type: 'Warning',
+  reason: 'CARecreated',
+  message:
+    "The CA's key is lost, so a new CA had to be made. Whoever trusts only the old one will refuse what the new one " +
+    'signs. To go back, restore the CA from a backup.',
+} as const;
+
 function publishing({ authority: { trusted, next, response }, serving }: State): Serving {
   const seen = serving.seen?.sha256 === next?.sha256 ? serving.seen : undefined;
   return { ...serving, published: trusted, seen, response, intact: true };
@@ -41,7 +56,10 @@ export function changeFor(step: Exclude<Step, Idle>, stored: State, policy: Issu
       const signer = makeCa(validityFrom(now, policy.caDuration));
       return {
         authority: { signer, trusted: [...step.trusted, signer], response },
-        events: [normal('CACreated', `Made the CA ${signer.subject}, valid until ${timestamp(signer.notAfter)}.`)],
+        events: [
+          normal('CACreated', `Made the CA ${signer.subject}, valid until ${timestamp(signer.notAfter)}.`),
+          ...(stored.authority.signer || step.trusted.length === 0 ? [] : [RECREATED]),
+        ],
       };
     }
     case 'create next CA': {
@@ -61,6 +79,7 @@ export function changeFor(step: Exclude<Step, Idle>, stored: State, policy: Issu
             'CARotationStarted',
             `Made the next CA, ${next.subject}, because ${step.because}. It signs once ${when}.`,
           ),
+          ...(stored.authority.signer || step.request ? [] : [RECREATED]),
         ],
       };
     }

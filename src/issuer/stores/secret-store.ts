@@ -11,6 +11,9 @@ export interface Cluster {
   listerWatcher: ListerWatcher;
 }
 
+/** RBAC refused the request. A quota or an admission policy gives a 403 too. */
+export class DeniedError extends ApiError {}
+
 function dataOf(secret: KubeObject | undefined): Record<string, unknown> {
   const data = at(secret, 'data');
   return isRecord(data) ? data : {};
@@ -52,6 +55,11 @@ export class SecretStore implements Store {
       replace: (contents, term) => this.#write(object, contents, term),
       remove: (term) => (object ? this.#remove(object, term) : Promise.resolve(true)),
     };
+  }
+
+  /** False, with nothing written, if it exists. It needs no permission to read. */
+  create(contents: Contents, signal: AbortSignal): Promise<boolean> {
+    return this.#write(undefined, contents, signal);
   }
 
   watch(changed: () => void, signal: AbortSignal): void {
@@ -112,7 +120,8 @@ export class SecretStore implements Store {
     const verbs =
       verb === 'deleted' ? 'delete on it' : 'get, list, watch and update on it, and create on secrets in its namespace';
     const fix = denied ? ` Grant ${verbs}.` : '';
-    throw new ApiError(error.status, `${this.name} cannot be ${verb}: ${error.message}.${fix}`, error.retryAfter);
+    const message = `${this.name} cannot be ${verb}: ${error.message}.${fix}`;
+    throw new (denied ? DeniedError : ApiError)(error.status, message, error.retryAfter);
   }
 }
 

@@ -72,7 +72,11 @@ function authorityError({ version, basicConstraints, keyUsage }: Parsed, isAncho
 }
 
 /** The rules that Go applies only to a whole path, which starts at the leaf. */
-function judgePath(path: readonly Parsed[], kubernetesMinor: number): Path | VerifyError {
+function judgePath(
+  path: readonly Parsed[],
+  kubernetesMinor: number,
+  checkUsage: typeof usageError,
+): Path | VerifyError {
   const signers = path.slice(1);
   let unjudged: string | undefined;
   for (const [index, signer] of signers.entries()) {
@@ -80,7 +84,7 @@ function judgePath(path: readonly Parsed[], kubernetesMinor: number): Path | Ver
     const result = signer.nameConstraints ? checkConstraints(signer.nameConstraints, names) : {};
     const error =
       result.barred === undefined
-        ? usageError(signer)
+        ? checkUsage(signer)
         : untrusted(`may not sign for ${quote(result.barred)}`, 'Reissue it without that name, or from another CA');
     if (error) return through('depends on', signer.certificate, error);
     unjudged ??= dependsOnBuild(signer, kubernetesMinor);
@@ -124,6 +128,7 @@ export function findPaths(
   bundle: readonly Certificate[],
   now: number,
   kubernetesMinor: number,
+  checkUsage = usageError,
 ): SearchResult {
   const [anchors, intermediates] = [new Pool(bundle), new Pool(sent)];
   const paths: Path[] = [];
@@ -166,7 +171,7 @@ export function findPaths(
     if (error) certain ??= ofParent(error);
     else if (!isAnchor) extend([...path, parent], parent);
     else {
-      const judged = judgePath([...path, parent], kubernetesMinor);
+      const judged = judgePath([...path, parent], kubernetesMinor, checkUsage);
       if ('signers' in judged) paths.push(judged);
       else certain ??= judged;
     }

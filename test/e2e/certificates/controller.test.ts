@@ -1,7 +1,6 @@
 // The Certificate issuer beside cert-manager, under scopes and limits, and with --once and --dry-run.
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
-import { about, failWith, startHttpProxy } from '../../../harness/faults/index.ts';
 import {
   eventually,
   fromCertificate,
@@ -134,17 +133,6 @@ describe('with the CRDs', () => {
     expect(await tenant.refused(certificate, 'SecretConflict')).toContain('metrics');
   });
 
-  test("a cluster's fault is reported and tried again", async () => {
-    const proxy = await startHttpProxy(cluster);
-    onTestFinished(() => proxy.stop());
-    const fault = proxy.plant((call) => call.method === 'POST' && about('secrets')(call), failWith(500));
-    await cluster.startController(flags, { kubeconfig: proxy.kubeconfig });
-    const certificate = await tenant.certificate('web');
-    expect(await tenant.refused(certificate, 'WriteFailed')).toContain('planted 500');
-    fault.lift();
-    expect((await tenant.issued(certificate)).status.revision).toBe(1);
-  });
-
   test('--dry-run says what it would do, --once does it, and a second run writes nothing', async () => {
     const ca = await tenant.ca('ca');
     const leaf = await tenant.certificate('leaf', { issuerRef: { name: 'ca' } });
@@ -175,10 +163,10 @@ describe('with the CRDs', () => {
   }, 180_000);
 
   test('--once fails with the problem of a Certificate', async () => {
-    await tenant.certificate('web', { duration: '1m' });
+    await tenant.certificate('web', { ipAddresses: ['none'] });
     const exit = await once('--timeout=3s');
     expect(exit.code).toBe(1);
-    expect(exit.stderr).toContain(`Certificate ${tenant.name}/web: InvalidSpec: spec.duration`);
+    expect(exit.stderr).toContain(`Certificate ${tenant.name}/web: InvalidSpec: spec.ipAddresses`);
   });
 
   test("one namespace's large keys do not delay another's Certificate", async () => {

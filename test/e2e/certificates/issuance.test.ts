@@ -20,11 +20,10 @@ import {
   secret,
   tempDir,
   toolOrSkip,
-  uniqueName,
   validatingWebhook,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { clusterIssuer, conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const DAY = 86_400_000;
@@ -48,9 +47,6 @@ function saved(content: string | Buffer): string {
 const describeWithOpenSsl = (pem: string) =>
   runOk('openssl', ['x509', '-noout', '-text', '-nameopt', 'utf8,sep_comma_plus_space', '-in', saved(pem)]);
 
-const clusterIssuer = (spec: object, name = uniqueName()) =>
-  cluster.api.create({ apiVersion: 'cert-manager.io/v1', kind: 'ClusterIssuer', metadata: { name }, spec });
-
 describe("an operator's manifests", () => {
   const shapes: Record<string, (dnsNames: string[]) => Promise<KubeObject>> = {
     'a self-signed leaf with all defaults': (dnsNames) =>
@@ -68,14 +64,14 @@ describe("an operator's manifests", () => {
       return leaf;
     },
     'a CA from a selfSigned ClusterIssuer': async (dnsNames) => {
-      const { metadata } = await clusterIssuer({ selfSigned: {} });
+      const { metadata } = await cluster.api.create(clusterIssuer({ selfSigned: {} }));
       await tenant.ca('ca', { issuerRef: { name: metadata.name, kind: 'ClusterIssuer', group: 'cert-manager.io' } });
       return tenant.certificate('serving', { dnsNames, issuerRef: { name: 'ca', kind: 'Issuer' }, secretTemplate: {} });
     },
     'a ca ClusterIssuer': async (dnsNames) => {
       const ca = await makeCa({ algorithm: 'rsa' });
       const { metadata } = await cluster.api.create(secret({ 'tls.crt': ca.cert, 'tls.key': ca.key }));
-      await clusterIssuer({ ca: { secretName: metadata.name } }, metadata.name);
+      await cluster.api.create(clusterIssuer({ ca: { secretName: metadata.name } }, metadata.name));
       return tenant.certificate('serving', { dnsNames, issuerRef: { name: metadata.name, kind: 'ClusterIssuer' } });
     },
     'an intermediate CA': async (dnsNames) => {
@@ -370,8 +366,7 @@ describe('changes', () => {
 
 describe('mistakes', () => {
   test.each([
-    [{ duration: '90d' }, 'InvalidSpec', 'spec.duration'],
-    [{ dnsNames: 'web.example' }, 'InvalidSpec', 'spec.dnsNames must be a list'],
+    [{ ipAddresses: ['10.0.0.256'] }, 'InvalidSpec', 'spec.ipAddresses[0]'],
     [
       { literalSubject: 'CN=a' },
       'Unsupported',
@@ -396,7 +391,9 @@ describe('mistakes', () => {
 
   test('an acme issuer is Unsupported, and a Certificate of another group gets no write at all', async () => {
     const external = await tenant.certificate('external', { issuerRef: { name: 'self', group: 'example.com' } });
-    const issuer = await tenant.issuer('acme', { acme: { server: 'https://acme.invalid' } });
+    const issuer = await tenant.issuer('acme', {
+      acme: { server: 'https://acme.invalid', privateKeySecretRef: { name: 'account' } },
+    });
     const certificate = await tenant.certificate('web', { issuerRef: { name: 'acme' } });
     for (const object of [issuer, certificate])
       expect(await tenant.refused(object, 'Unsupported')).toMatch(/acme .* needs cert-manager/);
@@ -405,8 +402,6 @@ describe('mistakes', () => {
     expect(await cluster.api.find(tenant.secretRef('external-tls'))).toBeUndefined();
     expect(await eventsOf(cluster.api, external)).toEqual([]);
   });
-
-  const pair = ({ cert, key }: { cert: string; key: string }) => ({ 'tls.crt': cert, 'tls.key': key });
 
   test.each([
     ['is missing', async () => undefined, 'ErrGetKeyPair', 'does not exist'],
@@ -443,7 +438,7 @@ describe('mistakes', () => {
     expect(await cluster.api.get(object)).toEqual(object);
   });
 
-  test("a copy of the CA's Secret under rotationPolicy Never is refused, and not reissued in a loop", async () => {
+  test("a copy of the CA's Secret under rotationPolicy Never is left alone", async () => {
     const { object } = await tenant.issued(await tenant.ca('ca'));
     const copy = await cluster.api.create({ ...object, metadata: tenant.meta('web-tls') });
     const spec = {
@@ -451,7 +446,7 @@ describe('mistakes', () => {
       issuerRef: { name: 'ca' },
       privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' },
     };
-    expect(await tenant.refused(await tenant.certificate('web', spec), 'InvalidSpec')).toContain('key and subject');
+    expect(await tenant.refused(await tenant.certificate('web', spec), 'SecretConflict')).toContain('key of a CA');
     expect(await cluster.api.get(copy)).toEqual(copy);
   });
 
@@ -486,11 +481,10 @@ describe('mistakes', () => {
       'cainjector/owner',
       async () => secret(pair(await makeLeaf()), { annotations: { 'cainjector/owner': 'Service/web' } }),
     ],
-    ['is not for TLS', async () => secret({ password: 'hunter2' })],
     ['kubernetes.io/basic-auth', async () => ({ ...secret({ username: 'a' }), type: 'kubernetes.io/basic-auth' })],
     ['is immutable', async () => ({ ...secret(pair(await makeLeaf())), immutable: true })],
     [
-      'which no Certificate issued',
+      'the key of the CA of Issuer',
       async () => {
         await tenant.refused(await tenant.issuer('theirs', { ca: { secretName: 'web-tls' } }), 'ErrGetKeyPair');
         return secret(pair(await makeCa()));

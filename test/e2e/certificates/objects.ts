@@ -11,6 +11,8 @@ import {
   READ,
   ref,
   rule,
+  secret,
+  uniqueName,
   UPSTREAM_PERMISSIONS,
   useCluster,
 } from '../../../harness/vitest.ts';
@@ -30,6 +32,16 @@ export const PERMISSIONS = {
 
 /** Quick to make, for the tests that are not about keys. */
 export const ECDSA = { privateKey: { algorithm: 'ECDSA' } };
+
+/** The data of a TLS Secret. */
+export const pair = ({ cert, key }: { cert: string; key: string }) => ({ 'tls.crt': cert, 'tls.key': key });
+
+export const clusterIssuer = (spec: object, name = uniqueName()) => ({
+  apiVersion: 'cert-manager.io/v1',
+  kind: 'ClusterIssuer',
+  metadata: { name },
+  spec,
+});
 
 /** A control plane with our CRDs, on which the controller may issue. */
 export function useIssuerCluster() {
@@ -76,6 +88,12 @@ export class Tenant {
   async ca(name: string, spec: object = {}): Promise<KubeObject> {
     await this.issuer(name, { ca: { secretName: `${name}-tls` } });
     return this.certificate(name, { isCA: true, commonName: name, dnsNames: undefined, ...spec });
+  }
+
+  /** Creates a Secret with this data and a `ca` Issuer for it, both of this name. */
+  async ownCa(name: string, data: Record<string, string>): Promise<KubeObject> {
+    await this.api.create(secret(data, this.meta(name)));
+    return this.issuer(name, { ca: { secretName: name } });
   }
 
   meta(name: string) {
@@ -142,12 +160,21 @@ export class Tenant {
   }
 }
 
+/** Merges into the status. */
+export function patchStatus(api: Api, object: KubeObject, status: object, fieldManager = 'harness') {
+  const headers = { 'content-type': 'application/merge-patch+json' };
+  return api.request('PATCH', `${objectPath(object)}/status`, { body: { status }, headers, query: { fieldManager } });
+}
+
 /** Asks for a renewal, as `cmctl renew` does. */
 export async function renew(api: Api, certificate: KubeObject): Promise<void> {
   const lastTransitionTime = new Date().toISOString().replace(/\.\d+/, '');
-  const value = { type: 'Issuing', status: 'True', reason: 'ManuallyTriggered', lastTransitionTime };
-  await api.request('PATCH', `${objectPath(certificate)}/status`, {
-    body: [{ op: 'add', path: '/status/conditions/-', value }],
-    headers: { 'content-type': 'application/json-patch+json' },
+  const issuing = { type: 'Issuing', status: 'True', reason: 'ManuallyTriggered', lastTransitionTime };
+  await eventually(async () => {
+    const current = await api.get(certificate);
+    const conditions = [...current.status.conditions.filter(({ type }) => type !== 'Issuing'), issuing];
+    return api.request('PUT', `${objectPath(certificate)}/status`, {
+      body: { ...current, status: { ...current.status, conditions } },
+    });
   });
 }

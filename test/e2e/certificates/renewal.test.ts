@@ -1,23 +1,17 @@
 // Renewals and takeovers, with the API server calling the webhooks all the while.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
-import { Traffic } from '../../../demo/traffic.ts';
 import { about, holdBack, startHttpProxy } from '../../../harness/faults/index.ts';
 import {
-  admissionCall,
   base64,
   eventually,
-  eventuallyPasses,
   fromCertificate,
   isolatedEnv,
   type KubeObject,
   makeCa,
   makeLeaf,
-  READ,
   readCertificates,
-  rule,
   runOk,
   secret,
   tempDir,
@@ -26,7 +20,8 @@ import {
   waitForEvent,
   type WebhookServer,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, PERMISSIONS, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
 const EVERY_FIVE_SECONDS = { duration: '1h', renewBefore: '59m55s' };
@@ -39,56 +34,7 @@ beforeEach(async () => {
   flags = [ON, `--namespace=${tenant.name}`, '--v=1'];
 });
 
-/** Has the server load each certificate of a Secret `delay` milliseconds after it appears. Returns those that it loaded. */
-function mount(server: WebhookServer, secretName: string, delay: number, keys = () => ['tls.crt', 'tls.key']) {
-  const [seen, loaded] = [new Set<string>(), new Set<string>()];
-  const stop = new AbortController();
-  const following = (async () => {
-    for (; !stop.signal.aborted; await sleep(50)) {
-      const { data = {} } = (await cluster.api.find(tenant.secretRef(secretName))) ?? {};
-      const [cert, key] = keys().map((name) => Buffer.from(data[name] ?? '', 'base64').toString());
-      if (!cert || seen.has(cert)) continue;
-      const load = () => (server.setCertificate({ cert, key }), loaded.add(cert));
-      if (seen.add(cert).size === 1) load();
-      else setTimeout(load, delay);
-    }
-  })();
-  onTestFinished(() => (stop.abort(), following));
-  return loaded;
-}
-
-/** A Certificate with a server that mounts it, and a webhook that trusts only what `ca.crt` holds. */
-async function webhook(name: string, spec: object, delay = 0) {
-  const server = await cluster.startWebhook({ namespace: tenant.name });
-  const certificate = await tenant.certificate(name, { dnsNames: server.hosts, ...spec });
-  const annotations = { ...fromCertificate(certificate), 'cainjector/rotation': 'replace' };
-  const target = await cluster.api.create(
-    validatingWebhook({ clientConfig: server.clientConfig, intercept: true, annotations }),
-  );
-  return { certificate, target, loaded: mount(server, `${name}-tls`, delay) };
-}
-
-/** Calls the webhooks from their first success until `during` ends. Fails if any call did. */
-async function withTraffic(webhooks: { target: KubeObject }[], during: () => Promise<unknown>) {
-  for (const { target } of webhooks) await eventuallyPasses(() => admissionCall(cluster.api, target));
-  const traffic = webhooks.map(({ target }) => new Traffic(cluster.api, target));
-  try {
-    await during();
-    await Promise.all(traffic.map((calls) => calls.more(10)));
-  } finally {
-    await Promise.all(traffic.map((calls) => calls.stop()));
-  }
-}
-
-async function denyInjection() {
-  const rules = PERMISSIONS.rules.map((each) =>
-    each.apiGroups[0] === 'admissionregistration.k8s.io' ? rule(each.apiGroups[0], each.resources, READ) : each,
-  );
-  const allow = () => cluster.controller.setPermissions(PERMISSIONS);
-  onTestFinished(allow);
-  await cluster.controller.setPermissions({ ...PERMISSIONS, rules });
-  return allow;
-}
+const { mount, webhook, withTraffic, denyInjection } = servingIn(cluster, () => tenant);
 
 test('no call fails through three renewals, with servers that load late, and Ready stays true', async () => {
   await cluster.startController(flags);
@@ -141,6 +87,12 @@ test('while injection is denied a renewal waits and says for what, and other lea
     await tenant.reissued(free, before[0]);
     for (const [index, { certificate, target }] of webhooks.entries()) {
       expect((await waitForEvent(cluster.api, certificate, 'AwaitingTrust')).message).toContain(target.metadata.name);
+      // One of them was asked for by "cmctl renew", which writes the same condition.
+      expect(conditionOf(await cluster.api.get(certificate), 'Issuing')).toMatchObject({
+        status: 'True',
+        reason: 'AwaitingTrust',
+        message: expect.stringContaining(target.metadata.name),
+      });
       const labels = { ...tenant.meta(certificate.metadata.name), reason: 'AwaitingTrust' };
       expect((await controller.metrics()).value('cainjector_certificate_problem', labels)).toBe(1);
       const { object, roots } = await tenant.issued(certificate);

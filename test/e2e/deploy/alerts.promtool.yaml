@@ -476,6 +476,8 @@ tests:
     input_series:
       - series: cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason="CertManagerRunning"}
         values: 1x12 stale
+      - series: cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason="CertManagerInstalled"}
+        values: 1x12 stale
       - series: cainjector_certificate_issuer_paused{job="cainjector", namespace="cainjector-system", reason="LeaseUnreadable"}
         values: _x13 1x12
     alert_rule_test:
@@ -486,4 +488,44 @@ tests:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
               summary: No Certificate is issued or renewed.
-              description: cainjector-system/cainjector cannot read the Lease of cert-manager, so it waits. Its log gives the cause.
+              description: cainjector-system/cainjector cannot tell whether cert-manager is installed, so it waits. Its log gives the cause.
+
+  - name: a Certificate that cert-manager leaves overdue fires, and one that it renews in a moment does not
+    interval: 1m
+    input_series:
+      - series: cainjector_certificate_overdue{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="left"}
+        values: 1x20
+      - series: cainjector_certificate_overdue{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="renewed"}
+        values: 1x3 stale
+    alert_rule_test:
+      - alertname: CainjectorCertificateOverdue
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: critical,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                name: left,
+              }
+            exp_annotations:
+              summary: A Certificate is left to cert-manager, which does not renew it.
+              description: Certificate shop/left is overdue. See that the controller of cert-manager runs, or finish uninstalling it. "cainjector status certificate" says why it is left to it.
+
+  - name: a CA near its end fires, and other warnings do not
+    interval: 1m
+    input_series:
+      - series: cainjector_certificate_warning{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="web", reason="CAExpiring"}
+        values: 1x20
+      - series: cainjector_certificate_warning{job="cainjector", namespace="cainjector-system", exported_namespace="shop", name="typo", reason="UnknownField"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: CainjectorCertificateCAExpiring
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, job: cainjector, namespace: cainjector-system, exported_namespace: shop, name: web }
+            exp_annotations:
+              summary: A CA that nothing renews is near its end.
+              description: Certificate shop/web stops working when a CA above it expires. Its CAExpiring Event names that CA and the date.

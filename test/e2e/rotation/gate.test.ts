@@ -1,10 +1,9 @@
 // Scheduled rotations: the trust gate, a wrong clock, and what one namespace can ask of the issuer.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { about, failWith, startHttpProxy } from '../../../harness/faults/index.ts';
 import {
   base64,
+  clockAhead,
   type Controller,
   eventsOf,
   makeCa,
@@ -160,11 +159,7 @@ describe('issue --trusted-by', () => {
 });
 
 describe('a clock that is 250 days ahead', () => {
-  function ahead() {
-    const file = join(tempDir(), 'clock.cjs');
-    writeFileSync(file, `const { now } = Date; Date.now = () => now() + ${250 * DAY * 1000};`);
-    return { env: { NODE_OPTIONS: `--require=${file}` } };
-  }
+  const ahead = () => clockAhead(250 * DAY);
 
   test("issues by the API server's time, renews nothing early, and says so", async () => {
     const scene = await newScene();

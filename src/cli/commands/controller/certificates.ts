@@ -36,6 +36,7 @@ export const start: StartFeature = (runtime, injector) => {
       listerWatcher,
       clock,
       scope: settings.scope,
+      kinds: settings.kinds.filter(({ readByApiServer }) => readByApiServer),
       targets: injector.index,
       trustView: trustViews(injector.index, clock),
       fieldManager: settings.fieldManager,

@@ -39,6 +39,7 @@ async function issue(
   const chain: Chain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
   return readStored(
     await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, password: 'p' }, now),
+    now,
   );
 }
 
@@ -184,8 +185,10 @@ test('version 1 of the stored formats is read', async () => {
     annotations: ['a'],
   };
   expect(
-    readStored({ files, annotations: { 'cainjector/certificate-state': JSON.stringify({ version: 1, ...state }) } })
-      .state,
+    readStored(
+      { files, annotations: { 'cainjector/certificate-state': JSON.stringify({ version: 1, ...state }) } },
+      NOW,
+    ).state,
   ).toEqual(state);
   const pending = readPending({
     files: { 'next.crt': files['tls.crt'], 'next.key': files['tls.key'] },

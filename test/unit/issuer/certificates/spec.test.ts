@@ -51,12 +51,23 @@ test.each([
   [{ renewal: { policy: 'Disabled' } }, 'spec.renewal'],
   [{ keystores: { jks: { create: true } } }, 'spec.keystores.jks'],
   [pkcs12({ password: 'a', profile: 'Modern2026' }), 'Modern2026'],
-  [{ dnsName: ['a'] }, 'the nearest field is dnsNames'],
-  [{ subject: { organization: ['a'] } }, 'spec.subject.organization '],
 ])('%j needs cert-manager', (fields, name) => {
   const { problem } = readCertificateSpec({ ...BASE, ...fields });
   expect(problem).toEqual({ reason: 'Unsupported', message: expect.stringContaining(name) });
   expect(problem?.message).toContain('needs cert-manager');
+});
+
+test.each([
+  [{ dnsName: ['a'] }, 'the nearest field is dnsNames'],
+  [{ keyUsages: ['server auth'] }, 'spec.keyUsages '],
+  [{ organization: ['a'] }, 'spec.organization '],
+  [{ subject: { organization: ['a'] } }, 'spec.subject.organization '],
+  [{ issuerRef: { name: 'self', namespace: 'a' } }, 'spec.issuerRef.namespace '],
+])('%j, which cert-manager does not have either, is ignored with a warning', (fields, message) => {
+  expect(readCertificateSpec({ ...BASE, ...fields })).toEqual({
+    value: readCertificateSpec(BASE).value,
+    warnings: [{ reason: 'UnknownField', message: expect.stringContaining(message) }],
+  });
 });
 
 test('what a template leaves of an unset option counts as absent', () => {
@@ -66,7 +77,7 @@ test('what a template leaves of an unset option counts as absent', () => {
     duration: null,
     usages: [],
     privateKey: { size: 0 },
-    secretTemplate: {},
+    secretTemplate: { labels: { team: null } },
     keystores: { jks: { create: false } },
   };
   expect(readCertificateSpec({ ...BASE, ...empty })).toEqual(readCertificateSpec(BASE));
