@@ -7,6 +7,7 @@ import type { CheckOptions } from './check-cluster.ts';
 import { issuerProblem } from './checks/issuers.ts';
 import { nearMisses } from './checks/near-misses.ts';
 import { unissued } from './checks/unissued.ts';
+import { unknownFields } from './checks/unknown-fields.ts';
 import { unusedIssuers } from './checks/unused-issuers.ts';
 import { notForServers } from './checks/usages.ts';
 import type { CheckContext } from './context.ts';
@@ -117,7 +118,7 @@ export async function checkManifests(
     results.push([subject, diagnose({ ...facts, provisional }, ignore, checks)]);
   }
   const report = toReport(results);
-  const others = everything ? await checkClaimants(index, covered, options) : [];
+  const others = everything ? [...(await checkClaimants(index, covered, options)), ...unknownFields(index)] : [];
   if (everything && rest.certificateIssuer) others.push(...unusedIssuers(index));
   return { ...report, findings: [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))] };
 }

@@ -22,6 +22,9 @@ export const CODES = [
   'IssuerNotReady',
   'PasswordNotFound',
   'CannotRegenerateKey',
+  'CannotSign',
+  'NotPermitted',
+  'UnknownField',
   'NotOwned',
   'NewerFormat',
   'ClockSkew',
@@ -53,12 +56,14 @@ export const CODES = [
   'StaleServer',
   'SubPathMount',
   'ExpiresSoon',
+  'Undecodable',
+  'StandingBy',
   'NotChecked',
 ] as const;
 
 export type Code = (typeof CODES)[number] | Exclude<ObservedStatus['reason'], ''>;
 
-/** An `error` means that a call fails or will. `info` is for `NotChecked` alone, which says nothing of the cluster. */
+/** An `error` means that a call fails or will. `info` is for `NotChecked` and `StandingBy`, which are no fault. */
 export type Severity = 'error' | 'warning' | 'info';
 
 /** What is wrong with one object. The message ends with the fix. */

@@ -258,6 +258,11 @@ function checkCombinations(values: ControllerValues): void {
   }
 }
 
+/** For the commands that tell whether cert-manager has the Certificates. */
+export const CERT_MANAGER_LEASE_FLAG = {
+  'cert-manager-lease-namespace': { ...CONTROLLER_FLAGS['cert-manager-lease-namespace'], group: 'General' },
+} satisfies Flags;
+
 /** Adds the config file to the flags, of which each beats the file. Feature gates do so one by one. */
 export async function withConfigFile(
   given: Given<typeof CONTROLLER_FLAGS>,

@@ -1,6 +1,7 @@
 // `check`: why a webhook fails or will fail, in a cluster or in manifests.
 import { unlessAborted } from '../../../base/abort.ts';
 import { quote } from '../../../base/text.ts';
+import { checkCertificates } from '../../../diagnose/check-certificates.ts';
 import { checkCluster, type CheckOptions } from '../../../diagnose/check-cluster.ts';
 import { checkManifests } from '../../../diagnose/check-manifests.ts';
 import { dialerFor } from '../../../diagnose/dial.ts';
@@ -85,7 +86,15 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
     const report = await unlessAborted(checkCluster(client, context, options), signal);
     requireAnAnswer(connection, report.unlisted);
     requireNamed(settings, report.objects + report.unlisted.length);
-    return report;
+    if (operands.length > 0 || settings.targetSelector) return report;
+    const others = await unlessAborted(
+      checkCertificates(client, context, values['cert-manager-lease-namespace']),
+      signal,
+    );
+    return {
+      ...report,
+      findings: [...report.findings, ...others.filter(({ code }) => !options.ignore.includes(code))],
+    };
   });
 }
 

@@ -1,7 +1,7 @@
 import { DIAL_MODES } from '../../../diagnose/dial.ts';
 import { CODES } from '../../../diagnose/finding.ts';
 import { CONNECTION_AND_SCOPE_FLAGS } from '../../connection.ts';
-import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
+import { CERT_MANAGER_LEASE_FLAG, CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
 import type { Flags, ValueType } from '../../flags/flags.ts';
 import { boolean, commaList, matching, oneOf, positiveDuration } from '../../flags/values.ts';
 
@@ -31,6 +31,7 @@ export const CONTROLLER_FACTS = {
     group: 'General',
     help: "Where the controller's Lease is, which no webhook should block.",
   },
+  ...CERT_MANAGER_LEASE_FLAG,
   'enable-certificate-issuer': {
     ...off,
     help: 'The built-in issuer fulfils Certificates, so what only cert-manager supports is a finding.',

@@ -21,7 +21,8 @@ export function findingItem({ severity, code, kind, name, message, place }: Repo
 
 function summaryOf({ findings, objects, servers, verified, networkUnseen }: Report, mode: Mode): string {
   const amount = (severity: Severity): number => findings.filter((finding) => finding.severity === severity).length;
-  const unchecked = amount('info') > 0 ? `, ${amount('info')} not checked` : '';
+  const skipped = findings.filter(({ code }) => code === 'NotChecked').length;
+  const unchecked = skipped > 0 ? `, ${skipped} not checked` : '';
   const reach = {
     dialled: `A handshake verified ${verified} of ${count(servers, 'server')}.${networkUnseen ? `\n${FORWARDED}` : ''}`,
     undialled: 'No server was dialled.',

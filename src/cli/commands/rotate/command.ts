@@ -23,7 +23,7 @@ import { type Operand, parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues
 import { missing, neededToRotate, neededToVerify } from './permissions.ts';
 import { Progress } from './progress.ts';
 import { Rotation } from './rotation.ts';
-import { findSubject, secretNameOf, type Subject } from './subject.ts';
+import { findSubject, secretNameOf, type Subject, whyStandingBy } from './subject.ts';
 
 const MIN_PAUSE = SECOND / 2;
 
@@ -76,11 +76,13 @@ async function prepare(
     force,
     dropOld,
     rotator,
+    standby: () => whyStandingBy(subject, { ...cluster, clock, signal }, values['cert-manager-lease-namespace']),
     servedBy: (targets) => servedBy(client, targets, { dial, timeout: values['dial-timeout'], clock, signal, env }),
     note: (text) => progress.note(text),
     clock,
     signal,
   });
+  await rotation.refuseBesideCertManager();
   const forPods = force ? [] : neededToVerify(await rotation.servers(), dial !== 'direct');
   const lacking = await missing(client, [...neededToRotate(subject, settings, dropOld), ...forPods], signal);
   if (lacking.length > 0) throw new Error(`nothing was changed, because you may not: ${lacking.join('; ')}.`);

@@ -1,6 +1,7 @@
 import { quote } from '../../../base/text.ts';
 import { isObjectName } from '../../../kube/names.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from '../../flags/common-flags.ts';
+import { CERT_MANAGER_LEASE_FLAG } from '../../flags/controller-flags.ts';
 import { type Flags, UsageError, type Values } from '../../flags/flags.ts';
 import { INJECTION_FLAGS } from '../../flags/injection-flags.ts';
 import { issuedKindNamed, parseOperands } from '../../flags/selection.ts';
@@ -29,6 +30,7 @@ export const ROTATE_FLAGS = {
     help: 'When to stop waiting. Nothing is broken then, and the next run carries on.',
   },
   ...DIAL_FLAGS,
+  ...CERT_MANAGER_LEASE_FLAG,
   ...HELP_FLAG,
   ...CONNECTION_FLAGS,
   'enable-configmaps-injectable': {

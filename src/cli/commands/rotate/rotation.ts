@@ -45,6 +45,8 @@ export interface RotationContext extends Cluster {
   dropOld: boolean;
   /** For a Secret of `cainjector issue`, which may have no process that would answer the request. */
   rotator?: Rotator;
+  /** Why the built-in issuer leaves the Certificate to cert-manager, if it does. */
+  standby(): Promise<string | undefined>;
   servedBy(targets: readonly Target[]): Promise<Served[]>;
   note(text: string): void;
   clock: Clock;
@@ -67,8 +69,7 @@ const MAX_REQUEST_AGE = DAY;
 
 const WHO_ANSWERS: Record<Subject['kind'], string> = {
   Service: 'If this lasts, see that the controller runs with --enable-issuer, and is of this release or later.',
-  Certificate:
-    'If this lasts, see that the controller runs with --enable-certificate-issuer, and cert-manager does not.',
+  Certificate: 'If this lasts, see that the controller runs with --enable-certificate-issuer.',
   Secret: '',
 };
 const WHY_NOT_INJECTED = 'If this lasts, "cainjector status" says why.';
@@ -91,6 +92,18 @@ export class Rotation {
     return this.context.servedBy(targetsOf(all, targets));
   }
 
+  /**
+   * Throws if cert-manager has the Certificate. It would never answer, and a request that stayed would replace the CA at
+   * some later takeover, when nobody expects it.
+   */
+  async refuseBesideCertManager(): Promise<void> {
+    const why = await this.context.standby();
+    if (why === undefined) return;
+    await this.#removeRequest(() => true);
+    const message = `${this.context.subject.what} cannot be rotated from here. ${why} Use "cmctl renew" instead.`;
+    throw new PermanentError('NotOwned', message);
+  }
+
   /** The steps that are done, and then the one that is not, if any. */
   async pass(): Promise<Step[]> {
     const steps: Step[] = [];
@@ -102,11 +115,16 @@ export class Rotation {
   }
 
   /** Removes the request, so that the next run makes a new key. */
-  async finish(): Promise<void> {
+  finish(): Promise<void> {
+    return this.#removeRequest(({ id }) => id === this.#request?.id);
+  }
+
+  async #removeRequest(isMeant: (request: RotationRequest) => boolean): Promise<void> {
     const { subject, signal } = this.context;
     for (;;) {
       const snapshot = await readSecret(this.context, subject.root, signal);
-      if (readRequest(snapshot.contents?.annotations)?.id !== this.#request?.id) return;
+      const request = readRequest(snapshot.contents?.annotations);
+      if (!request || !isMeant(request)) return;
       if (await snapshot.replace({ files: {}, annotations: { [ROTATION_REQUEST]: undefined } }, signal)) return;
     }
   }
@@ -117,6 +135,7 @@ export class Rotation {
     const observed = await this.#observe();
     const { root, below, all, targets } = observed;
     const { request, ca } = await this.#sync(observed);
+    if (!ca || !observed.all.every(({ chain }) => chainsTo(chain, [ca]))) await this.refuseBesideCertManager();
     yield {
       goal: 'the new CA to be published',
       result: `The new CA is published: ${ca?.subject || '(no subject)'}, SHA-256 ${ca?.sha256}.`,

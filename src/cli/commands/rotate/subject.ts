@@ -1,7 +1,9 @@
 // Finds the Secrets that a rotation concerns, and refuses what cannot be rotated. It changes nothing.
 import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
+import type { Clock } from '../../../base/clock.ts';
 import { at, stringAt } from '../../../base/json.ts';
 import { quote } from '../../../base/text.ts';
+import { pauseShownBy, readPause } from '../../../diagnose/standby.ts';
 import type { IssuedSecret } from '../../../injector/target-index.ts';
 import { RESOURCES } from '../../../issuer/certificates/resources.ts';
 import { STATE } from '../../../issuer/certificates/stored.ts';
@@ -182,6 +184,19 @@ async function forCertificate(context: Context, name: NamespacedName): Promise<P
   const { [STATE]: state, [CERTIFICATE_NAME]: owner } = contents.annotations;
   if (!at(spec, 'selfSigned') || state === undefined || owner !== name.name) throw new Error(notOurs);
   return { root, below: isCa ? await certificatesBelow(context, root, contents) : [] };
+}
+
+export async function whyStandingBy(
+  { root: { namespace, certificate: name } }: Subject,
+  context: Context & { clock: Clock },
+  leaseNamespace: string,
+): Promise<string | undefined> {
+  if (!name) return undefined;
+  const [pause, certificate] = await Promise.all([
+    readPause(context, leaseNamespace),
+    mustGet(context, 'Certificate', { resource: RESOURCES.Certificate, namespace, name }),
+  ]);
+  return (pause ?? pauseShownBy(certificate, context.clock.now()))?.message;
 }
 
 export async function findSubject(context: Context, { kind, name }: Operand, namespace: string): Promise<Subject> {

@@ -33,13 +33,15 @@ async function readRows(
   invocation: Invocation,
 ): Promise<Row[]> {
   const { client, signal } = connection;
-  const selection = { name, labelSelector: values.selector };
+  const options = {
+    selection: { name, labelSelector: values.selector },
+    leaseNamespace: values['cert-manager-lease-namespace'],
+    clock: invocation.clock,
+  };
   const lists = await Promise.all([
     targets ? targetRows(connection, invocation) : [],
     // It loads the issuer's code, which most runs do not need.
-    ...issued.map(async (kind) =>
-      (await import('./issued.ts')).issuedRows(kind, connection, selection, invocation.clock),
-    ),
+    ...issued.map(async (kind) => (await import('./issued.ts')).issuedRows(kind, connection, options)),
   ]);
   const rows = await withEvents(client, lists.flat(), signal);
   signal.throwIfAborted();
@@ -112,6 +114,9 @@ async function print(all: Row[], what: string, values: StatusValues, invocation:
     const explained = layout.wide ? [] : rows.filter(({ reason }) => values.wait || reason === 'NotChecked');
     for (const row of explained) if (!row.ready) stderr.write(`${printable(`${labelOf(row)}: ${row.message}`)}\n`);
   }
+  if (output === 'json' || output === 'yaml') return;
+  for (const message of new Set(all.flatMap(({ standby }) => standby?.message ?? [])))
+    stderr.write(`The built-in issuer stands by: ${printable(message)}\n`);
 }
 
 export const run: Command = async (invocation) => {
@@ -121,7 +126,7 @@ export const run: Command = async (invocation) => {
     stdout.write(renderHelp(statusHelp(program), STATUS_FLAGS));
     return 0;
   }
-  const values = withDefaults(STATUS_FLAGS, await withInjectionConfig(given, [], signal));
+  const values = withDefaults(STATUS_FLAGS, await withInjectionConfig(given, ['cert-manager-lease-namespace'], signal));
   const selection = splitIssued(operands);
   const rows = await withConnection(values, selection.targets ?? [], invocation, (connection) => {
     const settings = { ...connection.settings, cachedLists: !values.wait && !values.trusts };

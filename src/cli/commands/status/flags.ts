@@ -1,5 +1,6 @@
 import { parseFingerprint } from '../../../injector/distrust.ts';
 import { CONNECTION_AND_SCOPE_FLAGS, IGNORED_CONTROLLER_FLAGS } from '../../connection.ts';
+import { CERT_MANAGER_LEASE_FLAG } from '../../flags/controller-flags.ts';
 import type { Flags, Values } from '../../flags/flags.ts';
 import { boolean, oneOf, positiveDuration, valueType } from '../../flags/values.ts';
 import type { Help } from '../../output/help.ts';
@@ -32,6 +33,7 @@ export const STATUS_FLAGS = {
     help: 'Exit 0 once every target is ready, or 1 at --timeout.',
   },
   timeout: { type: positiveDuration, default: '1m', group: 'General', help: 'When to give up.' },
+  ...CERT_MANAGER_LEASE_FLAG,
   ...CONNECTION_AND_SCOPE_FLAGS,
 } satisfies Flags;
 

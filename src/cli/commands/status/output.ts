@@ -13,18 +13,24 @@ export interface Row extends Pick<
   'kind' | 'namespace' | 'name' | 'uid' | 'sources' | 'ready' | 'message' | 'certificates' | 'held'
 > {
   reason: string;
-  /** Only for what is issued: the dates of its own certificate. */
-  serving?: { notAfter?: number; renewalTime?: number };
+  /** Only for what is issued: when its chain ends, and when the first CA on that chain does. */
+  serving?: { notAfter?: number; renewalTime?: number; caNotAfter?: number };
+  /** Why a Certificate is left to cert-manager. */
+  standby?: { reason: string; message: string };
   /** Why an issued kind could not be listed. */
   error?: Error;
 }
 
 export const SORT_KEYS = ['name', 'kind', 'expiry'] as const;
 
+function caExpiryOf(row: Row): number | undefined {
+  return row.serving?.caNotAfter ?? expiryOf(row);
+}
+
 export function sortRows(rows: readonly Row[], by: (typeof SORT_KEYS)[number]): Row[] {
   const byName = (a: Row, b: Row): number => keyOf(a).localeCompare(keyOf(b), 'en');
   const byKind = (a: Row, b: Row): number => a.kind.localeCompare(b.kind, 'en');
-  const expiry = (row: Row): number => expiryOf(row) ?? Number.MAX_SAFE_INTEGER;
+  const expiry = (row: Row): number => caExpiryOf(row) ?? Number.MAX_SAFE_INTEGER;
   const first = { name: byName, kind: byKind, expiry: (a: Row, b: Row) => expiry(a) - expiry(b) }[by];
   return rows.toSorted((a, b) => first(a, b) || byKind(a, b) || byName(a, b));
 }
@@ -43,13 +49,14 @@ function timeOrEmpty(time: number | undefined): string {
 }
 
 export function itemOf(row: Row): object {
-  const { kind, namespace = '', name, sources, ready, reason, message, certificates, held, serving } = row;
+  const { kind, namespace = '', name, sources, ready, reason, message, certificates, held, serving, standby } = row;
   const left = leftovers(row);
   return {
     ...{ kind, namespace, name, sources, ready, reason, message },
     certificates: certificates.map(describeCertificate),
     trusted: held.map((certificate) => ({ ...describeCertificate(certificate), leftover: left.has(certificate) })),
     ...(serving && { notAfter: timeOrEmpty(serving.notAfter), renewalTime: timeOrEmpty(serving.renewalTime) }),
+    ...(standby && { standby }),
   };
 }
 
@@ -85,7 +92,7 @@ export function statusTable(
     SOURCE: ({ sources }) => sources.join(','),
     STATE: stateOf,
     REASON: ({ reason }) => reason,
-    'CA-EXPIRES': (row) => when(expiryOf(row)),
+    'CA-EXPIRES': (row) => when(caExpiryOf(row)),
     'CERT-EXPIRES': rows.some(({ serving }) => serving) && (({ serving }) => when(serving?.notAfter)),
     TRUSTS: wide && trusts,
     SUBJECTS: wide && (({ certificates }) => certificates.map(subjectOf).join('; ')),

@@ -1,0 +1,86 @@
+// What is wrong with a cluster's Certificates and issuers in a way that hurts others, whether or not a target names them.
+import { printable } from '../base/text.ts';
+import { excludedBy } from '../injector/sources/scope.ts';
+import { type Kind, RESOURCES } from '../issuer/certificates/resources.ts';
+import type { Client } from '../kube/client/client.ts';
+import { discover } from '../kube/discovery.ts';
+import { keyOf } from '../kube/names.ts';
+import type { KubeObject } from '../kube/resource.ts';
+import { type CheckContext, lookUp } from './context.ts';
+import { ignoredBy } from './finding.ts';
+import { notChecked } from './injection/status.ts';
+import { conditionOf } from './inputs/objects.ts';
+import type { ReportedFinding } from './report.ts';
+import { pauseShownBy, readPause } from './standby.ts';
+import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.ts';
+
+const MAX_STATUS_MESSAGE = 600;
+
+function findingsOf(kind: Kind, object: KubeObject): ReportedFinding[] {
+  const about = { kind, name: keyOf(object.metadata) };
+  const findings: ReportedFinding[] = [];
+  const why = whyUndecodable(object.spec, kind === 'Certificate' ? CERTIFICATE_SHAPE : ISSUER_SHAPE);
+  if (why) {
+    const message =
+      `${why}. Until that is corrected, or the object deleted, every Go program that lists ${kind}s here cannot start: ` +
+      'cert-manager, and each operator that watches them.';
+    findings.push({ ...about, severity: 'error', code: 'Undecodable', message });
+  }
+  const permitted = conditionOf(object, 'Permitted');
+  if (permitted?.status === 'False') {
+    const message = printable(permitted.message.slice(0, MAX_STATUS_MESSAGE));
+    findings.push({ ...about, severity: 'warning', code: 'NotPermitted', message });
+  }
+  // Whoever wrote the object may not hide that it could pose as someone else.
+  const ignored = ignoredBy(object.metadata.annotations).filter((code) => code !== 'NotPermitted');
+  return findings.filter(({ code }) => !ignored.includes(code));
+}
+
+async function checkKind(
+  kind: Kind,
+  client: Client,
+  context: CheckContext,
+  leaseNamespace: string,
+): Promise<ReportedFinding[]> {
+  const {
+    settings: { scope },
+    clock,
+    signal,
+  } = context;
+  const resource = RESOURCES[kind];
+  if (!(await discover(client, resource, signal).catch(() => undefined))) return [];
+  const within =
+    kind === 'ClusterIssuer' ? {} : { namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces };
+  const objects = await lookUp(context, { resource, ...within }, (object) => {
+    const { namespace, name } = object.metadata;
+    if (namespace && excludedBy(scope, { namespace, name })) return undefined;
+    return { findings: findingsOf(kind, object), pause: pauseShownBy(object, clock.now()) };
+  });
+  // An empty name would fail `--strict`, for callers who may read all that a call depends on.
+  if (objects instanceof Error)
+    return [
+      {
+        severity: 'info',
+        code: 'NotChecked',
+        kind,
+        name: '*',
+        message: notChecked('This kind was', objects, 'list', resource),
+      },
+    ];
+  const findings = objects.flatMap((each) => each.findings);
+  if (kind !== 'Certificate' || objects.length === 0) return findings;
+  const pause = (await readPause(context, leaseNamespace)) ?? objects.find((each) => each.pause)?.pause;
+  if (!pause) return findings;
+  const message = `The built-in issuer, where it is on, stands by: ${pause.message}`;
+  return [...findings, { severity: 'info', code: 'StandingBy', kind, name: '*', message }];
+}
+
+/** `leaseNamespace` is that of cert-manager's Lease. */
+export async function checkCertificates(
+  client: Client,
+  context: CheckContext,
+  leaseNamespace: string,
+): Promise<ReportedFinding[]> {
+  const kinds = Object.keys(RESOURCES) as Kind[];
+  return (await Promise.all(kinds.map((kind) => checkKind(kind, client, context, leaseNamespace)))).flat();
+}

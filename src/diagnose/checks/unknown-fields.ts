@@ -1,0 +1,25 @@
+// For manifests: the fields of Certificates and issuers that nothing will read.
+import { at } from '../../base/json.ts';
+import { readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
+import { keyOf } from '../../kube/names.ts';
+import { ignoredBy } from '../finding.ts';
+import { CERTIFICATES, ISSUERS } from '../inputs/inputs.ts';
+import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';
+import type { ReportedFinding } from '../report.ts';
+
+export function unknownFields(index: ManifestIndex): ReportedFinding[] {
+  const manifests = [CERTIFICATES, ...Object.values(ISSUERS)].flatMap((resource) => index.all(resource));
+  return manifests.flatMap(({ kind, object, placeOf }) => {
+    if (ignoredBy(object.metadata.annotations).includes('UnknownField')) return [];
+    const { warnings } = (kind === 'Certificate' ? readCertificateSpec : readIssuerSpec)(at(object, 'spec'));
+    const name = kind === 'ClusterIssuer' ? object.metadata.name : keyOf(object.metadata);
+    return warnings.map(({ message }): ReportedFinding => ({
+      severity: 'warning',
+      code: 'UnknownField',
+      message,
+      kind,
+      name,
+      place: placeOf('/spec'),
+    }));
+  });
+}
