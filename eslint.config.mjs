@@ -8,11 +8,12 @@ const layers = {
   base: [],
   pki: ['base'],
   kube: ['base'],
+  api: ['base', 'kube', 'pki'],
   serving: ['base', 'kube'],
   runtime: ['base', 'kube', 'serving'],
-  injector: ['base', 'kube', 'pki', 'serving', 'runtime'],
-  issuer: ['base', 'kube', 'pki', 'serving', 'runtime', 'injector'],
-  diagnose: ['base', 'kube', 'pki', 'serving', 'runtime', 'injector', 'issuer'],
+  injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
+  issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
+  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
 };
 
 export default defineConfig(

@@ -1,7 +1,7 @@
 // What is wrong with a cluster's Certificates and issuers in a way that hurts others, whether or not a target names them.
+import { type CertManagerKind, RESOURCES } from '../api/issuer.ts';
 import { printable } from '../base/text.ts';
 import { excludedBy } from '../injector/sources/scope.ts';
-import { type Kind, RESOURCES } from '../issuer/certificates/resources.ts';
 import type { Client } from '../kube/client/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { keyOf } from '../kube/names.ts';
@@ -16,7 +16,7 @@ import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.t
 
 const MAX_STATUS_MESSAGE = 600;
 
-function findingsOf(kind: Kind, object: KubeObject): ReportedFinding[] {
+function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[] {
   const about = { kind, name: keyOf(object.metadata) };
   const findings: ReportedFinding[] = [];
   const why = whyUndecodable(object.spec, kind === 'Certificate' ? CERTIFICATE_SHAPE : ISSUER_SHAPE);
@@ -37,7 +37,7 @@ function findingsOf(kind: Kind, object: KubeObject): ReportedFinding[] {
 }
 
 async function checkKind(
-  kind: Kind,
+  kind: CertManagerKind,
   client: Client,
   context: CheckContext,
   leaseNamespace: string,
@@ -81,6 +81,6 @@ export async function checkCertificates(
   context: CheckContext,
   leaseNamespace: string,
 ): Promise<ReportedFinding[]> {
-  const kinds = Object.keys(RESOURCES) as Kind[];
+  const kinds = Object.keys(RESOURCES) as CertManagerKind[];
   return (await Promise.all(kinds.map((kind) => checkKind(kind, client, context, leaseNamespace)))).flat();
 }

@@ -1,3 +1,4 @@
+import { CERTIFICATES } from '../api/certificate.ts';
 import { isRecord } from '../base/json.ts';
 import type { Settings } from '../injector/settings.ts';
 import { extraKind, type TargetKind } from '../injector/targets/kinds.ts';
@@ -15,7 +16,6 @@ import { diagnose, type Diagnosis } from './diagnose.ts';
 import type { Check } from './facts.ts';
 import { environmentOf, gatherFacts, type GatherOptions } from './gather.ts';
 import { assessInjection, type InjectionResult } from './injection/assess.ts';
-import { CERTIFICATES } from './inputs/inputs.ts';
 import { manifestInputs } from './inputs/manifests/inputs.ts';
 import { isOf, ManifestIndex } from './inputs/manifests/manifest-index.ts';
 import type { Manifest } from './inputs/manifests/parse.ts';

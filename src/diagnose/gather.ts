@@ -2,20 +2,20 @@
 import type { Clock } from '../base/clock.ts';
 import { parseSources } from '../injector/sources/parse.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../kube/names.ts';
-import { type Resource, SECRETS } from '../kube/resource.ts';
+import { PODS, type Resource, SECRETS } from '../kube/resource.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { type Chain, covers, isCa, type Trust, type Verdict, verify } from '../pki/verify/verify.ts';
 import type { Dialer } from './dial.ts';
 import type { Environment, Facts, Issuance, PresentedChain, ServerFacts, SourceFacts, StoredChain } from './facts.ts';
 import type { InjectionResult } from './injection/assess.ts';
 import { notChecked } from './injection/status.ts';
-import { type Claimant, type Inputs, NETWORK_POLICIES, PODS } from './inputs/inputs.ts';
+import { type Claimant, type Inputs, NETWORK_POLICIES } from './inputs/inputs.ts';
 import type { Pod } from './inputs/objects.ts';
 import { claimantsOf, describeClaimant, existing, gatherIssuance } from './issuance.ts';
 import type { KnownLabels } from './labels.ts';
 import { memoize } from './memoize.ts';
 import type { Probe } from './probe.ts';
-import { dialRoute, type Peer, routedEndpoints, resolveRoute, type Route, serviceOf } from './route.ts';
+import { dialRoute, type Peer, resolveRoute, type Route, routedEndpoints, serviceOf } from './route.ts';
 import { isBlank, type Server } from './server.ts';
 import type { Subject } from './subject.ts';
 

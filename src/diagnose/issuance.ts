@@ -1,10 +1,11 @@
 // Gathers the facts about a Service or a Certificate that asks an issuer for a Secret.
+import { CERTIFICATES } from '../api/certificate.ts';
 import { caSecretOf, isServingSecretName } from '../issuer/stores/secret-store.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../kube/names.ts';
 import { SERVICES } from '../kube/resource.ts';
 import type { Issuance } from './facts.ts';
 import { notChecked } from './injection/status.ts';
-import { CERTIFICATES, type Claimant, type Inputs } from './inputs/inputs.ts';
+import type { Claimant, Inputs } from './inputs/inputs.ts';
 
 /** More claims on one Secret than this are not read: a few show the conflict. */
 const MAX_CLAIMANTS = 6;

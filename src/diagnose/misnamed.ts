@@ -3,7 +3,7 @@ import { SOURCE_ANNOTATIONS } from '../base/annotations.ts';
 import { nearest, quote } from '../base/text.ts';
 import type { Metadata } from '../kube/resource.ts';
 import { pointerTo } from '../injector/targets/path.ts';
-import { SERVING_SECRET } from '../issuer/services/service.ts';
+import { SERVING_SECRET } from '../issuer/controllers/services/service.ts';
 
 export interface Misnamed {
   message: string;

@@ -1,18 +1,17 @@
 // Whether the built-in issuer stands by for cert-manager, as far as a command can tell from one look.
-import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../injector/targets/kinds.ts';
 import {
   GRACE,
   hasItsWebhook,
   LEASE_NAME,
-  LEASES,
   type Pause,
   pauseForLease,
   pauseForStatus,
   pauseForWebhook,
   renewTimeOf,
   statusWrittenAt,
-} from '../issuer/certificates/cert-manager.ts';
-import type { KubeObject } from '../kube/resource.ts';
+} from '../api/cert-manager.ts';
+import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../injector/targets/kinds.ts';
+import { type KubeObject, LEASES } from '../kube/resource.ts';
 import { type CheckContext, lookUp } from './context.ts';
 
 /** For the whole cluster. What the caller may not read shows nothing. */

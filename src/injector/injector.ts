@@ -11,7 +11,7 @@ import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import { Reconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
 import { SourceCache } from './sources/cache.ts';
-import { type Condition, conditionOf, statusOf } from './status.ts';
+import { type TargetCondition, conditionOf, statusOf } from './status.ts';
 import { type TargetIndex, TargetsBySource } from './target-index.ts';
 import { TargetState } from './target-state.ts';
 import { BUILT_IN_KINDS } from './targets/kinds.ts';
@@ -92,7 +92,7 @@ export class Injector implements Component {
   }
 
   /** All our targets. One with no plan yet is `Pending`. */
-  conditions(): [Target, Condition][] {
+  conditions(): [Target, TargetCondition][] {
     return this.#states().flatMap(({ target, condition }) =>
       condition === 'foreign' ? [] : [[target, condition ?? conditionOf(statusOf(target, undefined))]],
     );

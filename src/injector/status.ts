@@ -91,13 +91,13 @@ export function expiryOf({ certificates }: Pick<TargetStatus, 'certificates'>): 
 }
 
 /** What the controller keeps of a status between reconciles. It holds no certificates. */
-export interface Condition extends Pick<TargetStatus, 'ready' | 'reason' | 'message'> {
+export interface TargetCondition extends Pick<TargetStatus, 'ready' | 'reason' | 'message'> {
   expiry?: number;
   /** A write is due. */
   outdated: boolean;
 }
 
-export function conditionOf(status: TargetStatus): Condition {
+export function conditionOf(status: TargetStatus): TargetCondition {
   const { ready, reason, message, change } = status;
   return { ready, reason, message, expiry: expiryOf(status), outdated: change !== undefined };
 }

@@ -6,7 +6,7 @@ import type { Planned, TargetContext } from './assess.ts';
 import type { Origins } from './distrust.ts';
 import { hasUpstreamEntry } from './patch.ts';
 import type { Write } from './plan.ts';
-import { type Condition, conditionOf, type TargetStatus } from './status.ts';
+import { type TargetCondition, conditionOf, type TargetStatus } from './status.ts';
 import type { Target } from './targets/target.ts';
 
 const MAX_SUPERSEDED = 16;
@@ -43,7 +43,7 @@ function lastWriterOf({ fieldManagers }: Target, self: string): string | undefin
 export class TargetState {
   readonly limiter = new WriteLimiter();
   #target: Target;
-  #condition: Condition | 'foreign' | undefined;
+  #condition: TargetCondition | 'foreign' | undefined;
   #changedAt: number | undefined;
   #upstreamRemoved = false;
   #origins: Origins | undefined;
@@ -62,7 +62,7 @@ export class TargetState {
   }
 
   /** Undefined while it has no plan; `foreign` when it belongs to another injector. */
-  get condition(): Condition | 'foreign' | undefined {
+  get condition(): TargetCondition | 'foreign' | undefined {
     return this.#condition;
   }
 

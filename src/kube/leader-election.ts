@@ -7,7 +7,7 @@ import type { CallOptions, Client } from './client/client.ts';
 import { ApiError, ConnectionError, hasStatus, retryAfterOf } from './errors.ts';
 import type { Leadership } from './leadership.ts';
 import { keyOf, type NamespacedName } from './names.ts';
-import type { KubeObject, Resource } from './resource.ts';
+import { type KubeObject, LEASES } from './resource.ts';
 
 export interface ElectionSettings extends NamespacedName {
   leaseDuration: number;
@@ -22,7 +22,6 @@ interface Term {
   cancelTimer: () => void;
 }
 
-const LEASES: Resource = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 const RELEASE_DEADLINE = 3 * SECOND;
 /** After a failure the next attempt comes sooner than a long retry period, so that a blip does not end a term. */
 const AFTER_FAILURE = 2 * SECOND;

@@ -7,9 +7,8 @@ import type { Client } from './client/client.ts';
 import { fromIncomingMessage, readApiError } from './client/message.ts';
 import { ConnectionError } from './errors.ts';
 import type { NamespacedName } from './names.ts';
-import { pathOf } from './resource.ts';
+import { pathOf, PODS } from './resource.ts';
 
-const PODS = { group: '', version: 'v1', plural: 'pods' };
 /** Each message starts with its channel's number. The first message of each channel holds only the port. */
 const PROTOCOL = 'v4.channel.k8s.io';
 const DATA_CHANNEL = 0;
@@ -38,7 +37,7 @@ export async function portForward(
   signal: AbortSignal,
 ): Promise<Duplex> {
   const { default: WebSocket } = await import('ws');
-  const path = `${pathOf({ resource: PODS, ...pod })}/portforward`;
+  const path = pathOf({ resource: PODS, ...pod, subresource: 'portforward' });
   return client.upgrade({ method: 'GET', path, query: { ports: String(port) }, signal }, (socket, request) => {
     const { host } = client.config.server;
     // The socket already has TLS where the server does.

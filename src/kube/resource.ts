@@ -14,6 +14,7 @@ export interface Address {
   resource: Resource;
   namespace?: string;
   name: string;
+  subresource?: string;
 }
 
 /** Metadata as it is on the wire: client-node's own type has dates where JSON has strings. */
@@ -22,6 +23,7 @@ export interface Metadata {
   namespace?: string;
   uid?: string;
   resourceVersion?: string;
+  generation?: number;
   creationTimestamp?: string;
   deletionTimestamp?: string;
   labels?: Record<string, string>;
@@ -38,6 +40,8 @@ export interface KubeObject {
 export const SECRETS: Resource = { group: '', version: 'v1', plural: 'secrets' };
 export const CONFIG_MAPS: Resource = { group: '', version: 'v1', plural: 'configmaps' };
 export const SERVICES: Resource = { group: '', version: 'v1', plural: 'services' };
+export const PODS: Resource = { group: '', version: 'v1', plural: 'pods' };
+export const LEASES: Resource = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 
 export function asObject(value: unknown): KubeObject {
   if (stringAt(value, 'metadata', 'name') === undefined) throw new MalformedError('the answer is not an API object');
@@ -57,15 +61,7 @@ export function pathOfGroup(resource: Resource): string {
   return `${resource.group ? '/apis' : '/api'}/${apiVersionOf(resource)}`;
 }
 
-export function pathOf({
-  resource,
-  namespace,
-  name,
-}: {
-  resource: Resource;
-  namespace?: string;
-  name?: string;
-}): string {
-  const segments = [...(namespace ? ['namespaces', namespace] : []), resource.plural, ...(name ? [name] : [])];
-  return `${pathOfGroup(resource)}/${segments.map(encodeURIComponent).join('/')}`;
+export function pathOf({ resource, namespace, name, subresource }: Partial<Address> & { resource: Resource }): string {
+  const segments = [...(namespace ? ['namespaces', namespace] : []), resource.plural, name, subresource];
+  return `${pathOfGroup(resource)}/${segments.flatMap((each) => (each ? encodeURIComponent(each) : [])).join('/')}`;
 }

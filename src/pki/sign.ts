@@ -34,13 +34,13 @@ export const ATTRIBUTES = {
   commonName: '2.5.4.3',
   serialNumber: '2.5.4.5',
 };
-export type Subject = Partial<Record<keyof typeof ATTRIBUTES, string[]>>;
+export type SubjectName = Partial<Record<keyof typeof ATTRIBUTES, string[]>>;
 
 export type Hash = 'sha256' | 'sha384' | 'sha512';
 
 /** What a certificate says, apart from its key, its dates and its issuer. */
 export interface Profile {
-  subject: Subject;
+  subject: SubjectName;
   dnsNames: readonly string[];
   /** As `parseAddress` spells them. */
   ipAddresses: readonly string[];
@@ -105,9 +105,9 @@ function directoryString(text: string): der.Value {
 }
 
 /** The values of one attribute share a SET, which DER sorts by encoding. */
-function nameOf(subject: Subject): der.Value {
+function nameOf(subject: SubjectName): der.Value {
   const sets = Object.entries(ATTRIBUTES).flatMap(([attribute, id]) => {
-    const values = (subject[attribute as keyof Subject] ?? [])
+    const values = (subject[attribute as keyof SubjectName] ?? [])
       .map((text) => der.encode(der.sequence(der.oid(id), directoryString(text))))
       .sort((one, other) => one.compare(other));
     return values.length > 0 ? [der.set(...values.map((value) => der.decode(value)))] : [];

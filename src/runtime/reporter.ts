@@ -5,7 +5,7 @@ import type { ObjectReference } from '../kube/events.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Manager } from './manager.ts';
 
-export interface Report {
+export interface Notice {
   reason: string;
   message: string;
 }
@@ -19,7 +19,7 @@ function fieldsOf(object: ObjectReference | undefined): Fields {
 
 /** Logs each problem once, with a Warning Event that is kept alive for as long as the problem lasts. */
 export class Reporter {
-  readonly #lasting = new Map<string, { object?: ObjectReference; problems: readonly Report[] }>();
+  readonly #lasting = new Map<string, { object?: ObjectReference; problems: readonly Notice[] }>();
   #cancelRefresh?: () => void;
 
   constructor(private readonly manager: Pick<Manager, 'clock' | 'log' | 'events' | 'signal'>) {
@@ -30,7 +30,7 @@ export class Reporter {
    * Sets an object's problems, and reports those that are new. When the last one ends, `recovered` is logged; leave it
    * out for an object that is gone. Without an object there is no Event.
    */
-  problems(object: ObjectReference | undefined, problems: readonly Report[], recovered?: string): void {
+  problems(object: ObjectReference | undefined, problems: readonly Notice[], recovered?: string): void {
     const key = object ? `${object.kind} ${keyOf(object)}` : '';
     const before = this.#lasting.get(key)?.problems ?? [];
     if (problems.length === 0) {
@@ -46,7 +46,7 @@ export class Reporter {
   }
 
   /** Reports something that happened. A Normal one is logged from `--v=1`. */
-  event(object: ObjectReference | undefined, type: 'Normal' | 'Warning', { reason, message }: Report): void {
+  event(object: ObjectReference | undefined, type: 'Normal' | 'Warning', { reason, message }: Notice): void {
     const { log, events } = this.manager;
     const fields = { reason, ...fieldsOf(object) };
     if (type === 'Warning') log.warn(message, fields);

@@ -33,7 +33,7 @@ export interface WorkqueueOptions {
   idle?(): void;
 }
 
-interface Item {
+interface QueueItem {
   state: 'queued' | 'running' | 'running, and added again' | 'idle';
   failures: number;
   cancelTimer?: () => void;
@@ -52,7 +52,7 @@ const LOW_PRIORITY = -100;
 export class Workqueue {
   /** How many keys wait for a worker, by priority. */
   readonly depths = new Map<number, number>([[0, 0]]);
-  readonly #items = new Map<string, Item>();
+  readonly #items = new Map<string, QueueItem>();
   readonly #yielded = new Set<string>();
   readonly #workers: PQueue;
   /** Each holds a namespace's keys back from `#workers`, for as long as it has any. */
@@ -114,7 +114,7 @@ export class Workqueue {
     return this.#workers.onIdle();
   }
 
-  #enqueue(key: string, item: Item, waited: boolean): void {
+  #enqueue(key: string, item: QueueItem, waited: boolean): void {
     const priority = waited ? LOW_PRIORITY : 0;
     const queuedAt = this.clock.monotonic();
     const count = (change: number): void => void this.depths.set(priority, (this.depths.get(priority) ?? 0) + change);
@@ -145,7 +145,7 @@ export class Workqueue {
     return queue;
   }
 
-  async #run(key: string, item: Item, waited: boolean, queuedFor: number): Promise<void> {
+  async #run(key: string, item: QueueItem, waited: boolean, queuedFor: number): Promise<void> {
     item.state = 'running';
     const outcome = await this.options.work(key, { failures: item.failures, waited, queuedFor });
     const addedAgain = item.state !== 'running';
@@ -173,7 +173,7 @@ export class Workqueue {
     this.#cancelYield ??= this.clock.after(MAX_YIELD, () => this.resume());
   }
 
-  #addAfter(key: string, item: Item, delay: number): void {
+  #addAfter(key: string, item: QueueItem, delay: number): void {
     if (!this.#stopped) item.cancelTimer = this.clock.after(Math.min(delay, MAX_DELAY), () => this.add(key));
   }
 }

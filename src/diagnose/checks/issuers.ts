@@ -1,6 +1,6 @@
 // The problems of the Services and Certificates that ask an issuer for a Secret, under the issuers' own reasons.
 import { printable, quote, timestamp } from '../../base/text.ts';
-import { ownerFor, SERVING_SECRET } from '../../issuer/services/service.ts';
+import { ownerFor, SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
 import { checkClaim } from '../../issuer/stores/format.ts';
 import { caSecretOf } from '../../issuer/stores/secret-store.ts';
 import { PermanentError } from '../../issuer/stores/store.ts';

@@ -1,9 +1,10 @@
 // For manifests: the fields of Certificates and issuers that nothing will read.
+import { CERTIFICATES } from '../../api/certificate.ts';
+import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
 import { at } from '../../base/json.ts';
-import { readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
 import { keyOf } from '../../kube/names.ts';
 import { ignoredBy } from '../finding.ts';
-import { CERTIFICATES, ISSUERS } from '../inputs/inputs.ts';
+import { ISSUERS } from '../inputs/inputs.ts';
 import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';
 import type { ReportedFinding } from '../report.ts';
 

@@ -1,6 +1,7 @@
 // An issuer that no Certificate names may still serve CertificateRequests or an Ingress, which need cert-manager.
+import { CERTIFICATES } from '../../api/certificate.ts';
 import { keyOf } from '../../kube/names.ts';
-import { CERTIFICATES, ISSUERS } from '../inputs/inputs.ts';
+import { ISSUERS } from '../inputs/inputs.ts';
 import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';
 import { toCertificate, toIssuer } from '../inputs/objects.ts';
 import type { ReportedFinding } from '../report.ts';

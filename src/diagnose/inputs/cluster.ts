@@ -1,3 +1,4 @@
+import { CERTIFICATES } from '../../api/certificate.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { OWNER } from '../../issuer/stores/format.ts';
@@ -5,13 +6,12 @@ import type { Client } from '../../kube/client/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { isNamespaceName, isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
-import { pathOf, type Resource, SECRETS, SERVICES } from '../../kube/resource.ts';
+import { pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../kube/resource.ts';
 import type { Query, Transform } from '../../kube/watch/list.ts';
 import { type CheckContext, lookUp } from '../context.ts';
 import { toLabels } from '../labels.ts';
 import { memoize } from '../memoize.ts';
 import {
-  CERTIFICATES,
   type Claimant,
   ENDPOINT_SLICES,
   ENDPOINTS,
@@ -20,7 +20,6 @@ import {
   type Lookup,
   NAMESPACES,
   NETWORK_POLICIES,
-  PODS,
 } from './inputs.ts';
 import {
   type Endpoint,

@@ -1,18 +1,14 @@
+import { RESOURCES } from '../../api/issuer.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { Resource } from '../../kube/resource.ts';
 import type { Labels } from '../labels.ts';
 import type { Certificate, Endpoint, Issuer, IssuerReference, NetworkPolicy, Pod, Secret, Service } from './objects.ts';
 
-export const PODS: Resource = { group: '', version: 'v1', plural: 'pods' };
 export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces' };
 export const ENDPOINTS: Resource = { group: '', version: 'v1', plural: 'endpoints' };
 export const ENDPOINT_SLICES: Resource = { group: 'discovery.k8s.io', version: 'v1', plural: 'endpointslices' };
 export const NETWORK_POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' };
-export const CERTIFICATES: Resource = { group: 'cert-manager.io', version: 'v1', plural: 'certificates' };
-export const ISSUERS: Record<IssuerReference['kind'], Resource> = {
-  Issuer: { group: 'cert-manager.io', version: 'v1', plural: 'issuers' },
-  ClusterIssuer: { group: 'cert-manager.io', version: 'v1', plural: 'clusterissuers' },
-};
+export const ISSUERS = { Issuer: RESOURCES.Issuer, ClusterIssuer: RESOURCES.ClusterIssuer };
 
 /** An Error means that the answer is not known: the read failed, or the object is not among the files. */
 export type Lookup<T> = Promise<T | 'missing' | Error>;

@@ -1,10 +1,11 @@
 // What the checks keep of each Kubernetes object. The same transforms read a cluster's objects and manifests.
+import { isExternal, issuerRefOf } from '../../api/certificate.ts';
+import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
+import type { IssuanceProblem } from '../../api/problem.ts';
 import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
-import type { Problem } from '../../issuer/certificates/problem.ts';
-import { isExternal, issuerRefOf, readCertificateSpec, readIssuerSpec } from '../../issuer/certificates/spec.ts';
-import { SERVING_SECRET } from '../../issuer/services/service.ts';
+import { SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
 import { isObjectName, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';
@@ -262,13 +263,13 @@ export interface Certificate {
   /** Absent for an external issuer. */
   issuer?: Omit<IssuerReference, 'namespace'>;
   /** What the built-in issuer would say of its spec. */
-  problem?: Problem;
+  problem?: IssuanceProblem;
   ready?: Condition;
   issuing?: Condition;
   ignored: string[];
 }
 
-function externalIssuer(group: string): Problem {
+function externalIssuer(group: string): IssuanceProblem {
   const message = `Its issuer is of the group ${quote(group)}. An external issuer needs cert-manager.`;
   return { reason: 'Unsupported', message };
 }
@@ -311,7 +312,7 @@ export interface Issuer {
   /** The Secret of a `ca` issuer. */
   caSecret?: string;
   /** What the built-in issuer would say of its spec. */
-  problem?: Problem;
+  problem?: IssuanceProblem;
   ignored: string[];
 }
 

@@ -1,4 +1,5 @@
 // One run of the checks of `cainjector check`, from inside the controller.
+import { CERTIFICATES } from '../../api/certificate.ts';
 import { onAbort, sharedController } from '../../base/abort.ts';
 import { type Clock, MINUTE, SECOND } from '../../base/clock.ts';
 import { formatDuration } from '../../base/duration.ts';
@@ -18,7 +19,6 @@ import { type Connect, dialWith } from '../dial.ts';
 import { gatherFacts, type GatherOptions } from '../gather.ts';
 import { assessInjection, type InjectionResult } from '../injection/assess.ts';
 import { clusterInputs } from '../inputs/cluster.ts';
-import { CERTIFICATES } from '../inputs/inputs.ts';
 import type { Subject } from '../subject.ts';
 import { type Result, toResult, uncheckedResult } from './result.ts';
 

@@ -1,5 +1,5 @@
+import { CERTIFICATES, readCertificate } from '../../api/certificate.ts';
 import { CERTIFICATE_NAME, INJECT_FROM_SECRET } from '../../base/annotations.ts';
-import { stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
@@ -8,13 +8,10 @@ import { type DataObject, readDataObject, SECRET } from './data-object.ts';
 import { type ObjectKind, readObject, sourceId } from './object.ts';
 import { type Source, unusable } from './source.ts';
 
-export const CERTIFICATE: ObjectKind = {
-  kind: 'Certificate',
-  resource: { group: 'cert-manager.io', version: 'v1', plural: 'certificates' },
-};
+export const CERTIFICATE: ObjectKind = { kind: 'Certificate', resource: CERTIFICATES };
 
 function secretNameOf(certificate: KubeObject): string {
-  return stringAt(certificate, 'spec', 'secretName') ?? '';
+  return readCertificate(certificate).secretName;
 }
 
 function usage(secretName: string): Usage {

@@ -6,7 +6,7 @@ import { isRecord, parseJson } from '../../base/json.ts';
 import { messageOf } from '../../base/text.ts';
 import { type Claim, annotationsOf } from './format.ts';
 import { freshName, generationAt, linkTarget, PRESENT, presentGeneration, succeed, unless } from './generations.ts';
-import { type Contents, PermanentError, type Snapshot, type Store } from './store.ts';
+import { type Contents, PermanentError, type StoreSnapshot, type Store } from './store.ts';
 
 const ANNOTATIONS_FILE = 'marks.json';
 const SERVED = ['tls.crt', 'tls.key', 'ca.crt'];
@@ -26,7 +26,7 @@ export class DirectoryStore implements Store {
     this.#linked = claim.role === 'leaf' ? SERVED : [];
   }
 
-  read(): Promise<Snapshot> {
+  read(): Promise<StoreSnapshot> {
     return this.#explained(async () => {
       for (;;) {
         const generation = await presentGeneration(this.path);

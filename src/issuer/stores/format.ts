@@ -5,8 +5,8 @@ import { quote } from '../../base/text.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey, signerAmong } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
-import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from '../rotation/request.ts';
-import type { Authority, Serving, State } from '../rotation/state.ts';
+import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
+import type { Authority, Serving, CaState } from '../dedicated-ca/state.ts';
 import { type Contents, PermanentError } from './store.ts';
 
 export const OWNER = 'cainjector/owner';
@@ -131,7 +131,7 @@ function decodeServing(contents: Contents, { signer, trusted }: Authority, owner
 }
 
 /** Never throws: what is damaged counts as absent. */
-export function decodeState(ca: Contents | undefined, leaf: Contents | undefined, owner: string): State {
+export function decodeState(ca: Contents | undefined, leaf: Contents | undefined, owner: string): CaState {
   const authority = decodeAuthority(ca ?? NOTHING);
   return { authority, serving: decodeServing(leaf ?? NOTHING, authority, owner) };
 }

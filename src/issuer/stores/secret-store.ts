@@ -4,9 +4,9 @@ import { ApiError, hasStatus } from '../../kube/errors.ts';
 import type { ListerWatcher } from '../../kube/watch/lister-watcher.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import { type KubeObject, type Metadata, pathOf, SECRETS } from '../../kube/resource.ts';
-import type { Contents, Snapshot, Store } from './store.ts';
+import type { Contents, StoreSnapshot, Store } from './store.ts';
 
-export interface Cluster {
+export interface ClusterAccess {
   client: Client;
   listerWatcher: ListerWatcher;
 }
@@ -25,7 +25,7 @@ function contentsOf(secret: KubeObject): Contents {
   return { files: Object.fromEntries(files) as Contents['files'], annotations, labels };
 }
 
-export interface SecretSnapshot extends Snapshot {
+export interface SecretSnapshot extends StoreSnapshot {
   object?: KubeObject;
   /** Deletes the Secret, which needs that verb. False, with nothing deleted, when it has changed since it was read. */
   remove(signal: AbortSignal): Promise<boolean>;
@@ -37,7 +37,7 @@ export class SecretStore implements Store {
 
   /** `type` and `ownerReferences` are given to a Secret that is created. */
   constructor(
-    private readonly cluster: Cluster,
+    private readonly cluster: ClusterAccess,
     private readonly secret: NamespacedName,
     private readonly type: 'Opaque' | 'kubernetes.io/tls',
     private readonly ownerReferences?: Metadata['ownerReferences'],
@@ -135,7 +135,7 @@ export function isServingSecretName(name: string): boolean {
   return isObjectName(name) && isObjectName(`${name}-ca`);
 }
 
-export function secretStores(cluster: Cluster, secret: NamespacedName): { leaf: Store; ca: Store } {
+export function secretStores(cluster: ClusterAccess, secret: NamespacedName): { leaf: Store; ca: Store } {
   return {
     leaf: new SecretStore(cluster, secret, 'kubernetes.io/tls'),
     ca: new SecretStore(cluster, caSecretOf(secret), 'Opaque'),

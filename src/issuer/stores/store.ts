@@ -10,7 +10,7 @@ export interface Contents {
 }
 
 /** A store as it was read. */
-export interface Snapshot {
+export interface StoreSnapshot {
   /** Absent when nothing is stored. */
   contents?: Contents;
   /**
@@ -24,7 +24,7 @@ export interface Snapshot {
 export interface Store {
   /** For messages: `Secret NS/NAME`, or `The directory PATH`. */
   readonly name: string;
-  read(signal: AbortSignal): Promise<Snapshot>;
+  read(signal: AbortSignal): Promise<StoreSnapshot>;
   /** Finds out whether writing can work, before anything is written anywhere. */
   prepare?(): Promise<void>;
   /** Calls back when it may have changed, until the signal aborts. */

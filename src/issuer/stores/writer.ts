@@ -1,7 +1,7 @@
 import { type Clock, sleep } from '../../base/clock.ts';
 import { WriteLimiter } from '../../runtime/write-limiter.ts';
 import { retryAfterOf } from '../../kube/errors.ts';
-import type { Contents, Snapshot } from './store.ts';
+import type { Contents, StoreSnapshot } from './store.ts';
 
 /** Paces the writes for one certificate, so that a fight with another writer cannot flood the API server. */
 export class Writer {
@@ -10,7 +10,7 @@ export class Writer {
   constructor(private readonly clock: Clock) {}
 
   /** False when nothing was written, because the store had changed or we had to wait. Read it again then. */
-  async replace(snapshot: Snapshot, contents: Contents, signal: AbortSignal): Promise<boolean> {
+  async replace(snapshot: StoreSnapshot, contents: Contents, signal: AbortSignal): Promise<boolean> {
     const wait = this.#limiter.take(this.clock.monotonic());
     await (wait > 0 && sleep(this.clock, wait, signal));
     signal.throwIfAborted();

@@ -1,11 +1,11 @@
 // The Certificate issuer inside the controller. It is loaded only with --enable-certificate-issuer.
 import { printable } from '../../../base/text.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
-import { CertificateIssuer } from '../../../issuer/certificates/certificate-issuer.ts';
-import { exportCertificateGauges } from '../../../issuer/certificates/metrics.ts';
-import type { Summary } from '../../../issuer/certificates/reconcilers.ts';
-import { describe, type Item } from '../../../issuer/certificates/resources.ts';
-import { trustViews } from '../../../issuer/trust-view.ts';
+import { CertificateIssuer } from '../../../issuer/controllers/certificates/certificate-issuer.ts';
+import { exportCertificateGauges } from '../../../issuer/controllers/certificates/gauges.ts';
+import type { Summary } from '../../../issuer/controllers/certificates/reconcile-issuer.ts';
+import { describe, type Item } from '../../../issuer/controllers/certificates/items.ts';
+import { trustViews } from '../../../issuer/controllers/trust-view.ts';
 import type { Runtime, StartFeature } from './wiring.ts';
 
 function previewOf({ kind }: Item, { problem, would }: Summary): string | undefined {

@@ -1,9 +1,9 @@
 // The issuer's parts inside the controller. They are loaded only when a flag asks for one.
 import { quote } from '../../../base/text.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
-import { MetricsTls } from '../../../issuer/metrics-tls.ts';
-import { exportIssuerGauges } from '../../../issuer/services/gauges.ts';
-import { ServiceIssuer } from '../../../issuer/services/service-issuer.ts';
+import { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
+import { exportIssuerGauges } from '../../../issuer/controllers/services/gauges.ts';
+import { ServiceIssuer } from '../../../issuer/controllers/services/service-issuer.ts';
 import { SecretStore } from '../../../issuer/stores/secret-store.ts';
 import type { NamespacedName } from '../../../kube/names.ts';
 import { parseHost } from '../../../pki/hosts.ts';

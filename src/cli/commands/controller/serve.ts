@@ -1,5 +1,5 @@
 import { VERSION } from '../../../base/version.ts';
-import type { MetricsTls } from '../../../issuer/metrics-tls.ts';
+import type { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
 import { isLimited } from '../../../injector/sources/scope.ts';
 import { keyPairFromFiles } from '../../../serving/key-files.ts';
 import { type KeyPairSource, listen } from '../../../serving/listener.ts';

@@ -7,14 +7,14 @@ import { formatDuration } from '../../../base/duration.ts';
 import type { Log } from '../../../base/log.ts';
 import { printable, timestamp } from '../../../base/text.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
-import { NamedTargets } from '../../../issuer/named-targets.ts';
-import type { Idle } from '../../../issuer/rotation/schedule.ts';
-import type { State } from '../../../issuer/rotation/state.ts';
-import { clockWarning, Rotator, type RotatorSettings } from '../../../issuer/rotator.ts';
-import { serviceHosts } from '../../../issuer/services/service.ts';
+import { NamedTargets } from '../../../issuer/controllers/named-targets.ts';
+import type { Idle } from '../../../issuer/dedicated-ca/schedule.ts';
+import type { CaState } from '../../../issuer/dedicated-ca/state.ts';
+import { clockWarning, Rotator, type RotatorSettings } from '../../../issuer/dedicated-ca/rotator.ts';
+import { serviceHosts } from '../../../issuer/controllers/services/service.ts';
 import { DirectoryStore, directoryStores } from '../../../issuer/stores/directory-store.ts';
 import { COMMAND } from '../../../issuer/stores/format.ts';
-import { type Cluster, secretStores } from '../../../issuer/stores/secret-store.ts';
+import { type ClusterAccess, secretStores } from '../../../issuer/stores/secret-store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
 import { keyOf } from '../../../kube/names.ts';
@@ -27,7 +27,11 @@ import { renderHelp } from '../../output/help.ts';
 import { IssueController } from './controller.ts';
 import { ISSUE_FLAGS, issueHelp, issueValues, type IssueValues, NO_NAMES } from './flags.ts';
 
-async function connect(values: IssueValues, invocation: Invocation, { clock, log, signal }: Manager): Promise<Cluster> {
+async function connect(
+  values: IssueValues,
+  invocation: Invocation,
+  { clock, log, signal }: Manager,
+): Promise<ClusterAccess> {
   const config = await loadRestConfig(values, invocation.env, { signal: invocation.signal });
   const client = await Client.open(config, { clock, log, stop: signal, fieldManager: 'cainjector' });
   return { client, listerWatcher: new Reflector(client, { clock, log }) };
@@ -35,7 +39,7 @@ async function connect(values: IssueValues, invocation: Invocation, { clock, log
 
 function storesFor(
   { secret, dir = '' }: IssueValues,
-  cluster: Cluster | undefined,
+  cluster: ClusterAccess | undefined,
   clock: Clock,
 ): Pick<RotatorSettings, 'leaf' | 'ca' | 'copy'> {
   if (!secret || !cluster) return directoryStores(resolve(dir), COMMAND, clock);
@@ -46,9 +50,9 @@ function storesFor(
   };
 }
 
-function policyFor(values: IssueValues, cluster: Cluster | undefined): RotatorSettings['policy'] {
+function policyFor(values: IssueValues, cluster: ClusterAccess | undefined): RotatorSettings['policy'] {
   const given = [...new Set([...values.service.flatMap(serviceHosts), ...values.host])];
-  let first: State | undefined;
+  let first: CaState | undefined;
   return (state) => {
     // --rotate-ca retires the CA that signs when the command starts, so it rotates once, and so do racing commands.
     const { authority, serving } = (first ??= state);

@@ -1,9 +1,9 @@
 import { backoff } from '../../../base/backoff.ts';
 import { type Clock, MINUTE, SECOND } from '../../../base/clock.ts';
 import { messageOf } from '../../../base/text.ts';
-import type { NamedTargets } from '../../../issuer/named-targets.ts';
-import type { Idle } from '../../../issuer/rotation/schedule.ts';
-import type { Rotator } from '../../../issuer/rotator.ts';
+import type { NamedTargets } from '../../../issuer/controllers/named-targets.ts';
+import type { Idle } from '../../../issuer/dedicated-ca/schedule.ts';
+import type { Rotator } from '../../../issuer/dedicated-ca/rotator.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { Controller } from '../../../runtime/controller.ts';
 import type { Manager } from '../../../runtime/manager.ts';

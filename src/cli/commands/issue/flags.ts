@@ -1,7 +1,7 @@
 import { SECOND } from '../../../base/clock.ts';
 import { formatDuration, parseDuration } from '../../../base/duration.ts';
-import { CA_DURATION, LEAF_DURATION } from '../../../issuer/rotation/lifetime.ts';
-import type { NamedTarget } from '../../../issuer/named-targets.ts';
+import { CA_DURATION, LEAF_DURATION } from '../../../issuer/dedicated-ca/lifetime.ts';
+import type { NamedTarget } from '../../../issuer/controllers/named-targets.ts';
 import { isServingSecretName } from '../../../issuer/stores/secret-store.ts';
 import { isNamespaceName, isObjectName, type NamespacedName, parseNamespacedName } from '../../../kube/names.ts';
 import { parseHost } from '../../../pki/hosts.ts';

@@ -6,11 +6,11 @@ import { silentLog } from '../../../base/log.ts';
 import { messageOf, printable } from '../../../base/text.ts';
 import { servedBy } from '../../../diagnose/served.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
-import { PROPAGATION } from '../../../issuer/rotation/gate.ts';
-import { policyLike } from '../../../issuer/rotation/lifetime.ts';
-import { Rotator } from '../../../issuer/rotator.ts';
+import { PROPAGATION } from '../../../issuer/lifecycle/gate.ts';
+import { policyLike } from '../../../issuer/dedicated-ca/lifetime.ts';
+import { Rotator } from '../../../issuer/dedicated-ca/rotator.ts';
 import { COMMAND } from '../../../issuer/stores/format.ts';
-import { type Cluster, secretStores } from '../../../issuer/stores/secret-store.ts';
+import { type ClusterAccess, secretStores } from '../../../issuer/stores/secret-store.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
@@ -28,7 +28,7 @@ import { findSubject, secretNameOf, type Subject, whyStandingBy } from './subjec
 const MIN_PAUSE = SECOND / 2;
 
 /** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
-function rotatorFor({ root, what }: Subject, cluster: Cluster, clock: Clock): Rotator {
+function rotatorFor({ root, what }: Subject, cluster: ClusterAccess, clock: Clock): Rotator {
   return new Rotator({
     ...secretStores(cluster, secretNameOf(root)),
     owner: COMMAND,

@@ -1,11 +1,11 @@
 // Asks the API server what the caller may do, so that a rotation does not stop halfway for want of a permission.
 import { at } from '../../../base/json.ts';
-import { ENDPOINT_SLICES, PODS } from '../../../diagnose/inputs/inputs.ts';
+import { ENDPOINT_SLICES } from '../../../diagnose/inputs/inputs.ts';
 import type { Served } from '../../../diagnose/served.ts';
 import type { Settings } from '../../../injector/settings.ts';
 import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
 import type { Client } from '../../../kube/client/client.ts';
-import { nameOf, pathOf, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
+import { nameOf, pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
 import { secretNameOf, type Subject } from './subject.ts';
 
 export interface Permission {

@@ -17,10 +17,10 @@ import {
   ROTATION_REQUEST,
   type RotationRequest,
   writeRequest,
-} from '../../../issuer/rotation/request.ts';
-import type { Rotator } from '../../../issuer/rotator.ts';
-import type { Cluster } from '../../../issuer/stores/secret-store.ts';
-import { PermanentError, type Snapshot } from '../../../issuer/stores/store.ts';
+} from '../../../issuer/stores/rotation-request.ts';
+import type { Rotator } from '../../../issuer/dedicated-ca/rotator.ts';
+import type { ClusterAccess } from '../../../issuer/stores/secret-store.ts';
+import { PermanentError, type StoreSnapshot } from '../../../issuer/stores/store.ts';
 import { keyOf } from '../../../kube/names.ts';
 import type { Certificate } from '../../../pki/certificate.ts';
 import {
@@ -38,7 +38,7 @@ import {
 import type { Step } from './progress.ts';
 import { readSecret, secretNameOf, type Subject } from './subject.ts';
 
-export interface RotationContext extends Cluster {
+export interface RotationContext extends ClusterAccess {
   subject: Subject;
   settings: Settings;
   force: boolean;
@@ -54,7 +54,7 @@ export interface RotationContext extends Cluster {
 }
 
 interface Stored extends Issued {
-  snapshot: Snapshot;
+  snapshot: StoreSnapshot;
 }
 
 interface Observed {

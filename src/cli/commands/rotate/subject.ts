@@ -1,17 +1,17 @@
 // Finds the Secrets that a rotation concerns, and refuses what cannot be rotated. It changes nothing.
+import { isExternal, type IssuerRef, issuerRefOf } from '../../../api/certificate.ts';
+import { RESOURCES } from '../../../api/issuer.ts';
 import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
 import type { Clock } from '../../../base/clock.ts';
 import { at, stringAt } from '../../../base/json.ts';
 import { quote } from '../../../base/text.ts';
 import { pauseShownBy, readPause } from '../../../diagnose/standby.ts';
 import type { IssuedSecret } from '../../../injector/target-index.ts';
-import { RESOURCES } from '../../../issuer/certificates/resources.ts';
-import { STATE } from '../../../issuer/certificates/stored.ts';
-import { isExternal, type IssuerRef, issuerRefOf } from '../../../issuer/certificates/spec.ts';
-import { ownerFor, SERVING_SECRET, toService } from '../../../issuer/services/service.ts';
+import { ownerFor, SERVING_SECRET, toService } from '../../../issuer/controllers/services/service.ts';
+import { STATE } from '../../../issuer/stores/decode-certificate.ts';
 import { bundleIn, checkClaim, COMMAND, OWNER } from '../../../issuer/stores/format.ts';
-import { type Cluster, SecretStore } from '../../../issuer/stores/secret-store.ts';
-import type { Contents, Snapshot } from '../../../issuer/stores/store.ts';
+import { type ClusterAccess, SecretStore } from '../../../issuer/stores/secret-store.ts';
+import type { Contents, StoreSnapshot } from '../../../issuer/stores/store.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { type KubeObject, type Resource, SERVICES } from '../../../kube/resource.ts';
 import { list } from '../../../kube/watch/list.ts';
@@ -28,7 +28,7 @@ export interface Subject {
   below: IssuedSecret[];
 }
 
-interface Context extends Cluster {
+interface Context extends ClusterAccess {
   signal: AbortSignal;
 }
 
@@ -39,7 +39,7 @@ export function secretNameOf({ namespace, secret }: IssuedSecret): NamespacedNam
   return { namespace, name: secret };
 }
 
-export function readSecret(cluster: Cluster, secret: IssuedSecret, signal: AbortSignal): Promise<Snapshot> {
+export function readSecret(cluster: ClusterAccess, secret: IssuedSecret, signal: AbortSignal): Promise<StoreSnapshot> {
   return new SecretStore(cluster, secretNameOf(secret), 'kubernetes.io/tls').read(signal);
 }
 

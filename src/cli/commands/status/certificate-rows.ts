@@ -1,14 +1,14 @@
 // The rows of `status certificate`. They go by its conditions and its Secret, whoever issues it.
 import PQueue from 'p-queue';
+import { CERTIFICATES } from '../../../api/certificate.ts';
 import { at, listAt, stringAt } from '../../../base/json.ts';
 import { timestamp } from '../../../base/text.ts';
 import { lookUp } from '../../../diagnose/context.ts';
 import { notChecked } from '../../../diagnose/injection/status.ts';
-import { CERTIFICATES } from '../../../diagnose/inputs/inputs.ts';
 import { pauseShownBy, readPause } from '../../../diagnose/standby.ts';
 import { excludedBy } from '../../../injector/sources/scope.ts';
-import { casOf, endOf } from '../../../issuer/certificates/chain.ts';
-import { readStored } from '../../../issuer/certificates/stored.ts';
+import { casOf, endOf } from '../../../issuer/lifecycle/chain.ts';
+import { readStored } from '../../../issuer/stores/decode-certificate.ts';
 import { bundleIn } from '../../../issuer/stores/format.ts';
 import { SecretStore } from '../../../issuer/stores/secret-store.ts';
 import type { Contents } from '../../../issuer/stores/store.ts';

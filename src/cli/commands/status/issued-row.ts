@@ -1,8 +1,8 @@
 // What the rows of Services and of Certificates share.
+import { CERTIFICATES } from '../../../api/certificate.ts';
 import type { Clock } from '../../../base/clock.ts';
 import { notChecked } from '../../../diagnose/injection/status.ts';
-import { CERTIFICATES } from '../../../diagnose/inputs/inputs.ts';
-import type { Cluster } from '../../../issuer/stores/secret-store.ts';
+import type { ClusterAccess } from '../../../issuer/stores/secret-store.ts';
 import { SERVICES } from '../../../kube/resource.ts';
 import type { Query } from '../../../kube/watch/list.ts';
 import type { Connection } from '../../connection.ts';
@@ -17,7 +17,7 @@ export interface IssuedOptions {
   leaseNamespace: string;
 }
 
-export type IssuedContext = Connection & Cluster & IssuedOptions;
+export type IssuedContext = Connection & ClusterAccess & IssuedOptions;
 
 export const CONCURRENT_READS = 16;
 

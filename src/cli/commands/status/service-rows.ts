@@ -7,17 +7,27 @@ import { listTargets, type Snapshot } from '../../../injector/snapshot.ts';
 import { targetsNaming } from '../../../injector/target-index.ts';
 import { BUILT_IN_KINDS } from '../../../injector/targets/kinds.ts';
 import { describe, trustedBy } from '../../../injector/targets/target.ts';
-import { INTENTIONS } from '../../../issuer/rotation/change.ts';
-import type { TrustView } from '../../../issuer/rotation/gate.ts';
-import { rotatorFor, statusWhenIdle } from '../../../issuer/services/rotator.ts';
-import { OVER_LIMIT, overLimit, type Service, servicesIn, toService } from '../../../issuer/services/service.ts';
+import { INTENTIONS } from '../../../issuer/dedicated-ca/change.ts';
+import type { TrustView } from '../../../issuer/lifecycle/gate.ts';
+import { rotatorFor, statusWhenIdle } from '../../../issuer/controllers/services/rotator.ts';
+import {
+  OVER_LIMIT,
+  overLimit,
+  type AnnotatedService,
+  servicesIn,
+  toService,
+} from '../../../issuer/controllers/services/service.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { SECRETS } from '../../../kube/resource.ts';
 import { CONCURRENT_READS, emptyRow, type IssuedContext, unlistedRow } from './issued-row.ts';
 import type { Row } from './output.ts';
 
 /** Asks the issuer's own schedule what it would do. */
-async function serviceRow(service: Service, context: IssuedContext, targets: () => Promise<Snapshot>): Promise<Row> {
+async function serviceRow(
+  service: AnnotatedService,
+  context: IssuedContext,
+  targets: () => Promise<Snapshot>,
+): Promise<Row> {
   const { clock, signal } = context;
   const row = { ...emptyRow('Service', service.namespace, service.name, service.secret), uid: service.uid };
   if (service.problem) return { ...row, ...service.problem };

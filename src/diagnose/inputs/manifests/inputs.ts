@@ -1,11 +1,12 @@
+import { CERTIFICATES } from '../../../api/certificate.ts';
 import { at, listAt } from '../../../base/json.ts';
 import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
 import { isNamespaceName, keyOf, type NamespacedName } from '../../../kube/names.ts';
-import { type KubeObject, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
+import { type KubeObject, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
 import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
 import { type Labels, toLabels } from '../../labels.ts';
 import { memoize } from '../../memoize.ts';
-import { CERTIFICATES, type Claimant, type Inputs, ISSUERS, NAMESPACES, NETWORK_POLICIES, PODS } from '../inputs.ts';
+import { type Claimant, type Inputs, ISSUERS, NAMESPACES, NETWORK_POLICIES } from '../inputs.ts';
 import {
   containersOf,
   fromPodTemplate,

@@ -1,8 +1,9 @@
 // Finds what a reference was probably meant to name, among the manifests.
 import { distance } from 'fastest-levenshtein';
+import { CERTIFICATES } from '../../../api/certificate.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { SECRETS, SERVICES } from '../../../kube/resource.ts';
-import { CERTIFICATES, ISSUERS } from '../inputs.ts';
+import { ISSUERS } from '../inputs.ts';
 import { type Certificate, toCertificate, toIssuer } from '../objects.ts';
 import { type ManifestIndex, MultiMap, type Name } from './manifest-index.ts';
 

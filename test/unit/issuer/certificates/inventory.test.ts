@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { Dependencies } from '../../../../src/issuer/certificates/dependencies.ts';
-import { Inventory, MAX_PER_NAMESPACE } from '../../../../src/issuer/certificates/inventory.ts';
-import { certificateItem } from '../../../../src/issuer/certificates/resources.ts';
+import { Dependencies } from '../../../../src/issuer/controllers/certificates/dependencies.ts';
+import { Inventory, MAX_PER_NAMESPACE } from '../../../../src/issuer/controllers/certificates/inventory.ts';
+import { certificateItem } from '../../../../src/issuer/controllers/certificates/items.ts';
 
 test("a namespace's limit turns away the latest, until there is room, and no other namespace's", () => {
   const dependencies = new Dependencies(new AbortController().signal);

@@ -1,0 +1,281 @@
+// The specs of Certificates and issuers, with cert-manager's rules and defaults. Pure, and light enough for `check`.
+import { ALLOW_INJECTION, DISTRUST } from '../base/annotations.ts';
+import { DAY, HOUR, MINUTE } from '../base/clock.ts';
+import { parseDuration } from '../base/duration.ts';
+import { quote } from '../base/text.ts';
+import { isDataKey, isObjectName } from '../kube/names.ts';
+import { parseAddress } from '../pki/hosts.ts';
+import { isMailbox, isUri } from '../pki/parse/general-names.ts';
+import type { Hash, Profile, SubjectName } from '../pki/sign.ts';
+import { type IssuerRef, issuerRefOf } from './certificate.ts';
+import { invalid, SpecFields, unsupported } from './fields.ts';
+import { checked, type Checked, IssuanceError, type IssuanceWarning } from './problem.ts';
+import { CERT_SIGN, USAGES } from './usages.ts';
+
+export interface KeySpec {
+  algorithm: 'RSA' | 'ECDSA' | 'Ed25519';
+  /** In bits; 0 for Ed25519. */
+  size: number;
+}
+
+export interface Pkcs12Spec {
+  profile: 'LegacyRC2' | 'LegacyDES' | 'Modern2023';
+  password: string | { name: string; key: string };
+}
+
+/** Durations are milliseconds. */
+export interface CertificateSpec {
+  secretName: string;
+  issuerRef: IssuerRef;
+  profile: Profile;
+  duration: number;
+  renewBefore?: number;
+  renewBeforePercentage?: number;
+  key: KeySpec;
+  keyEncoding: 'PKCS1' | 'PKCS8';
+  /** `rotationPolicy: Never`. */
+  reuseKey: boolean;
+  secretTemplate: { labels: Record<string, string>; annotations: Record<string, string> };
+  outputFormats: ('DER' | 'CombinedPEM')[];
+  pkcs12?: Pkcs12Spec;
+}
+
+export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage'>;
+
+/** A spec or its problem, and in either case the fields that were ignored. */
+export type ReadSpec<T> = Checked<T> & { warnings: IssuanceWarning[] };
+
+export type IssuerSpec = { is: 'selfSigned' } | { is: 'ca'; secretName: string };
+
+export const MAX_SPEC_BYTES = 64 * 1024;
+export const MAX_PASSWORD = 1024;
+const MAX_COMMON_NAME = 64;
+const MIN_RENEW_BEFORE = 5 * MINUTE;
+
+/** Digital signature and key encipherment. */
+const DEFAULT_USAGES = [0, 2];
+
+const SIGNATURES: Record<KeySpec['algorithm'], Record<string, Hash | undefined>> = {
+  RSA: { SHA256WithRSA: 'sha256', SHA384WithRSA: 'sha384', SHA512WithRSA: 'sha512' },
+  ECDSA: { ECDSAWithSHA256: 'sha256', ECDSAWithSHA384: 'sha384', ECDSAWithSHA512: 'sha512' },
+  Ed25519: { PureEd25519: undefined },
+};
+
+const SUBJECT_LISTS = [
+  'countries',
+  'provinces',
+  'localities',
+  'streetAddresses',
+  'postalCodes',
+  'organizations',
+  'organizationalUnits',
+] as const;
+
+const CERTIFICATE_FIELDS = [
+  ...['secretName', 'issuerRef', 'commonName', 'subject', 'dnsNames', 'ipAddresses', 'uris', 'emailAddresses'],
+  ...['duration', 'renewBefore', 'renewBeforePercentage', 'privateKey', 'signatureAlgorithm', 'isCA', 'usages'],
+  ...['secretTemplate', 'additionalOutputFormats', 'keystores', 'revisionHistoryLimit', 'encodeUsagesInRequest'],
+];
+
+const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?$/;
+
+/** The key of a label or an annotation. */
+function isQualifiedName(key: string): boolean {
+  const slash = key.indexOf('/');
+  const name = key.slice(slash + 1);
+  return name !== '' && LABEL_VALUE.test(name) && (slash === -1 || isObjectName(key.slice(0, slash)));
+}
+
+function secretName(fields: SpecFields, field: string): string {
+  const name = fields.required(field);
+  if (isObjectName(name)) return name;
+  return invalid(
+    `${fields.path}.${field} is ${quote(name)}. It must be a Secret's name: lower-case letters, digits, "-" and ".".`,
+  );
+}
+
+function readSubject(spec: SpecFields): SubjectName {
+  const fields = spec.object('subject').only([...SUBJECT_LISTS, 'serialNumber']);
+  const [commonName, serialNumber] = [spec.string('commonName'), fields.string('serialNumber')];
+  if (commonName && Buffer.byteLength(commonName) > MAX_COMMON_NAME)
+    invalid(`spec.commonName is longer than ${MAX_COMMON_NAME} bytes. Shorten it, or move it to spec.dnsNames.`);
+  const subject: SubjectName = {};
+  for (const name of SUBJECT_LISTS) if (fields.has(name)) subject[name] = fields.strings(name, 'text', (text) => text);
+  if (commonName) subject.commonName = [commonName];
+  if (serialNumber) subject.serialNumber = [serialNumber];
+  return subject;
+}
+
+function readProfile(spec: SpecFields, { algorithm }: KeySpec): Profile {
+  const passing = (test: (text: string) => boolean) => (text: string) => (test(text) ? text : undefined);
+  const names = {
+    dnsNames: spec.strings(
+      'dnsNames',
+      'a name in ASCII (Punycode for other letters)',
+      passing((text) => /^[ -~]+$/.test(text)),
+    ),
+    ipAddresses: spec.strings('ipAddresses', 'an IPv4 or IPv6 address', parseAddress),
+    uris: spec.strings(
+      'uris',
+      'a URI in ASCII, such as spiffe://cluster.local/ns/a',
+      passing((text) => /^[!-~]+$/.test(text) && isUri(text)),
+    ),
+    emailAddresses: spec.strings(
+      'emailAddresses',
+      'a bare address, such as a@example.com',
+      passing((text) => /^[!-~]+$/.test(text) && !text.endsWith('@') && isMailbox(text)),
+    ),
+  };
+  const subject = readSubject(spec);
+  if (!subject.commonName && Object.values(names).every((list) => list.length === 0))
+    invalid('The spec has no name. Set one of commonName, dnsNames, ipAddresses, uris and emailAddresses.');
+
+  const isCa = spec.boolean('isCA');
+  const asked = spec.strings('usages', `one of ${[...USAGES.keys()].join(', ')}`, (text) => USAGES.get(text));
+  const usages = [...new Set([...(asked.length > 0 ? asked : DEFAULT_USAGES), ...(isCa ? [CERT_SIGN] : [])])];
+  const signature = spec.oneOf('signatureAlgorithm', Object.keys(SIGNATURES[algorithm]));
+  return {
+    subject,
+    ...names,
+    isCa,
+    keyUsages: usages.filter((usage) => typeof usage === 'number').sort(),
+    extendedKeyUsages: usages.filter((usage) => typeof usage === 'string'),
+    hash: signature === undefined ? undefined : SIGNATURES[algorithm][signature],
+  };
+}
+
+function readKey(fields: SpecFields): KeySpec {
+  const algorithm = fields.oneOf('algorithm', ['RSA', 'ECDSA', 'Ed25519']) ?? 'RSA';
+  const size = fields.integer('size') || (algorithm === 'RSA' ? 2048 : 256);
+  if (algorithm === 'Ed25519') return { algorithm, size: 0 };
+  // OpenSSL rounds an odd size down, and the key would then never match its spec.
+  if (algorithm === 'RSA' && (size < 2048 || size > 8192 || size % 8 !== 0))
+    invalid(`spec.privateKey.size is ${size}. For RSA it must be a multiple of 8 from 2048 to 8192.`);
+  if (algorithm === 'ECDSA' && ![256, 384, 521].includes(size))
+    invalid(`spec.privateKey.size is ${size}. For ECDSA it must be 256, 384 or 521.`);
+  return { algorithm, size };
+}
+
+function readDuration(spec: SpecFields, field: string, min: number, minText: string): number | undefined {
+  const text = spec.string(field);
+  if (text === undefined) return undefined;
+  // cert-manager cannot read days, and one such Certificate would stop it from listing any.
+  const duration = text.includes('d') ? undefined : parseDuration(text);
+  if (duration === undefined)
+    return invalid(`spec.${field} is ${quote(text)}. It must be a duration in h, m and s, such as 2160h for 90 days.`);
+  return duration >= min ? duration : invalid(`spec.${field} is ${quote(text)}. It must be at least ${minText}.`);
+}
+
+function readLifetime(spec: SpecFields): Pick<CertificateSpec, 'duration' | 'renewBefore' | 'renewBeforePercentage'> {
+  const duration = readDuration(spec, 'duration', HOUR, '1h') ?? 90 * DAY;
+  const renewBefore = readDuration(spec, 'renewBefore', MIN_RENEW_BEFORE, '5m');
+  const percentage = spec.integer('renewBeforePercentage');
+  if (renewBefore !== undefined && percentage !== undefined)
+    invalid('spec.renewBefore and spec.renewBeforePercentage are both set. Remove one.');
+  if (renewBefore !== undefined && renewBefore >= duration)
+    invalid('spec.renewBefore must be shorter than spec.duration, which is 2160h unless it is set.');
+  if (percentage !== undefined && (percentage < 1 || percentage > 99))
+    invalid(`spec.renewBeforePercentage is ${percentage}. It must be from 1 to 99.`);
+  return { duration, renewBefore, renewBeforePercentage: percentage };
+}
+
+function readSecretTemplate(spec: SpecFields): CertificateSpec['secretTemplate'] {
+  const fields = spec.object('secretTemplate').only(['labels', 'annotations']);
+  const [labels, annotations] = [fields.stringMap('labels'), fields.stringMap('annotations')];
+  for (const [key, value] of Object.entries(labels)) {
+    if (!isQualifiedName(key) || !LABEL_VALUE.test(value))
+      invalid(`${fields.path}.labels has ${quote(key)}: ${quote(value)}, which is not a valid label. Correct it.`);
+  }
+  for (const key of Object.keys(annotations)) {
+    const field = `${fields.path}.annotations has ${quote(key)}`;
+    if (!isQualifiedName(key.toLowerCase())) invalid(`${field}, which is not a valid key. Correct it.`);
+    if (/^(cert-manager\.io|cainjector)\//.test(key) && key !== ALLOW_INJECTION && key !== DISTRUST)
+      invalid(`${field}, which is the controller's to write. Remove it.`);
+  }
+  return { labels, annotations };
+}
+
+function readPkcs12(spec: SpecFields): Pkcs12Spec | undefined {
+  const keystores = spec.object('keystores').only(['pkcs12', 'jks']);
+  if (keystores.object('jks').boolean('create')) unsupported('spec.keystores.jks', ' Java also reads pkcs12.');
+  const fields = keystores.object('pkcs12').only(['create', 'profile', 'password', 'passwordSecretRef']);
+  if (!fields.boolean('create')) return undefined;
+  const profile = fields.oneOf('profile', ['LegacyRC2', 'LegacyDES', 'Modern2023', 'Modern2026']) ?? 'LegacyRC2';
+  if (profile === 'Modern2026') return unsupported(`${fields.path}.profile Modern2026`, ' Or use Modern2023.');
+  const reference = fields.object('passwordSecretRef').only(['name', 'key']);
+  const password = fields.string('password');
+  if (reference.has('name') === (password !== undefined))
+    invalid(`${fields.path} needs either password or passwordSecretRef, and not both.`);
+  if (Buffer.byteLength(password ?? '') > MAX_PASSWORD)
+    invalid(`${fields.path}.password is longer than ${MAX_PASSWORD} bytes. Shorten it.`);
+  if (password !== undefined) return { profile, password };
+  const key = reference.required('key');
+  if (!isDataKey(key)) invalid(`${reference.path}.key is ${quote(key)}, which no Secret can have. Correct it.`);
+  return { profile, password: { name: secretName(reference, 'name'), key } };
+}
+
+function readSpec<T>(spec: unknown, read: (fields: SpecFields) => T): ReadSpec<T> {
+  const warnings: IssuanceWarning[] = [];
+  const result = checked(() => {
+    if (Buffer.byteLength(JSON.stringify(spec ?? {})) > MAX_SPEC_BYTES)
+      throw new IssuanceError('LimitExceeded', `The spec is larger than ${MAX_SPEC_BYTES / 1024} KiB. Shorten it.`);
+    return read(new SpecFields(spec ?? undefined, 'spec', warnings));
+  });
+  return { ...result, warnings };
+}
+
+/** What is invalid counts as unset. */
+export function renewalPolicyOf(spec: unknown): RenewalPolicy {
+  const { renewBefore, renewBeforePercentage } =
+    checked(() => readLifetime(new SpecFields(spec, 'spec', []))).value ?? {};
+  return { renewBefore, renewBeforePercentage };
+}
+
+/** For a Certificate that is not `isExternal`. */
+export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
+  return readSpec(value, (spec) => {
+    spec.only(CERTIFICATE_FIELDS, ['literalSubject', 'otherNames', 'nameConstraints', 'renewal']);
+    const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
+    issuerRef.required('name');
+    issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
+    issuerRef.string('group');
+    spec.boolean('encodeUsagesInRequest');
+    if ((spec.integer('revisionHistoryLimit') ?? 1) < 1) invalid('spec.revisionHistoryLimit must be at least 1.');
+    const privateKey = spec.object('privateKey').only(['algorithm', 'size', 'encoding', 'rotationPolicy']);
+    const key = readKey(privateKey);
+    return {
+      secretName: secretName(spec, 'secretName'),
+      issuerRef: issuerRefOf(value),
+      profile: readProfile(spec, key),
+      ...readLifetime(spec),
+      key,
+      keyEncoding: privateKey.oneOf('encoding', ['PKCS1', 'PKCS8']) ?? 'PKCS1',
+      reuseKey: privateKey.oneOf('rotationPolicy', ['Always', 'Never']) === 'Never',
+      secretTemplate: readSecretTemplate(spec),
+      outputFormats: spec
+        .objects('additionalOutputFormats')
+        .map(
+          (item) => item.only(['type']).oneOf('type', ['DER', 'CombinedPEM']) ?? invalid(`${item.path} has no type.`),
+        ),
+      pkcs12: readPkcs12(spec),
+    };
+  });
+}
+
+/** For an Issuer or a ClusterIssuer. */
+export function readIssuerSpec(value: unknown): ReadSpec<IssuerSpec> {
+  return readSpec(value, (spec) => {
+    for (const type of ['acme', 'vault', 'venafi']) if (spec.has(type)) unsupported(`An issuer of the type ${type}`);
+    spec.only(['selfSigned', 'ca']);
+    if (spec.has('selfSigned') === spec.has('ca'))
+      invalid('The spec must have exactly one of "selfSigned: {}" and "ca: {secretName: NAME}".');
+    if (spec.has('selfSigned')) {
+      spec.object('selfSigned').only([], ['crlDistributionPoints']);
+      return { is: 'selfSigned' };
+    }
+    const ca = spec
+      .object('ca')
+      .only(['secretName'], ['crlDistributionPoints', 'ocspServers', 'issuingCertificateURLs']);
+    return { is: 'ca', secretName: secretName(ca, 'secretName') };
+  });
+}

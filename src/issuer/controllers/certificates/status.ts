@@ -1,0 +1,106 @@
+// Turns what a reconcile found into the Certificate's status.
+import { type IssuanceReason, REASONS } from '../../../api/problem.ts';
+import {
+  type Condition,
+  conditionOf,
+  MANUALLY_TRIGGERED,
+  renewRequestedAt,
+  revisionOf,
+  type StatusChange,
+} from '../../../api/status.ts';
+import { MINUTE } from '../../../base/clock.ts';
+import { timestamp } from '../../../base/text.ts';
+import type { KubeObject } from '../../../kube/resource.ts';
+import { endOf } from '../../lifecycle/chain.ts';
+import type { Findings } from './assess.ts';
+
+/** With these a Certificate is not Ready, whatever its Secret holds. */
+const NEVER_READY: IssuanceReason[] = ['InvalidSpec', 'Unsupported', 'SecretConflict', 'Contested'];
+/** These end by themselves when the rest of a manifest arrives. */
+const MISSING_OBJECT: IssuanceReason[] = ['IssuerNotFound', 'IssuerNotReady', 'PasswordNotFound'];
+const MAX_EXPECTED_WAIT = 5 * MINUTE;
+/** cert-manager has none of these in an Issuing condition, so they show that one is ours. */
+const OUR_REASONS: string[] = [...REASONS, 'Pending'];
+
+/** Ready is true for as long as what is served is right: through a renewal too, and while the issuer is broken. */
+export function readyCondition({ ready, reissue, problem }: Findings): Condition {
+  if (ready && !(problem && NEVER_READY.includes(problem.reason)))
+    return { status: true, reason: 'Ready', message: 'Certificate is up to date and has not expired' };
+  if (problem) return { status: false, reason: problem.reason, message: problem.message };
+  return reissue
+    ? { status: false, reason: reissue.reason, message: `Issuing a certificate, because ${reissue.because}.` }
+    : { status: false, reason: 'SecretMismatch', message: 'The Secret is being updated.' };
+}
+
+/** Until when a Certificate that lacks another object still counts as being issued. Undefined if it does not. */
+export function expectedUntil(object: KubeObject, { ready, problem }: Findings, now: number): number | undefined {
+  if (ready || !problem || !MISSING_OBJECT.includes(problem.reason)) return undefined;
+  const before = conditionOf(object, 'Ready');
+  const since = before?.status === false && Date.parse(before.since ?? '');
+  const until = (since || now) + MAX_EXPECTED_WAIT;
+  return now < until ? until : undefined;
+}
+
+/** True during a wait that is expected, which Argo CD reads as Progressing. False for a problem that Ready does not show. */
+function issuingCondition(
+  object: KubeObject,
+  findings: Findings,
+  ready: Condition,
+  now: number,
+): Condition | undefined {
+  const { reissue, waitingFor, problem } = findings;
+  if (problem) {
+    const status = problem.reason === 'AwaitingTrust' || expectedUntil(object, findings, now) !== undefined;
+    return status || ready.status ? { status, reason: problem.reason, message: problem.message } : undefined;
+  }
+  if (waitingFor !== 'trust') return ready.status ? undefined : { ...ready, status: true, reason: 'Pending' };
+  const message = `Issuing a certificate, because ${reissue?.because}. Its root is in ca.crt, and signs once every target holds it.`;
+  return { status: true, reason: 'AwaitingTrust', message };
+}
+
+/** What to do with the Issuing condition, which `cmctl renew` and cert-manager write too. Without the key, it stays. */
+function issuingChange(
+  object: KubeObject,
+  { state, problem, ready }: Findings,
+  ours: Condition | undefined,
+): StatusChange['conditions'] {
+  const requested = renewRequestedAt(object);
+  if (requested) {
+    // The condition is the only record of the request, until the Secret has one.
+    if (requested === state?.renewed || requested === state?.renewing) return { Issuing: ours };
+    return problem && problem.reason !== 'Unsupported'
+      ? { Issuing: { status: true, reason: MANUALLY_TRIGGERED, message: `${problem.reason}: ${problem.message}` } }
+      : {};
+  }
+  const reason = conditionOf(object, 'Issuing')?.reason;
+  if (reason === undefined || OUR_REASONS.includes(reason) || (ready && ours)) return { Issuing: ours };
+  // Another controller's gives way only to what Ready cannot show, and ends only with the issuance that it announced.
+  return (state?.revision ?? 0) > revisionOf(object) ? { Issuing: undefined } : {};
+}
+
+/** Undefined if there is nothing to say yet. */
+export function certificateStatus(object: KubeObject, findings: Findings, now: number): StatusChange | undefined {
+  const { served, renewal, problem, waitingFor, state, warnings = [] } = findings;
+  const ready = readyCondition(findings);
+  const wasReady = conditionOf(object, 'Ready')?.status;
+  // While the key is being generated, write the status only if Ready turned false.
+  if (waitingFor === 'key' && !problem && (ready.status || !wasReady)) return undefined;
+  const conditions = {
+    Ready: ready,
+    ...issuingChange(object, findings, issuingCondition(object, findings, ready, now)),
+  };
+  // A Secret that was not judged says nothing new of the certificate in it.
+  if (findings.ready === undefined) return { conditions };
+  const date = (time: number | undefined): string | undefined => (time === undefined ? undefined : timestamp(time));
+  const revision = Math.max(revisionOf(object), state?.revision ?? 0, Number(ready.status));
+  const tolerated = warnings.find(({ reason }) => reason === 'NotPermitted');
+  return {
+    conditions: { ...conditions, Permitted: tolerated && { status: false, ...tolerated } },
+    fields: {
+      notBefore: date(served?.leaf.notBefore),
+      notAfter: date(served && endOf(served)),
+      renewalTime: date(renewal),
+      revision: revision || undefined,
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto';
+import { Waiters } from '../../../base/abort.ts';
+import type { TargetKind } from '../../../injector/targets/kinds.ts';
+import { bodyOf, heldBy } from '../../../injector/targets/target.ts';
+import { type KubeObject, nameOf } from '../../../kube/resource.ts';
+import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
+import type { Certificate } from '../../../pki/certificate.ts';
+import { parse } from '../../../pki/verify/paths.ts';
+import type { ListState } from '../../../runtime/controller.ts';
+
+/** A CA that was renewed with its key still verifies under its old certificate, so the key is what counts. */
+function keyIdOf(certificate: Certificate): string {
+  return createHash('sha256').update(parse(certificate).publicKey.der).digest('base64');
+}
+
+/**
+ * The CAs in the bundles of all webhooks, CRDs and APIServices, annotated or not. That takes every CRD whole, so the
+ * watches start only with the first question.
+ */
+export class TrustedCas {
+  /** The keys in each object's bundles, by kind and name. */
+  readonly #kinds = new Map<TargetKind, { state: ListState; objects: Map<string, string> }>();
+  readonly #listed = new Waiters();
+
+  constructor(
+    private readonly context: { listerWatcher: ListerWatcher; kinds: readonly TargetKind[] },
+    private readonly changed: () => void,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** An object that trusts one of these CAs, as `Kind NAME`. It throws if that cannot be known. */
+  async trusterOf(cas: readonly Certificate[], signal: AbortSignal): Promise<string | undefined> {
+    if (this.#kinds.size === 0) for (const kind of this.context.kinds) this.#watch(kind);
+    while ([...this.#kinds.values()].some(({ state }) => state === 'pending')) {
+      await this.#listed.wait(signal);
+      signal.throwIfAborted();
+    }
+    const ids = cas.map(keyIdOf);
+    const trusters = [...this.#kinds].flatMap(([{ kind, resource }, { state, objects }]) => {
+      if (state instanceof Error) throw new Error(`${nameOf(resource)} cannot be listed: ${state.message}`);
+      return [...objects].flatMap(([name, keys]) => (ids.some((id) => keys.includes(id)) ? [`${kind} ${name}`] : []));
+    });
+    return trusters.sort()[0];
+  }
+
+  #watch(kind: TargetKind): void {
+    const known = { state: 'pending' as ListState, objects: new Map<string, string>() };
+    this.#kinds.set(kind, known);
+    this.context.listerWatcher.listAndWatch(
+      { resource: kind.resource },
+      {
+        transform: (object: KubeObject) =>
+          heldBy({ body: bodyOf(kind, object) })
+            .map(keyIdOf)
+            .join() || undefined,
+        replaced: (objects) => {
+          Object.assign(known, { state: 'listed', objects });
+          this.#listed.release();
+          this.changed();
+        },
+        changed: (name, keys) => {
+          if (keys === known.objects.get(name)) return;
+          if (keys) known.objects.set(name, keys);
+          else known.objects.delete(name);
+          this.changed();
+        },
+        failed: (error) => {
+          if (known.state !== 'listed') known.state = error;
+          this.#listed.release();
+        },
+      },
+      this.signal,
+    );
+  }
+}

@@ -1,0 +1,31 @@
+import { type Clock, SECOND } from '../../base/clock.ts';
+import type { IssuedSecret, TargetIndex } from '../../injector/target-index.ts';
+import { PROPAGATION, type TrustView } from '../lifecycle/gate.ts';
+
+/** How long a controller that has just started may take to list its targets, before that is a problem. */
+const START_UP = 30 * SECOND;
+
+/** The injector's index, as the trust gate takes it. Call this once, at the start. */
+export function trustViews(index: TargetIndex, clock: Clock): (secret: IssuedSecret) => TrustView {
+  const startedAt = clock.monotonic();
+  let loadedAt: number | undefined;
+  return (secret) => {
+    const { synced, complete, targets } = index.targetsOf(secret);
+    // A CRD has no known bundle until it has been fetched.
+    const loading = !synced || targets.some(({ trusted }) => trusted.size === 0);
+    if (!loading) loadedAt ??= clock.monotonic();
+    // A target that has only just been read has not had its turn with the injector.
+    const injectedBy = loading || loadedAt === undefined ? Infinity : loadedAt + PROPAGATION;
+    const left = Math.min(startedAt + START_UP, injectedBy) - clock.monotonic();
+    return {
+      secret: `${secret.namespace}/${secret.secret}`,
+      targets: targets.map(({ kind, name, trusted }) => ({
+        name: `${kind} ${name}`,
+        trusted: [...trusted].map((sha256) => ({ sha256 })),
+      })),
+      unread: synced ? [] : ['the targets that cannot be listed'],
+      blindSpot: complete ? undefined : '--target-selector, or a kind that is switched off',
+      loadingUntil: left > 0 ? clock.now() + left : undefined,
+    };
+  };
+}

@@ -1,0 +1,51 @@
+import type { Certificate } from '../../pki/certificate.ts';
+import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import type { RotationRequest, RotationResponse } from '../stores/rotation-request.ts';
+
+/** The private half: what the CA's Secret holds. A part that is missing or damaged is absent. */
+export interface Authority {
+  signer?: CertificateAndKey;
+  /** The CA that will sign next. Its overlap is stored, so that a rotation runs its course whoever carries it on. */
+  next?: CertificateAndKey & { overlap?: number };
+  /** What `ca.crt` must hold, oldest first. */
+  trusted: readonly Certificate[];
+  /** The last request that a CA was made for. It is stored with that CA, so that one request never gets two. */
+  response?: RotationResponse;
+}
+
+/** The half that the server and the injector read. */
+export interface Serving {
+  /** `signedBy` is the SHA-256 of its CA, if either half knows that. */
+  leaf?: CertificateAndKey & { signedBy?: string };
+  /** What `ca.crt` holds. */
+  published: readonly Certificate[];
+  /** When the next CA was first seen in `published`. */
+  seen?: { sha256: string; at: number };
+  /** A copy of the authority's, for `cainjector rotate`. */
+  response?: RotationResponse;
+  /** Others write these two, and we only read them. `distrusted` holds SHA-256s. */
+  request?: RotationRequest;
+  distrusted?: readonly string[];
+  /** Whether it is stored just as we would write it. */
+  intact: boolean;
+}
+
+export interface CaState {
+  authority: Authority;
+  serving: Serving;
+}
+
+/** What the user asked for. Durations are milliseconds. */
+export interface IssuePolicy {
+  /** As `parseHost` spells them, each once. */
+  hosts: readonly string[];
+  duration: number;
+  caDuration: number;
+  /** If given, it also limits the overlap of a rotation that is under way. */
+  overlap?: number;
+  /** The SHA-256 of a CA that is to be replaced ahead of its time. */
+  retire?: string;
+  dropOld?: boolean;
+  /** The time was checked against the API server's, so what is not valid yet is of no use, and is replaced. */
+  exactTime?: boolean;
+}

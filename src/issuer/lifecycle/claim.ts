@@ -1,0 +1,123 @@
+// Which Certificate a Secret belongs to, and what may become of the key in it. Pure.
+import { CERTIFICATE_NAME } from '../../base/annotations.ts';
+import { quote } from '../../base/text.ts';
+import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import { readField } from '../../pki/field.ts';
+import { OWNER } from '../stores/format.ts';
+import type { Contents } from '../stores/store.ts';
+import { x509Of } from './chain.ts';
+import { publicKeyOf } from './keys.ts';
+import { IssuanceError } from '../../api/problem.ts';
+import { profileOf } from './profile.ts';
+import { ISSUER_ANNOTATIONS } from './reissue.ts';
+import { type CertificateItem, describe, type IssuerItem } from '../controllers/certificates/items.ts';
+import { COMMON_NAME, type StoredCertificate } from '../stores/decode-certificate.ts';
+
+export interface ClaimFacts {
+  certificate: CertificateItem;
+  isCa: boolean;
+  secret: NamespacedName;
+  /** Both are absent if there is no such Secret. */
+  type?: string;
+  stored?: StoredCertificate;
+  /** The Secret holds what the Certificate asks for, though it may be due for renewal. */
+  fits: boolean;
+  /** The Certificates that name the Secret, and the issuers that sign with it. */
+  claimants: readonly CertificateItem[];
+  issuers: readonly IssuerItem[];
+  /** The Secret is annotated for a Certificate that this controller may not read. */
+  holderUnseen: boolean;
+  isMetricsCa: boolean;
+}
+
+/**
+ * Whose `tls.key` is. A `given` one came with no certificate, which is how a user supplies a key for
+ * `rotationPolicy: Never`. A `foreign` one is never used again.
+ */
+export type KeyOrigin = 'own' | 'given' | 'foreign';
+
+/** The API server and the kubelet give these a meaning of their own. */
+const BUILT_IN_TYPE = /^(bootstrap\.)?kubernetes\.io\/(?!tls$)/;
+/** A Secret with more private keys than this is not searched, and counts as a CA's. */
+const MAX_KEYS = 16;
+
+/** The Certificate that a Secret is annotated for, while it names that Secret. */
+export function holderOf(claimants: readonly CertificateItem[], contents?: Contents): CertificateItem | undefined {
+  return claimants.find(({ name }) => name === contents?.annotations[CERTIFICATE_NAME]);
+}
+
+export function oldestOf(claimants: readonly CertificateItem[]): CertificateItem | undefined {
+  return claimants.toSorted((one, other) => one.createdAt - other.createdAt || (one.name < other.name ? -1 : 1))[0];
+}
+
+export function hasKey(contents: Contents | undefined): boolean {
+  return Boolean(contents?.files['tls.key']?.length);
+}
+
+/** Under whatever name, and whether or not Go could use it. */
+function holdsCaKey(contents: Contents): boolean {
+  const casIn = (file: Buffer | undefined): Buffer[] =>
+    readField(file ?? Buffer.of())
+      .certificates.map(x509Of)
+      .flatMap(({ basicConstraints, publicKey }) => (basicConstraints?.isCa ? [publicKey.der] : []));
+  // This key may be encrypted, so it is not compared.
+  const [first] = readField(contents.files['tls.crt'] ?? Buffer.of()).certificates;
+  if (hasKey(contents) && first && x509Of(first).basicConstraints?.isCa) return true;
+  const files = Object.values(contents.files).filter((file) => file !== undefined);
+  const keys = files.filter((file) => file.includes('PRIVATE KEY-----'));
+  if (keys.length > MAX_KEYS) return true;
+  const publicKeys = keys.flatMap((key) => publicKeyOf(key) ?? []);
+  return keys.length > 0 && files.flatMap(casIn).some((ca) => publicKeys.some((key) => key.equals(ca)));
+}
+
+export function conflict(secret: NamespacedName, fact: string, fix = 'Choose another spec.secretName.'): never {
+  throw new IssuanceError('SecretConflict', `Secret ${keyOf(secret)} ${fact}, and is left alone. ${fix}`);
+}
+
+/** For a Secret that no Certificate holds. Fit comes first, so a CA that was restored finds its Certificate again. */
+function checkUnheld({ certificate, secret, stored, fits, claimants, issuers, holderUnseen }: ClaimFacts): void {
+  const [issuer] = issuers;
+  const hasCaKey = stored !== undefined && ((issuer && hasKey(stored)) || holdsCaKey(stored));
+  const handOver =
+    'Choose another spec.secretName. To have it replaced instead, back it up and annotate it ' +
+    `${CERTIFICATE_NAME}=${certificate.name}.`;
+  if (hasCaKey && fits) return;
+  if (hasCaKey) {
+    const whose = issuer ? `the CA of ${describe(issuer)}` : 'a CA';
+    conflict(secret, `holds the key of ${whose}, which does not fit this Certificate`, handOver);
+  }
+  if (holderUnseen && !fits) {
+    const holder = quote(stored?.annotations[CERTIFICATE_NAME] ?? '');
+    conflict(secret, `is annotated for the Certificate ${holder}, which is outside --only-sources`, handOver);
+  }
+  const oldest = oldestOf(claimants) ?? certificate;
+  if (oldest.name !== certificate.name) conflict(secret, `is named by the older ${describe(oldest)}`);
+}
+
+function originOf({ certificate, isCa, stored, fits }: ClaimFacts): KeyOrigin {
+  if (!stored || fits) return 'own';
+  const { files, annotations, state, served } = stored;
+  const holder = annotations[CERTIFICATE_NAME];
+  if (state?.foreignKey || (holder !== undefined && holder !== certificate.name)) return 'foreign';
+  // Both we and cert-manager leave more than the name, which a user may have set to hand the Secret over.
+  if (holder === undefined || (!state && annotations[ISSUER_ANNOTATIONS.name] === undefined))
+    return files['tls.crt']?.length ? 'foreign' : 'given';
+  if (!served) return 'own';
+  // The annotations stay when other data is applied over ours. And a CA's key is never a leaf's.
+  const found = profileOf(served.leaf);
+  const isSwapped = (found.subject.commonName?.at(-1) ?? '') !== (annotations[COMMON_NAME] ?? '');
+  return isSwapped || (found.isCa && !isCa) ? 'foreign' : 'own';
+}
+
+/** Throws `SecretConflict` unless the Certificate may write the Secret. */
+export function judgeClaim(facts: ClaimFacts): KeyOrigin {
+  const { certificate, secret, type = '', stored, claimants } = facts;
+  const owner = stored?.annotations[OWNER];
+  if (facts.isMetricsCa) conflict(secret, "holds the CA of cainjector's metrics");
+  if (owner !== undefined) conflict(secret, `belongs to cainjector's issuer (${OWNER} is ${quote(owner)})`);
+  if (BUILT_IN_TYPE.test(type)) conflict(secret, `has the type ${quote(type)}, which is not for TLS`);
+  const holder = holderOf(claimants, stored);
+  if (!holder) checkUnheld(facts);
+  else if (holder.name !== certificate.name) conflict(secret, `belongs to ${describe(holder)}`);
+  return originOf(facts);
+}

@@ -1,0 +1,44 @@
+// When a certificate will really be replaced, and when to warn that a CA above it will not be. Pure.
+import { DAY } from '../../base/clock.ts';
+import { timestamp } from '../../base/text.ts';
+import type { Certificate } from '../../pki/certificate.ts';
+import { nameIn } from '../../pki/verify/errors.ts';
+import { casOf, type IssuedChain } from './chain.ts';
+import type { IssuanceWarning } from '../../api/problem.ts';
+import { renewalTime } from './reissue.ts';
+import type { RenewalPolicy } from '../../api/certificate-spec.ts';
+
+const MAX_NOTICE = 30 * DAY;
+
+/**
+ * `above` has the policies of the Certificates that renew its CAs, from its signer upwards. It follows each of those.
+ * A CA that nothing renews cuts its life short, so it is due that much sooner.
+ */
+export function nextRenewal(policy: RenewalPolicy, chain: IssuedChain, above: readonly RenewalPolicy[]): number {
+  const { notBefore, notAfter } = chain.leaf;
+  const ofCas = casOf(chain).map((ca, index) => {
+    const own = above[index];
+    if (own) return renewalTime(own, ca);
+    return ca.notAfter < notAfter ? renewalTime(policy, { notBefore, notAfter: ca.notAfter }) : Infinity;
+  });
+  return Math.max(notBefore, Math.min(renewalTime(policy, chain.leaf), ...ofCas));
+}
+
+/**
+ * For the first to end of some CAs that nothing renews. It is due in the last third of that CA's life, or at once if a
+ * certificate is meant to last beyond it, until `neededUntil`. In either case it comes at most 30 days ahead.
+ */
+export function caExpiry(
+  cas: readonly Certificate[],
+  neededUntil: number,
+  now: number,
+): { warning?: IssuanceWarning; recheckAt?: number } {
+  const [ca] = cas.toSorted((one, other) => one.notAfter - other.notAfter);
+  if (!ca) return {};
+  const from = Math.max(ca.notAfter - MAX_NOTICE, ca.notAfter < neededUntil ? -Infinity : renewalTime({}, ca));
+  if (now < from) return { recheckAt: from };
+  const message =
+    `The CA ${nameIn(ca.subject)} expires at ${timestamp(ca.notAfter)}, and with it all that is signed under it. ` +
+    "No Certificate renews it. Put its successor in the issuer's Secret before then.";
+  return { warning: { reason: 'CAExpiring', message } };
+}

@@ -1,0 +1,178 @@
+// Must this certificate be reissued, and why? One pure function of the spec, what is stored and the time.
+import { createHash } from 'node:crypto';
+import { GROUP, type IssuerRef } from '../../api/certificate.ts';
+import type { CertificateSpec, RenewalPolicy } from '../../api/certificate-spec.ts';
+import { SECOND } from '../../base/clock.ts';
+import { timestamp } from '../../base/text.ts';
+import { type Certificate, toBundle } from '../../pki/certificate.ts';
+import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import { ATTRIBUTES, type SubjectName, type Validity } from '../../pki/sign.ts';
+import type { StoredCertificate } from '../stores/decode-certificate.ts';
+import { needsNewCa, readRequest, readResponse } from '../stores/rotation-request.ts';
+import { casOf, chainUnder, endOf, isPremature, type IssuedChain, signed, startOf } from './chain.ts';
+import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
+import { profileOf } from './profile.ts';
+import { whyUnverifiable } from './verify.ts';
+
+export const ISSUER_ANNOTATIONS: Record<keyof IssuerRef, string> = {
+  name: 'cert-manager.io/issuer-name',
+  kind: 'cert-manager.io/issuer-kind',
+  group: 'cert-manager.io/issuer-group',
+};
+
+export type Signer =
+  | { is: 'selfSigned' }
+  | {
+      is: 'ca';
+      ca: IssuedChain;
+      /** Its root, and the earlier ones that its Secret still has. */
+      roots: readonly Certificate[];
+      /** The CAs in its Secret that are only on other paths than `ca`. */
+      leftOut: readonly Certificate[];
+      /** Of each Certificate that renews a CA of the chain, from the bottom up. */
+      renewedBy: readonly RenewalPolicy[];
+      /** Those of the root's Secret, where `cainjector rotate` makes its request. */
+      annotations: StoredCertificate['annotations'];
+    };
+
+export interface ReissueFacts {
+  spec: CertificateSpec;
+  /** Absent if there is no such Secret. */
+  stored?: StoredCertificate;
+  /** Absent while the issuer is not ready. */
+  signer?: Signer;
+  /** When `cmctl renew` asked for a new certificate. */
+  renewRequested?: string;
+}
+
+/** The reasons are cert-manager's. Under `Renewing` alone, what is served is still right. */
+export interface Reissue {
+  reason: 'DoesNotExist' | 'InvalidKeyPair' | 'IncorrectIssuer' | 'SecretMismatch' | 'Expired' | 'Renewing';
+  /** It completes "because". */
+  because: string;
+}
+
+/** However close `renewBefore` is to `duration`, a certificate is kept for this long. */
+const MIN_AGE = 5 * SECOND;
+
+function floorToSecond(time: number): number {
+  return Math.floor(time / SECOND) * SECOND;
+}
+
+export function validityFor({ duration }: CertificateSpec, now: number): Validity {
+  const notBefore = floorToSecond(now);
+  return { notBefore, notAfter: floorToSecond(notBefore + duration) };
+}
+
+export function renewalTime({ renewBefore, renewBeforePercentage }: RenewalPolicy, validity: Validity): number {
+  const lifetime = validity.notAfter - validity.notBefore;
+  const share = renewBeforePercentage === undefined ? lifetime / 3 : (lifetime * renewBeforePercentage) / 100;
+  const before = renewBefore !== undefined && renewBefore < lifetime ? renewBefore : share;
+  return Math.max(floorToSecond(validity.notAfter - before), validity.notBefore + MIN_AGE);
+}
+
+/**
+ * Another issuer's certificate fits although it has another lifetime, hash or key encoding, or more usages. These are
+ * compared only when this digest shows that the spec has changed them since the Secret was written.
+ */
+export function issuedFor({ duration, keyEncoding, profile }: CertificateSpec): string {
+  const fields = [duration, keyEncoding, profile.keyUsages, profile.extendedKeyUsages.toSorted(), profile.hash];
+  return createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 16);
+}
+
+function includesAll<T>(all: readonly T[], some: readonly T[]): boolean {
+  const set = new Set(all);
+  return some.every((item) => set.has(item));
+}
+
+function sameSet<T>(one: readonly T[] = [], other: readonly T[] = []): boolean {
+  return includesAll(one, other) && includesAll(other, one);
+}
+
+/** The fields of the spec that the certificate does not fulfil. */
+export function mismatches(spec: CertificateSpec, certificate: CertificateAndKey, exactly: boolean): string[] {
+  const [wanted, found] = [spec.profile, profileOf(certificate)];
+  const attributes = (Object.keys(ATTRIBUTES) as (keyof SubjectName)[]).filter((name) => name !== 'commonName');
+  // A certificate that lists no usages is good for all.
+  const allows = <T>(has: readonly T[], needs: readonly T[]): boolean =>
+    exactly ? sameSet(has, needs) : has.length === 0 || includesAll(has, needs);
+  const fulfilled = {
+    commonName: sameSet(found.subject.commonName, wanted.subject.commonName),
+    subject: attributes.every((name) => sameSet(found.subject[name], wanted.subject[name])),
+    dnsNames: sameSet(found.dnsNames, wanted.dnsNames),
+    ipAddresses: sameSet(found.ipAddresses, wanted.ipAddresses),
+    uris: sameSet(found.uris, wanted.uris),
+    emailAddresses: sameSet(found.emailAddresses, wanted.emailAddresses),
+    isCA: found.isCa === wanted.isCa,
+    usages: allows(found.keyUsages, wanted.keyUsages) && allows(found.extendedKeyUsages, wanted.extendedKeyUsages),
+    privateKey: isSameKind(keySpecOf(certificate.key), spec.key),
+    duration: !exactly || Math.abs(certificate.notAfter - certificate.notBefore - spec.duration) <= SECOND,
+    // An Ed25519 CA has no hash to choose.
+    signatureAlgorithm: !exactly || !wanted.hash || !found.hash || found.hash === wanted.hash,
+  };
+  return Object.entries(fulfilled).flatMap(([field, isFulfilled]) => (isFulfilled ? [] : [`spec.${field}`]));
+}
+
+function specMismatches(
+  spec: CertificateSpec,
+  { state, key = '' }: StoredCertificate,
+  { leaf }: IssuedChain,
+): string[] {
+  const exactly = state?.issuedFor !== undefined && state.issuedFor !== issuedFor(spec);
+  const fields = mismatches(spec, leaf, exactly);
+  return exactly && key !== encodeKey(leaf.key, spec.keyEncoding) ? [...fields, 'spec.privateKey.encoding'] : fields;
+}
+
+/** Undefined if the Secret does not say who issued it. */
+function namesIssuer({ annotations }: StoredCertificate, { name, kind, group }: IssuerRef): boolean | undefined {
+  const noted = (part: keyof IssuerRef): string | undefined => annotations[ISSUER_ANNOTATIONS[part]];
+  if (noted('name') === undefined) return undefined;
+  return (
+    noted('name') === name &&
+    (noted('kind') || 'Issuer') === (kind || 'Issuer') &&
+    (noted('group') || GROUP) === (group || GROUP)
+  );
+}
+
+function isFrom(signer: Signer, { leaf, intermediates, root }: IssuedChain): boolean {
+  if (signer.is === 'selfSigned') return signed(leaf, leaf);
+  const wanted = chainUnder(signer.ca);
+  const cas = (list: readonly Certificate[], top: Certificate): string => toBundle([...list, top]);
+  return signed(signer.ca.leaf, leaf) && cas(intermediates, root) === cas(wanted.intermediates, wanted.root);
+}
+
+/** The id of the `cainjector rotate` request that a self-signed Certificate has yet to fulfil. */
+export function openRequest({ stored, signer }: ReissueFacts): string | undefined {
+  if (!stored || signer?.is !== 'selfSigned') return undefined;
+  const [request, response] = [readRequest(stored.annotations), readResponse(stored.annotations)];
+  if (needsNewCa(request, response)) return request?.id;
+  return response && response.ca === stored.state?.next ? response.id : undefined;
+}
+
+/** Undefined while the stored certificate stays. */
+export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefined {
+  const { spec, stored, signer, renewRequested } = facts;
+  if (!stored) return { reason: 'DoesNotExist', because: 'the Secret does not exist' };
+  const { served } = stored;
+  if (!served || stored.misplaced)
+    return { reason: 'InvalidKeyPair', because: 'tls.crt and tls.key are not a certificate and its key' };
+  if (now >= endOf(served))
+    return { reason: 'Expired', because: `the certificate or its CA expired at ${timestamp(endOf(served))}` };
+  if (isPremature(served, now))
+    return { reason: 'Expired', because: `the certificate is not valid before ${timestamp(startOf(served))}` };
+  if (whyUnverifiable(served.leaf, casOf(served)))
+    return { reason: 'InvalidKeyPair', because: 'the certificate does not verify under its CA' };
+
+  const fromSigner = signer && isFrom(signer, served);
+  if (!(namesIssuer(stored, spec.issuerRef) ?? fromSigner))
+    return { reason: 'IncorrectIssuer', because: 'the certificate is from another issuer' };
+  const fields = specMismatches(spec, stored, served);
+  if (fields.length > 0)
+    return { reason: 'SecretMismatch', because: `the certificate does not match ${fields.join(', ')}` };
+
+  if (fromSigner === false) return { reason: 'Renewing', because: "the issuer's CA has changed" };
+  if (openRequest(facts)) return { reason: 'Renewing', because: '"cainjector rotate" asked for a new key' };
+  if (renewRequested && renewRequested !== stored.state?.renewed)
+    return { reason: 'Renewing', because: '"cmctl renew" asked for it' };
+  return now >= renewalTime(spec, served.leaf) ? { reason: 'Renewing', because: 'renewal is due' } : undefined;
+}

@@ -1,0 +1,40 @@
+// Would a client accept this chain? It is the API server's verifier, for the usages that the certificate itself names.
+import type { Certificate } from '../../pki/certificate.ts';
+import type { X509 } from '../../pki/parse/x509.ts';
+import { nameIn, untrusted, type VerifyError } from '../../pki/verify/errors.ts';
+import { findPaths, parse } from '../../pki/verify/paths.ts';
+import { ANY_USAGE, usageName } from '../../api/usages.ts';
+
+/** A CA's extended key usage limits all that it signs. A certificate that names none asks for nothing in particular. */
+function usageCheckFor({ extendedKeyUsage: asked }: X509): (ca: X509) => VerifyError | undefined {
+  return ({ extendedKeyUsage: allowed }) => {
+    if (allowed.length === 0 || allowed.includes(ANY_USAGE)) return undefined;
+    const barred = asked.find((usage) => usage !== ANY_USAGE && !allowed.includes(usage));
+    if (barred === undefined) return undefined;
+    return untrusted(
+      `has an extended key usage without "${usageName(barred)}"`,
+      'Take that out of spec.usages, or use another CA',
+    );
+  };
+}
+
+/** A new CA verifies by itself under any path length, but then nothing that it signs would. */
+function pathLengthError(cas: readonly Certificate[]): string | undefined {
+  const full = cas.find((ca, below) => (parse(ca).basicConstraints?.pathLength ?? Infinity) <= below);
+  const fix = 'Remove spec.isCA, or use another CA.';
+  return full && `depends on ${nameIn(full.subject)}, whose path length allows no further CA. ${fix}`;
+}
+
+/**
+ * Why the certificate does not verify through `cas`, which go from its signer up to the root, and the fix. It completes
+ * a sentence whose subject is the certificate. Whether the chain has expired is not judged.
+ */
+export function whyUnverifiable(certificate: Certificate, cas: readonly Certificate[]): string | undefined {
+  if (cas.length === 0) return undefined;
+  const leaf = parse(certificate);
+  const start = Math.max(...cas.map(({ notBefore }) => notBefore));
+  const { paths, error } = findPaths(leaf, cas.slice(0, -1), cas.slice(-1), start, Infinity, usageCheckFor(leaf));
+  if (paths.length > 0) return leaf.basicConstraints?.isCa ? pathLengthError(cas) : undefined;
+  if (error) return `${error.text} ${error.fix}`;
+  return 'has the same key and subject as a CA above it. Give it another commonName.';
+}

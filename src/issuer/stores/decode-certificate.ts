@@ -1,0 +1,155 @@
+// Reads a Certificate's Secret, and names the two that may stand beside it. docs/certificates.md describes the formats,
+// and every later release must read version 1 as it is here.
+import { createHash } from 'node:crypto';
+import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
+import { type Certificate, distinct } from '../../pki/certificate.ts';
+import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
+import type { NamespacedName } from '../../kube/names.ts';
+import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
+import { annotationsOf, keyPairFiles } from './format.ts';
+import type { Contents } from './store.ts';
+import {
+  certificatesIn,
+  type IssuedChain,
+  choosePath,
+  isReadable,
+  MAX_PEM_BYTES,
+  pathsFrom,
+} from '../lifecycle/chain.ts';
+import { keySpecOf } from '../lifecycle/keys.ts';
+import { IssuanceError } from '../../api/problem.ts';
+
+export const STATE = 'cainjector/certificate-state';
+export const COMMON_NAME = 'cert-manager.io/common-name';
+const VERSION = 1;
+const MAX_NAME = 253;
+
+/** What the Secret's data does not show. It is written together with the data, so a crash cannot part the two. */
+export interface SecretState {
+  revision?: number;
+  /** A digest of the spec's fields that are compared exactly only once they change. */
+  issuedFor?: string;
+  /** The SHA-256 of a root that is in `ca.crt`, and does not sign yet. */
+  next?: string;
+  /** The time of the last `cmctl renew` that was carried out. */
+  renewed?: string;
+  /** The time of one that waits for `next` to be trusted. */
+  renewing?: string;
+  /** A takeover is under way, and `tls.key` is still the one from before it. */
+  foreignKey?: true;
+  /** A digest of the keystores and of what they were made from. */
+  keystores?: string;
+  /** The keys that the spec asked for. They are removed when it no longer does. */
+  files?: string[];
+  labels?: string[];
+  annotations?: string[];
+}
+
+export interface StoredCertificate extends Contents {
+  /** Absent if we have never written the Secret. */
+  state?: SecretState;
+  /** The certificate that Pods serve, if the key is its own. */
+  served?: IssuedChain;
+  /** `served` is under certgen's keys, `cert` and `key`. */
+  misplaced: boolean;
+  /** `tls.key`, if it is a private key. */
+  key?: string;
+  /** What `ca.crt` holds. */
+  published: readonly Certificate[];
+  /** That, and at a takeover what certgen's `ca` holds. */
+  trusted: readonly Certificate[];
+}
+
+/** The next certificate of a self-signed Certificate. */
+export interface Pending extends CertificateAndKey {
+  /** The rotation request that it was made for. */
+  requestId?: string;
+}
+
+function readState(text: string | undefined): SecretState | undefined {
+  const value = parseJson(text ?? '');
+  const [version, revision] = [at(value, 'version'), at(value, 'revision')];
+  if (typeof version === 'number' && version > VERSION) {
+    const message = `The Secret's ${STATE} is of version ${version}, and this release knows ${VERSION}. Upgrade cainjector.`;
+    throw new IssuanceError('SecretConflict', message);
+  }
+  if (version !== VERSION) return undefined;
+  const strings = (name: string): string[] => listAt(value, name).filter((item) => typeof item === 'string');
+  return {
+    revision: Number.isSafeInteger(revision) ? Number(revision) : undefined,
+    issuedFor: stringAt(value, 'issuedFor'),
+    next: stringAt(value, 'next'),
+    renewed: stringAt(value, 'renewed'),
+    renewing: stringAt(value, 'renewing'),
+    foreignKey: at(value, 'foreignKey') === true || undefined,
+    keystores: stringAt(value, 'keystores'),
+    files: strings('files'),
+    labels: strings('labels'),
+    annotations: strings('annotations'),
+  };
+}
+
+export function writeState(state: SecretState): string {
+  const present = Object.entries(state).filter(([, value]) => !Array.isArray(value) || value.length > 0);
+  return JSON.stringify({ version: VERSION, ...Object.fromEntries(present) });
+}
+
+/** The first certificate of a file, if Go can use it and the key is its own. */
+export function readPair(certificates: Buffer | undefined, key: Buffer | undefined): CertificateAndKey | undefined {
+  const pair = key && keySpecOf(key) && readCertificateAndKey(certificates?.subarray(0, MAX_PEM_BYTES), key);
+  return pair && isReadable(pair) ? pair : undefined;
+}
+
+/** What is damaged counts as absent. `issuerRoot` completes the chain if `ca.crt` has lost it. */
+export function readStored(contents: Contents, now: number, issuerRoot?: Certificate): StoredCertificate {
+  const { files, annotations } = contents;
+  const state = readState(annotations[STATE]);
+  const misplaced = files['tls.crt'] === undefined && files['tls.key'] === undefined;
+  const [certificates, key] = misplaced ? [files.cert, files.key] : [files['tls.crt'], files['tls.key']];
+  const published = certificatesIn(files['ca.crt']);
+  const trusted = distinct([...published, ...(state ? [] : certificatesIn(files.ca))]);
+  const leaf = readPair(certificates, key);
+  const candidates = [...certificatesIn(certificates).slice(1), ...trusted, ...(issuerRoot ? [issuerRoot] : [])];
+  return {
+    ...contents,
+    state,
+    served: leaf && choosePath(pathsFrom(leaf, candidates), now),
+    misplaced,
+    key: !misplaced && key && keySpecOf(key) ? key.toString() : undefined,
+    published,
+    trusted,
+  };
+}
+
+function secretBeside({ namespace, name }: NamespacedName, suffix: string): NamespacedName {
+  const room = MAX_NAME - suffix.length;
+  const digest = createHash('sha256').update(name).digest('hex').slice(0, 16);
+  const stem = name.length > room ? name.slice(0, room - digest.length) + digest : name;
+  return { namespace, name: stem + suffix };
+}
+
+export function pendingSecretOf(secret: NamespacedName): NamespacedName {
+  return secretBeside(secret, '-cainjector-next');
+}
+
+export function previousSecretOf(secret: NamespacedName): NamespacedName {
+  return secretBeside(secret, '-cainjector-previous');
+}
+
+/** The `cainjector/owner` of those two. It names the Secret, which outlives any one Certificate. */
+export function ownerOf({ namespace, name }: NamespacedName): string {
+  return `Secret/${namespace}/${name}`;
+}
+
+export function readPending({ files, annotations }: Contents): Pending | undefined {
+  const pair = readPair(files['next.crt'], files['next.key']);
+  return pair && { ...pair, requestId: readResponse(annotations)?.id };
+}
+
+export function encodePending(pending: Pending, owner: string): Contents {
+  const { requestId: id, sha256: ca } = pending;
+  return {
+    files: keyPairFiles('next', pending),
+    annotations: { ...annotationsOf({ owner, role: 'ca' }), [ROTATION_RESPONSE]: id && writeResponse({ id, ca }) },
+  };
+}

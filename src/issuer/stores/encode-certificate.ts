@@ -1,0 +1,175 @@
+// What a Certificate's Secret must hold: cert-manager's keys, annotations and label, and our own state.
+import { createHmac } from 'node:crypto';
+import { CERTIFICATE_NAME } from '../../base/annotations.ts';
+import { type Certificate, toBundle } from '../../pki/certificate.ts';
+import type { SubjectName } from '../../pki/sign.ts';
+import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from './rotation-request.ts';
+import type { Contents } from './store.ts';
+import { type IssuedChain, derOf } from '../lifecycle/chain.ts';
+import type { KeyOrigin } from '../lifecycle/claim.ts';
+import { encodeKey } from '../lifecycle/keys.ts';
+import { rootsFor } from '../lifecycle/plan.ts';
+import { profileOf } from '../lifecycle/profile.ts';
+import { type ReissueFacts, issuedFor, ISSUER_ANNOTATIONS } from '../lifecycle/reissue.ts';
+import { COMMON_NAME, STATE, writeState } from './decode-certificate.ts';
+
+export interface SecretWrite extends ReissueFacts {
+  /** The Certificate's. */
+  name: string;
+  chain: IssuedChain;
+  /** `new` replaces the stored certificate. One that is `unfit` stays only until its successor is trusted. */
+  is: 'new' | 'fit' | 'unfit';
+  /** The Certificate's `status.revision`. */
+  revision: number;
+  next?: Certificate;
+  keyOrigin?: KeyOrigin;
+  response?: RotationResponse;
+  /** Of the keystores. */
+  password?: string;
+}
+
+type Files = Contents['files'];
+
+const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
+const KEYSTORES = ['keystore.p12', 'truststore.p12'];
+const OPTIONAL_FILES = ['key.der', 'tls-combined.pem', ...KEYSTORES];
+
+const SUBJECT_ANNOTATIONS: Record<Exclude<keyof SubjectName, 'commonName' | 'serialNumber'>, string> = {
+  organizations: 'cert-manager.io/subject-organizations',
+  organizationalUnits: 'cert-manager.io/subject-organizationalunits',
+  countries: 'cert-manager.io/subject-countries',
+  provinces: 'cert-manager.io/subject-provinces',
+  localities: 'cert-manager.io/subject-localities',
+  postalCodes: 'cert-manager.io/subject-postalcodes',
+  streetAddresses: 'cert-manager.io/subject-streetaddresses',
+};
+
+/** One record, as Go's encoding/csv writes it. */
+function csv(values: readonly string[]): string {
+  return values.map((value) => (/[,"\r\n]|^\s|^\\\.$/.test(value) ? `"${value.replaceAll('"', '""')}"` : value)).join();
+}
+
+function nameAnnotations(certificate: Certificate): Contents['annotations'] {
+  const { subject, dnsNames, ipAddresses, uris, emailAddresses } = profileOf(certificate);
+  const lists = Object.entries(SUBJECT_ANNOTATIONS).map(([attribute, annotation]) => {
+    const values = subject[attribute as keyof SubjectName];
+    return [annotation, values && csv(values)] as const;
+  });
+  return {
+    [COMMON_NAME]: subject.commonName?.at(-1) ?? '',
+    'cert-manager.io/alt-names': csv(dnsNames),
+    'cert-manager.io/ip-sans': csv(ipAddresses),
+    'cert-manager.io/uri-sans': csv(uris),
+    'cert-manager.io/email-sans': csv(emailAddresses) || undefined,
+    'cert-manager.io/subject-serialnumber': subject.serialNumber?.at(-1),
+    ...Object.fromEntries(lists),
+  };
+}
+
+/** Keystores are salted, so a digest tells whether the stored ones are still right. */
+async function keystoresFor(write: SecretWrite, roots: Certificate[]): Promise<{ files: Files; digest?: string }> {
+  const { spec, stored, chain, password = '' } = write;
+  if (!spec.pkcs12) return { files: {} };
+  const { profile } = spec.pkcs12;
+  // The private key is in the digest, so that whoever sees only the annotation cannot guess the password from it.
+  const digestOf = (files: Files): string =>
+    createHmac('sha256', chain.leaf.key)
+      .update(JSON.stringify([profile, password, toBundle([chain.leaf, ...roots])]))
+      .update(Buffer.concat(KEYSTORES.flatMap((name) => files[name] ?? [])))
+      .digest('hex')
+      .slice(0, 32);
+  const present = Object.fromEntries(KEYSTORES.map((name) => [name, stored?.files[name]]));
+  const adopted =
+    write.is === 'fit' && !write.next && !stored?.state && KEYSTORES.every((name) => present[name]?.length);
+  if (adopted || stored?.state?.keystores === digestOf(present)) return { files: present, digest: digestOf(present) };
+  const { makeKeystore, makeTruststore } = await import('./pkcs12.ts');
+  const files = {
+    'keystore.p12': makeKeystore(chain, profile, password),
+    'truststore.p12': makeTruststore(roots, profile, password),
+  };
+  return { files, digest: digestOf(files) };
+}
+
+function removing(keys: readonly string[] = []): Record<string, undefined> {
+  return Object.fromEntries(keys.map((key) => [key, undefined]));
+}
+
+/** The keys to set in the Secret and, as undefined, to remove. All others stay. */
+export async function encodeSecret(write: SecretWrite, now: number): Promise<Contents> {
+  const { spec, stored, chain, next, response } = write;
+  const { issuerRef, secretTemplate } = spec;
+  const state = stored?.state;
+  const isNew = write.is === 'new';
+  const openRenewal = write.renewRequested === state?.renewed ? undefined : write.renewRequested;
+  const roots = rootsFor(stored, chain.root, next, now);
+  const pair = isNew
+    ? {
+        'tls.crt': Buffer.from(toBundle([chain.leaf, ...chain.intermediates])),
+        'tls.key': Buffer.from(encodeKey(chain.leaf.key, spec.keyEncoding)),
+      }
+    : { 'tls.crt': stored?.files['tls.crt'], 'tls.key': stored?.files['tls.key'] };
+
+  const keystores = await keystoresFor(write, roots);
+  const optional: Files = { ...keystores.files };
+  const { 'tls.crt': certificates, 'tls.key': key } = pair;
+  if (key && spec.outputFormats.includes('DER')) optional['key.der'] = derOf(key.toString());
+  if (key && certificates && spec.outputFormats.includes('CombinedPEM'))
+    optional['tls-combined.pem'] = Buffer.concat([key, Buffer.from('\n'), certificates]);
+
+  const issuer = {
+    [ISSUER_ANNOTATIONS.name]: issuerRef.name,
+    [ISSUER_ANNOTATIONS.kind]: issuerRef.kind,
+    [ISSUER_ANNOTATIONS.group]: issuerRef.group,
+  };
+  return {
+    files: {
+      ...removing(state?.files?.filter((name) => OPTIONAL_FILES.includes(name))),
+      ...pair,
+      ...optional,
+      // Another writer's layout of the same certificates stays.
+      ...(toBundle(roots) !== toBundle(stored?.published ?? []) && { 'ca.crt': Buffer.from(toBundle(roots)) }),
+    },
+    labels: {
+      // The store would add its own label to a new Secret.
+      ...(!stored && removing(['app.kubernetes.io/managed-by'])),
+      ...removing(state?.labels),
+      ...secretTemplate.labels,
+      [PART_OF_CERT_MANAGER]: 'true',
+    },
+    annotations: {
+      ...removing(state?.annotations),
+      ...secretTemplate.annotations,
+      ...nameAnnotations(chain.leaf),
+      ...(write.is !== 'unfit' && issuer),
+      ...(response && { [ROTATION_RESPONSE]: writeResponse(response) }),
+      [CERTIFICATE_NAME]: write.name,
+      [STATE]: writeState({
+        revision: isNew ? Math.max(write.revision, state?.revision ?? 0) + 1 : state?.revision,
+        issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec),
+        next: next?.sha256,
+        renewed: (isNew && write.renewRequested) || state?.renewed,
+        renewing: next && (next.sha256 === state?.next ? state.renewing : openRenewal),
+        foreignKey: (write.is === 'unfit' && write.keyOrigin === 'foreign') || undefined,
+        keystores: keystores.digest,
+        files: Object.keys(optional),
+        labels: Object.keys(secretTemplate.labels),
+        annotations: Object.keys(secretTemplate.annotations),
+      }),
+    },
+  };
+}
+
+export function changesData(stored: Contents | undefined, wanted: Contents): boolean {
+  return Object.entries(wanted.files).some(([name, bytes]) => {
+    const present = stored?.files[name];
+    return bytes && present ? !bytes.equals(present) : bytes !== present;
+  });
+}
+
+export function changesAnything(stored: Contents | undefined, wanted: Contents): boolean {
+  const differs = (part: 'annotations' | 'labels'): boolean => {
+    const present = new Map(Object.entries(stored?.[part] ?? {}));
+    return Object.entries(wanted[part] ?? {}).some(([key, value]) => present.get(key) !== value);
+  };
+  return changesData(stored, wanted) || differs('annotations') || differs('labels');
+}

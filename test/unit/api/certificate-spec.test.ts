@@ -1,0 +1,120 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { readCertificateSpec, readIssuerSpec } from '../../../src/api/certificate-spec.ts';
+
+const BASE = { secretName: 'tls', issuerRef: { name: 'self' }, dnsNames: ['a'] };
+const pkcs12 = (fields: object) => ({ keystores: { pkcs12: { create: true, ...fields } } });
+
+test.each([
+  [{ secretName: 'A/b' }, 'spec.secretName'],
+  [{ issuerRef: {} }, 'spec.issuerRef.name is missing'],
+  [{ issuerRef: { name: 'a', kind: 'issuer' } }, 'one of Issuer, ClusterIssuer'],
+  [{ dnsNames: [] }, 'has no name'],
+  [{ dnsNames: ['bücher.example'] }, 'Punycode'],
+  [{ dnsNames: [null] }, 'spec.dnsNames[0]'],
+  [{ commonName: 'ü'.repeat(33) }, 'longer than 64 bytes'],
+  [{ commonName: '\ud800' }, 'spec.commonName'],
+  [{ ipAddresses: ['10.0.0.256'] }, 'spec.ipAddresses[0]'],
+  [{ uris: ['https://a..b/'] }, 'spec.uris[0]'],
+  [{ emailAddresses: ['A <a@example.com>'] }, 'spec.emailAddresses[0]'],
+  [{ duration: '59m' }, 'at least 1h'],
+  [{ duration: '90d' }, '2160h'],
+  [{ duration: 3600 }, 'must be a string'],
+  [{ renewBefore: '4m' }, 'at least 5m'],
+  [{ renewBefore: '2160h' }, 'shorter than spec.duration'],
+  [{ renewBefore: '1h', renewBeforePercentage: 5 }, 'both set'],
+  [{ renewBeforePercentage: 100 }, 'from 1 to 99'],
+  [{ privateKey: { size: 1024 } }, '2048 to 8192'],
+  [{ privateKey: { size: 2049 } }, 'multiple of 8'],
+  [{ privateKey: { algorithm: 'ECDSA', size: 2048 } }, '256, 384 or 521'],
+  [{ privateKey: { algorithm: 'rsa' } }, 'one of RSA, ECDSA, Ed25519'],
+  [{ signatureAlgorithm: 'ECDSAWithSHA256' }, 'SHA256WithRSA'],
+  [{ isCA: 'true' }, 'without quotes'],
+  [{ usages: ['constructor'] }, 'spec.usages[0]'],
+  [{ secretTemplate: { labels: { a: 'b c' } } }, 'not a valid label'],
+  [{ secretTemplate: { annotations: { 'cert-manager.io/certificate-name': 'a' } } }, "the controller's to write"],
+  [{ secretTemplate: { annotations: { 'cainjector/owner': 'a' } } }, "the controller's to write"],
+  [{ additionalOutputFormats: [{ type: 'PEM' }] }, 'DER, CombinedPEM'],
+  [pkcs12({}), 'either password or passwordSecretRef'],
+  [pkcs12({ passwordSecretRef: { name: 'a' } }), 'passwordSecretRef.key is missing'],
+  [pkcs12({ password: 'a'.repeat(1025) }), 'longer than 1024 bytes'],
+])('%j is invalid', (fields, message) => {
+  expect(readCertificateSpec({ ...BASE, ...fields }).problem).toEqual({
+    reason: 'InvalidSpec',
+    message: expect.stringContaining(message),
+  });
+});
+
+test.each([
+  [{ otherNames: [{}] }, 'spec.otherNames'],
+  [{ nameConstraints: { critical: true } }, 'spec.nameConstraints'],
+  [{ renewal: { policy: 'Disabled' } }, 'spec.renewal'],
+  [{ keystores: { jks: { create: true } } }, 'spec.keystores.jks'],
+  [pkcs12({ password: 'a', profile: 'Modern2026' }), 'Modern2026'],
+])('%j needs cert-manager', (fields, name) => {
+  const { problem } = readCertificateSpec({ ...BASE, ...fields });
+  expect(problem).toEqual({ reason: 'Unsupported', message: expect.stringContaining(name) });
+  expect(problem?.message).toContain('needs cert-manager');
+});
+
+test.each([
+  [{ dnsName: ['a'] }, 'the nearest field is dnsNames'],
+  [{ keyUsages: ['server auth'] }, 'spec.keyUsages '],
+  [{ organization: ['a'] }, 'spec.organization '],
+  [{ subject: { organization: ['a'] } }, 'spec.subject.organization '],
+  [{ issuerRef: { name: 'self', namespace: 'a' } }, 'spec.issuerRef.namespace '],
+])('%j, which cert-manager does not have either, is ignored with a warning', (fields, message) => {
+  expect(readCertificateSpec({ ...BASE, ...fields })).toEqual({
+    value: readCertificateSpec(BASE).value,
+    warnings: [{ reason: 'UnknownField', message: expect.stringContaining(message) }],
+  });
+});
+
+test('what a template leaves of an unset option counts as absent', () => {
+  const empty = {
+    literalSubject: '',
+    otherNames: [],
+    duration: null,
+    usages: [],
+    privateKey: { size: 0 },
+    secretTemplate: { labels: { team: null } },
+    keystores: { jks: { create: false } },
+  };
+  expect(readCertificateSpec({ ...BASE, ...empty })).toEqual(readCertificateSpec(BASE));
+});
+
+test.each([
+  [{}, 'InvalidSpec'],
+  [{ selfSigned: null }, 'InvalidSpec'],
+  [{ selfSigned: {}, ca: { secretName: 'a' } }, 'InvalidSpec'],
+  [{ vault: {} }, 'Unsupported'],
+  [{ venafi: {} }, 'Unsupported'],
+  [{ selfSigned: { crlDistributionPoints: ['a'] } }, 'Unsupported'],
+  [{ ca: { secretName: 'a', ocspServers: ['a'] } }, 'Unsupported'],
+])('the issuer %j is %s', (spec, reason) => expect(readIssuerSpec(spec).problem?.reason).toBe(reason));
+
+test('any JSON in any field gives a spec or a short message of one line', () => {
+  const fields = fc.constantFrom(
+    'subject',
+    'dnsNames',
+    'uris',
+    'duration',
+    'privateKey',
+    'usages',
+    'secretTemplate',
+    'keystores',
+    'issuerRef',
+    'additionalOutputFormats',
+  );
+  fc.assert(
+    fc.property(
+      fc.oneof(fields, fc.string({ unit: 'binary' })),
+      fc.jsonValue({ stringUnit: 'binary' }),
+      (field, value) => {
+        const { value: spec, problem } = readCertificateSpec({ ...BASE, [field]: value });
+        if (!spec) expect(problem.message).toMatch(/^\P{Cc}{10,1500}$/u);
+      },
+    ),
+    { seed: 1, numRuns: 1000 },
+  );
+});

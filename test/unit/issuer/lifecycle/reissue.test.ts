@@ -1,0 +1,209 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { type IssuedChain, chainUnder } from '../../../../src/issuer/lifecycle/chain.ts';
+import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
+import { nextStep, rootsFor } from '../../../../src/issuer/lifecycle/plan.ts';
+import {
+  mismatches,
+  renewalTime,
+  type Signer,
+  validityFor,
+  whyReissue,
+} from '../../../../src/issuer/lifecycle/reissue.ts';
+import { changesAnything, encodeSecret } from '../../../../src/issuer/stores/encode-certificate.ts';
+import { type CertificateSpec, readCertificateSpec } from '../../../../src/api/certificate-spec.ts';
+import {
+  pendingSecretOf,
+  readPending,
+  readStored,
+  type StoredCertificate,
+} from '../../../../src/issuer/stores/decode-certificate.ts';
+import { isObjectName } from '../../../../src/kube/names.ts';
+import { signCertificate } from '../../../../src/pki/sign.ts';
+
+const NOW = Date.parse('2030-01-01T00:00:00.700Z');
+const [HOUR, DAY] = [3_600_000, 86_400_000];
+const SELF: Signer = { is: 'selfSigned' };
+const BASE = { secretName: 'tls', issuerRef: { name: 'issuer' }, dnsNames: ['a'], privateKey: { algorithm: 'ECDSA' } };
+const specOf = (fields: object = {}) => readCertificateSpec({ ...BASE, ...fields }).value!;
+
+const RSA = { algorithm: 'RSA', size: 2048 } as const;
+const rsaKey = generateKey(RSA);
+
+/** The Secret after the controller has issued into it. */
+async function issue(
+  spec: CertificateSpec,
+  signer: Signer,
+  stored?: StoredCertificate,
+  now = NOW,
+  sameKey?: string,
+): Promise<StoredCertificate> {
+  const ca = signer.is === 'ca' ? signer.ca : undefined;
+  const key = sameKey ?? (await (spec.key.algorithm === 'RSA' ? rsaKey : generateKey(spec.key)));
+  const leaf = signCertificate(spec.profile, validityFor(spec, now), key, ca?.leaf);
+  const chain: IssuedChain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
+  return readStored(
+    await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, password: 'p' }, now),
+    now,
+  );
+}
+
+const signerIn = ({ served }: StoredCertificate): Signer => ({ is: 'ca', ca: served!, annotations: {} });
+const caSpec = (fields: object = {}) => specOf({ isCA: true, commonName: 'ca', duration: '200000h', ...fields });
+
+test('what is issued satisfies its own spec until it is due, so nothing is reissued or rewritten in a loop', async () => {
+  const root = signerIn(await issue(caSpec({ privateKey: {} }), SELF, undefined, NOW, await generateKey(RSA)));
+  const intermediate = signerIn(await issue(caSpec({ privateKey: { algorithm: 'Ed25519' } }), root));
+  const text = fc.oneof(fc.string({ unit: 'binary', maxLength: 12 }), fc.string({ maxLength: 12 }), fc.constant('ca'));
+  const few = <T>(item: fc.Arbitrary<T>) => fc.array(item, { maxLength: 3 });
+  const some = (fields: Record<string, fc.Arbitrary<unknown>>) => fc.record(fields, { requiredKeys: [] });
+  const options = some({
+    commonName: text,
+    subject: some({ organizations: few(text), countries: few(text), postalCodes: few(text), serialNumber: text }),
+    dnsNames: few(fc.oneof(fc.domain(), fc.constantFrom('A.b.', '*.c', '10.0.0.1', 'a, b'))),
+    ipAddresses: few(fc.oneof(fc.ipV4(), fc.ipV6(), fc.constant('::ffff:10.0.0.1'))),
+    uris: few(fc.webUrl({ withQueryParameters: true, withFragments: true })),
+    emailAddresses: few(fc.emailAddress()),
+    isCA: fc.boolean(),
+    usages: few(
+      fc.constantFrom(
+        'signing',
+        'digital signature',
+        'cert sign',
+        'decipher only',
+        'any',
+        's/mime',
+        'email protection',
+        'netscape sgc',
+      ),
+    ),
+    duration: fc.oneof(
+      fc.integer({ min: HOUR, max: 1e12 }).map((time) => `${time}ms`),
+      fc.constant('2500000h'),
+    ),
+    additionalOutputFormats: few(fc.constantFrom({ type: 'DER' }, { type: 'CombinedPEM' })),
+    secretTemplate: some({ labels: fc.constant({ constructor: 'a' }), annotations: fc.constant({ 'a/b': '' }) }),
+  });
+  const renewal = fc.oneof(
+    some({ renewBefore: fc.constantFrom('5m', '59m59.9s') }),
+    some({ renewBeforePercentage: fc.integer({ min: 1, max: 99 }) }),
+  );
+  const key = fc.constantFrom(
+    { privateKey: { encoding: 'PKCS8' }, signatureAlgorithm: 'SHA384WithRSA' },
+    { privateKey: {} },
+    { privateKey: { algorithm: 'ECDSA', size: 384 }, signatureAlgorithm: 'ECDSAWithSHA512' },
+    { privateKey: { algorithm: 'ECDSA' } },
+    { privateKey: { algorithm: 'Ed25519', size: 256 } },
+  );
+  await fc.assert(
+    fc.asyncProperty(
+      options,
+      renewal,
+      key,
+      fc.constantFrom(SELF, root, intermediate),
+      async (fields, renew, keyFields, signer) => {
+        const spec = specOf({ ...fields, ...renew, ...keyFields });
+        fc.pre(spec !== undefined);
+        const stored = await issue(spec, signer);
+        const { served } = stored;
+        expect(mismatches(spec, served!.leaf, true)).toEqual([]);
+        const due = Math.min(renewalTime(spec, served!.leaf), served!.root.notAfter);
+        expect(due).toBeGreaterThan(NOW + 4000);
+        for (const now of [NOW, due - 1]) expect(whyReissue({ spec, stored, signer }, now)).toBeUndefined();
+        expect(whyReissue({ spec, stored, signer }, due)).toBeDefined();
+        const again = await encodeSecret({ spec, stored, name: 'web', chain: served!, is: 'fit', revision: 1 }, NOW);
+        expect(changesAnything(stored, again)).toBe(false);
+      },
+    ),
+    { seed: Number(process.env.CAINJECTOR_SPEC_SEED ?? 1), numRuns: Number(process.env.CAINJECTOR_SPEC_RUNS ?? 150) },
+  );
+}, 600_000);
+
+test.each([
+  [{ commonName: 'b' }, 'spec.commonName'],
+  [{ subject: { localities: ['b'] } }, 'spec.subject'],
+  [{ dnsNames: ['a.'] }, 'spec.dnsNames'],
+  [{ ipAddresses: ['::1'] }, 'spec.ipAddresses'],
+  [{ uris: ['a:b'] }, 'spec.uris'],
+  [{ emailAddresses: ['a@b'] }, 'spec.emailAddresses'],
+  [{ isCA: true }, 'spec.isCA'],
+  [{ usages: ['signing'] }, 'spec.usages'],
+  [{ duration: '2161h' }, 'spec.duration'],
+  [{ signatureAlgorithm: 'ECDSAWithSHA384' }, 'spec.signatureAlgorithm'],
+  [{ privateKey: {} }, 'spec.privateKey'],
+  [{ privateKey: { algorithm: 'ECDSA', encoding: 'PKCS8' } }, 'spec.privateKey.encoding'],
+  [{ issuerRef: { name: 'issuer', kind: 'ClusterIssuer' } }, 'another issuer'],
+])('a change to %j reissues', async (change, why) => {
+  const stored = await issue(specOf(), SELF);
+  expect(whyReissue({ spec: specOf(change), stored, signer: SELF }, NOW)?.because).toContain(why);
+});
+
+test.each([
+  { issuerRef: { name: 'issuer', kind: 'Issuer', group: 'cert-manager.io' } },
+  {
+    dnsNames: ['a', 'a'],
+    usages: ['key encipherment', 'signing'],
+    duration: '2160h',
+    signatureAlgorithm: 'ECDSAWithSHA256',
+  },
+  { renewBefore: '1h', revisionHistoryLimit: 2, privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' } },
+])('a change to %j does not', async (change) => {
+  const stored = await issue(specOf(), SELF);
+  expect(whyReissue({ spec: specOf(change), stored, signer: SELF }, NOW)).toBeUndefined();
+});
+
+test('a CA that is renewed with the same key still has its leaves reissued, once its root is published', async () => {
+  const first = await issue(caSpec(), SELF);
+  const signer = signerIn(await issue(caSpec(), SELF, first, NOW + DAY, first.key));
+  const facts = { spec: specOf(), stored: await issue(specOf(), signerIn(first)), signer };
+  const reissue = whyReissue(facts, NOW + DAY);
+  expect(reissue).toEqual({ reason: 'Renewing', because: "the issuer's CA has changed" });
+  expect(nextStep({ ...facts, reissue }, NOW + DAY)).toMatchObject({
+    is: 'keep',
+    next: { notBefore: NOW + DAY - 700 },
+  });
+});
+
+test('ca.crt has the root first, then earlier ones until they expire, and at most twenty of those', async () => {
+  const spec = specOf({ duration: '1h' });
+  let stored = await issue(spec, SELF);
+  const made = [stored.served!.root.sha256];
+  for (let minute = 1; minute < 25; minute++) {
+    stored = await issue(spec, SELF, stored, NOW + minute * 60_000);
+    made.unshift(stored.served!.root.sha256);
+  }
+  expect(stored.published.map(({ sha256 }) => sha256)).toEqual(made.slice(0, 21));
+  const later = rootsFor(stored, stored.served!.root, undefined, NOW + HOUR + 22 * 60_000);
+  expect(later.map(({ sha256 }) => sha256)).toEqual(made.slice(0, 2));
+});
+
+test('version 1 of the stored formats is read', async () => {
+  const { files, served } = await issue(specOf(), SELF);
+  const state = {
+    revision: 3,
+    issuedFor: '0',
+    next: 'ab',
+    renewed: 't',
+    keystores: 'c',
+    files: ['key.der'],
+    labels: ['l'],
+    annotations: ['a'],
+  };
+  expect(
+    readStored(
+      { files, annotations: { 'cainjector/certificate-state': JSON.stringify({ version: 1, ...state }) } },
+      NOW,
+    ).state,
+  ).toEqual(state);
+  const pending = readPending({
+    files: { 'next.crt': files['tls.crt'], 'next.key': files['tls.key'] },
+    annotations: { 'cainjector/rotation-response': `{"version":1,"id":"leak","ca":"${served!.leaf.sha256}"}` },
+  });
+  expect(pending).toMatchObject({ sha256: served!.leaf.sha256, requestId: 'leak' });
+});
+
+test('the longest Secret names still get pending Secrets of their own', () => {
+  const names = ['a', 'b'].map((last) => pendingSecretOf({ namespace: 'n', name: `${'a.'.repeat(126)}${last}` }).name);
+  expect(names.filter(isObjectName)).toHaveLength(2);
+  expect(names[0]).not.toBe(names[1]);
+});
