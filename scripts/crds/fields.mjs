@@ -24,7 +24,7 @@ export const int32 = field({ type: 'integer', format: 'int32', ...INT32, [GO_TYP
 export const int64 = field({ type: 'integer', format: 'int64', [GO_TYPE]: 'int64' });
 export const bytes = field({ ...formatted('byte'), [GO_TYPE]: 'bytes' });
 export const time = field({ ...formatted('date-time'), pattern: TIME, [GO_TYPE]: 'time' });
-export const anyJson = field({ 'x-kubernetes-preserve-unknown-fields': true });
+export const anyJson = field({ 'x-kubernetes-preserve-unknown-fields': true, [GO_TYPE]: 'json' });
 export const quantity = field({
   'x-kubernetes-int-or-string': true,
   anyOf: [{ type: 'integer' }, { type: 'string' }],

@@ -16,6 +16,8 @@ const CHECKS = {
   quantity: [`type(v) == int || type(v) == double || ${matches(QUANTITY)}`, 'a quantity such as 100m or 64Mi'],
   int64: [WHOLE, 'a whole number'],
   int32: [`${WHOLE} && v >= ${INT32.minimum} && v <= ${INT32.maximum}`, 'a whole number that fits in 32 bits'],
+  // Go reads 10,000 levels, and a list of objects adds two. No schema can limit depth, and CEL can only count.
+  json: ["'%s'.format([v]).findAll('[[{]').size() < 9000", 'JSON with fewer than 9,000 lists and objects'],
   bytes: ['type(v) == string', 'one string, in base64'],
 };
 

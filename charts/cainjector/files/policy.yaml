@@ -106,5 +106,7 @@ validations:
     message: spec.acme.solvers[].http01.gatewayHTTPRoute.podTemplate.spec.securityContext.fsGroup must be a whole number
   - expression: variables.before.?spec.?acme == variables.after.?spec.?acme || variables.after.?spec.?acme.?solvers.orValue([]).all(x11, x11.?http01.?gatewayHTTPRoute.?podTemplate.?spec.?securityContext.?supplementalGroups.orValue([]).all(x7, [x7].all(v, v == null || (type(v) == int || double(int(v)) == v))))
     message: spec.acme.solvers[].http01.gatewayHTTPRoute.podTemplate.spec.securityContext.supplementalGroups[] must be a whole number
+  - expression: variables.before.?spec.?acme == variables.after.?spec.?acme || variables.after.?spec.?acme.?solvers.orValue([]).all(x7, [x7.?dns01.?webhook.?config.orValue(null)].all(v, v == null || '%s'.format([v]).findAll('[[{]').size() < 9000))
+    message: spec.acme.solvers[].dns01.webhook.config must be JSON with fewer than 9,000 lists and objects
   - expression: variables.before.?spec.?venafi == variables.after.?spec.?venafi || [variables.after.?spec.?venafi.?tpp.?caBundle.orValue(null)].all(v, v == null || type(v) == string)
     message: spec.venafi.tpp.caBundle must be one string, in base64

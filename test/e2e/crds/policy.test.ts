@@ -1,10 +1,20 @@
 // The chart's ValidatingAdmissionPolicy. The CRDs here check nothing, so every refusal is the policy's.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, expect, test } from 'vitest';
-import { eventually, namespace, ROOT, toolOrSkip, useCluster } from '../../../harness/vitest.ts';
+import {
+  collectionPath,
+  eventually,
+  namespace,
+  ref,
+  ROOT,
+  tempDir,
+  toolOrSkip,
+  useCluster,
+} from '../../../harness/vitest.ts';
 import { CHART, helm, kubectl } from '../deploy/clients.ts';
 import { withUndecodableValues } from './bad-values.ts';
-import { certificateWith, fullObjects } from './objects.ts';
+import { build, certificateWith, fullObjects } from './objects.ts';
 import { installUntypedCrds, letThrough, refusalOf, store, writeStatus } from './writes.ts';
 
 const cluster = useCluster();
@@ -26,7 +36,9 @@ beforeEach(async (context) => {
 });
 
 const refusal = () => refusalOf(cluster.api.create(certificateWith({ duration: '90d' }), { dryRun: 'All' }));
-const policies = async () => (await cluster.api.list('ValidatingAdmissionPolicy')).map(({ metadata }) => metadata.name);
+// Kubernetes 1.30 leaves `items` out of an empty list of these.
+const policies = async () =>
+  (await cluster.api.request('GET', collectionPath(ref('ValidatingAdmissionPolicy')))).items ?? [];
 
 /** Installs a release, and returns what uninstalls it. */
 async function install(certificateIssuer = {}, sources = {}) {
@@ -62,6 +74,32 @@ test("it accepts every field, and refuses what Go cannot decode and cert-manager
   const cases = withUndecodableValues(objects);
   expect(cases.length).toBeGreaterThan(150);
   for (const verb of ['create', 'update'] as const) expect(await letThrough(cluster.api, cases, verb)).toEqual([]);
+});
+
+test("it refuses a DNS webhook's config that is nested too deeply to be listed, and no other", async () => {
+  await applyWithKustomize();
+  const create = (config: string) => {
+    const issuer = build('Issuer', { spec: { acme: { solvers: [{ dns01: { webhook: { config: 'CONFIG' } } }] } } });
+    const file = join(tempDir(), 'issuer.json');
+    writeFileSync(file, JSON.stringify(issuer).replace('"CONFIG"', config));
+    return kubectl(
+      cluster,
+      'create',
+      '--raw',
+      '/apis/cert-manager.io/v1/namespaces/default/issuers',
+      '--filename',
+      file,
+    );
+  };
+  await expect(create('['.repeat(9992) + ']'.repeat(9992))).rejects.toThrow('fewer than 9,000');
+  for (const config of [
+    '"text"',
+    '1.5',
+    'true',
+    '{}',
+    JSON.stringify({ a: [null, 1e300, { b: null }], pem: 'A'.repeat(300_000) }),
+  ])
+    expect(await create(config)).toContain('"uid"');
 });
 
 test("it leaves the rest to cert-manager's webhook", async () => {
