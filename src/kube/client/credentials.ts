@@ -172,7 +172,7 @@ export class CredentialProvider {
     }
     if (!user.authProvider) return undefined;
     const { authProviderToken } = await import('./auth-provider.ts');
-    return { token: await authProviderToken(user.authProvider, this.clock.now(), env) };
+    return { token: authProviderToken(user.authProvider, this.clock.now()) };
   }
 
   #pluginExpired(): boolean {

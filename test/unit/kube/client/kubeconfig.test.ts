@@ -86,7 +86,11 @@ test.each([
   ['a CA that is no PEM', config({ cluster: { 'certificate-authority-data': btoa(TOKEN) } }), 'no PEM'],
   ['a key that is no key', config({ user: { 'client-key-data': btoa(TOKEN) } }), 'cannot load the credentials'],
   ['a plugin with no command', config({ user: { exec: {} } }), 'no exec.command'],
-  ['an unknown auth provider', config({ user: { 'auth-provider': { name: 'other' } } }), 'gave no token'],
+  ...['gcp', 'azure', 'other'].map((name) => [
+    `the auth provider ${name}`,
+    config({ user: { 'auth-provider': { name, config: { 'access-token': TOKEN, expiry: '2999-01-01T00:00:00Z' } } } }),
+    'Use an exec plugin',
+  ]),
   ['a plugin that prints text', config({ user: { exec: { command: 'echo', args: [TOKEN] } } }), 'no ExecCredential'],
   ['a plugin that does not exist', config({ user: { exec: { command: './absent' } } }), 'ENOENT'],
 ])('a kubeconfig with %s gets an error that names the cause and not the token', async (_, content, cause) => {
@@ -96,12 +100,6 @@ test.each([
   expect(error).toBeInstanceOf(KubeconfigError);
   expect(error.message).toContain(cause);
   expect(error.message).not.toContain(TOKEN);
-});
-
-test('an auth provider gives the token', async () => {
-  const provider = { name: 'gcp', config: { 'access-token': TOKEN, expiry: '2999-01-01T00:00:00Z' } };
-  const credentials = await credentialsOf(config({ user: { 'auth-provider': provider } }));
-  expect((await credentials.get()).headers.authorization).toBe(`Bearer ${TOKEN}`);
 });
 
 test("a plugin's credential is kept until it expires", async () => {
