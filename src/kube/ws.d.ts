@@ -5,7 +5,6 @@ declare module 'ws' {
 
   export default class WebSocket extends EventEmitter {
     constructor(url: string, protocol: string, options: ClientRequestArgs & { maxPayload: number });
-    send(data: Buffer, done: (error?: Error) => void): void;
     pause(): void;
     resume(): void;
     terminate(): void;
