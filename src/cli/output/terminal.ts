@@ -31,8 +31,8 @@ export function renderTable(rows: Cell[][], paint: Paint): string {
 
 /** Every string is double-quoted on one line, so that the escapes of `printable` read back as the same text. */
 export async function renderData(value: unknown, format: 'json' | 'yaml'): Promise<string> {
-  const quoted = { defaultStringType: 'QUOTE_DOUBLE', defaultKeyType: 'PLAIN', doubleQuotedAsJSON: true } as const;
+  const quoted = { forceQuotes: true, quotingType: '"', lineWidth: -1, noRefs: true } as const;
   const text =
-    format === 'json' ? `${JSON.stringify(value, null, 2)}\n` : (await import('yaml')).default.stringify(value, quoted);
+    format === 'json' ? `${JSON.stringify(value, null, 2)}\n` : (await import('js-yaml')).dump(value, quoted);
   return text.split('\n').map(printable).join('\n');
 }
