@@ -2,7 +2,7 @@
 import { onAbort, sharedController } from '../base/abort.ts';
 import { formatDuration } from '../base/duration.ts';
 import { silentLog } from '../base/log.ts';
-import type { Unlisted } from '../injector/injector.ts';
+import type { Unlisted } from '../injector/snapshot.ts';
 import type { Settings } from '../injector/settings.ts';
 import { Client } from '../kube/client/client.ts';
 import { ConnectionError, hasStatus } from '../kube/errors.ts';

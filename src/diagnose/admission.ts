@@ -8,20 +8,20 @@ const REQUESTS = [
   { resource: 'leases', group: 'coordination.k8s.io', operations: ['CREATE', 'UPDATE'] },
 ] as const;
 
-type Request = (typeof REQUESTS)[number];
+type RepairRequest = (typeof REQUESTS)[number];
 
 /** A webhook that fails closed, and whose rules match writes of Pods, Secrets or Leases. */
 export interface Interceptor {
   name: string;
   pointer: string;
-  resources: Request['resource'][];
+  resources: RepairRequest['resource'][];
   namespaceSelector: Selector;
   objectSelector: Selector;
   /** It has `matchConditions`, which are CEL and are not evaluated here. */
   conditional: boolean;
 }
 
-function matches(rule: unknown, { resource, group, operations }: Request): boolean {
+function matches(rule: unknown, { resource, group, operations }: RepairRequest): boolean {
   const lists = (key: string, ...wanted: readonly string[]): boolean =>
     listAt(rule, key).some((item) => item === '*' || wanted.some((each) => each === item));
   return (

@@ -9,7 +9,7 @@ import type { KubeObject } from '../kube/resource.ts';
 import { type CheckContext, lookUp } from './context.ts';
 import { ignoredBy } from './finding.ts';
 import { notChecked } from './injection/status.ts';
-import { conditionOf } from './inputs/objects.ts';
+import { conditionOf } from '../api/status.ts';
 import type { ReportedFinding } from './report.ts';
 import { pauseShownBy, readPause } from './standby.ts';
 import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.ts';
@@ -27,7 +27,7 @@ function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[
     findings.push({ ...about, severity: 'error', code: 'Undecodable', message });
   }
   const permitted = conditionOf(object, 'Permitted');
-  if (permitted?.status === 'False') {
+  if (permitted?.status === false) {
     const message = printable(permitted.message.slice(0, MAX_STATUS_MESSAGE));
     findings.push({ ...about, severity: 'warning', code: 'NotPermitted', message });
   }

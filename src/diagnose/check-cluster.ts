@@ -1,4 +1,4 @@
-import type { Unlisted } from '../injector/injector.ts';
+import type { Unlisted } from '../injector/snapshot.ts';
 import { extraKind, type ExtraTarget, type TargetKind } from '../injector/targets/kinds.ts';
 import { queryFor } from '../injector/targets/watch.ts';
 import type { Client } from '../kube/client/client.ts';
@@ -12,7 +12,7 @@ import { assessInjection } from './injection/assess.ts';
 import { withEvents } from './injection/events.ts';
 import { unlistedKind } from './injection/status.ts';
 import { clusterInputs, serviceWarnings } from './inputs/cluster.ts';
-import { type Report, toReport } from './report.ts';
+import { type CheckReport, toReport } from './report.ts';
 import { isOfInterest, type Subject, toSubject } from './subject.ts';
 
 export interface CheckOptions extends Omit<GatherOptions, 'inputs' | 'clock' | 'kubernetesMinor'> {
@@ -40,7 +40,7 @@ export async function checkCluster(
   client: Client,
   context: CheckContext,
   options: CheckOptions,
-): Promise<Report & { unlisted: Unlisted[] }> {
+): Promise<CheckReport & { unlisted: Unlisted[] }> {
   const { settings, clock, signal } = context;
   const { kinds, extraTargets } = settings;
   const lists = await Promise.all([

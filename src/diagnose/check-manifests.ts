@@ -21,7 +21,7 @@ import { isOf, ManifestIndex } from './inputs/manifests/manifest-index.ts';
 import type { Manifest } from './inputs/manifests/parse.ts';
 import { Similar } from './inputs/manifests/similar.ts';
 import { gatherIssuance } from './issuance.ts';
-import { type Report, type ReportedFinding, toReport } from './report.ts';
+import { type CheckReport, type ReportedFinding, toReport } from './report.ts';
 import { isOfInterest, type Subject, toSubject } from './subject.ts';
 
 export interface ManifestOptions extends Pick<CheckOptions, 'ignore' | 'leaseNamespace' | 'certificateIssuer'> {
@@ -97,7 +97,7 @@ export async function checkManifests(
   manifests: readonly Manifest[],
   context: Omit<CheckContext, 'listerWatcher'>,
   { complete, everything, ignore, ...rest }: ManifestOptions,
-): Promise<Report> {
+): Promise<CheckReport> {
   const { settings, clock } = context;
   const index = new ManifestIndex(manifests);
   const inputs = manifestInputs(index, complete);

@@ -5,7 +5,7 @@ import type { Chain, Trust, Verdict } from '../pki/verify/verify.ts';
 import type { Finding } from './finding.ts';
 import type { InjectionResult } from './injection/assess.ts';
 import type { Claimant, Inputs } from './inputs/inputs.ts';
-import type { Certificate, Issuer, NetworkPolicy, Pod, Secret, Service } from './inputs/objects.ts';
+import type { CertificateFacts, IssuerFacts, NetworkPolicy, Pod, Secret, Service } from './inputs/objects.ts';
 import type { KnownLabels, Labels } from './labels.ts';
 import type { ProbeResult } from './probe.ts';
 import type { Peer, Route } from './route.ts';
@@ -13,7 +13,7 @@ import type { Server } from './server.ts';
 import type { Subject } from './subject.ts';
 
 /** What holds for a whole run. */
-export interface Environment extends Pick<Inputs, 'is' | 'complete'> {
+export interface CheckEnvironment extends Pick<Inputs, 'is' | 'complete'> {
   now: number;
   /** The API server's minor version, if known. Which certificates Go takes depends on it. */
   kubernetesMinor?: number;
@@ -21,7 +21,7 @@ export interface Environment extends Pick<Inputs, 'is' | 'complete'> {
   certificateIssuer: boolean;
 }
 
-export interface Facts extends Environment {
+export interface Facts extends CheckEnvironment {
   subject: Subject;
   /** Absent unless the object is annotated, and its sources are in scope. */
   injection?: InjectionResult;
@@ -109,8 +109,8 @@ export interface ServiceIssuance extends IssuanceOf<'Service'> {
 }
 
 export interface CertificateIssuance extends IssuanceOf<'Certificate'> {
-  certificate: Certificate;
-  issuer?: Issuer | 'missing';
+  certificate: CertificateFacts;
+  issuer?: IssuerFacts | 'missing';
 }
 
 export type Issuance = ServiceIssuance | CertificateIssuance;

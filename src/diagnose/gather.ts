@@ -6,7 +6,15 @@ import { PODS, type Resource, SECRETS } from '../kube/resource.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { type Chain, covers, isCa, type Trust, type Verdict, verify } from '../pki/verify/verify.ts';
 import type { Dialer } from './dial.ts';
-import type { Environment, Facts, Issuance, PresentedChain, ServerFacts, SourceFacts, StoredChain } from './facts.ts';
+import type {
+  CheckEnvironment,
+  Facts,
+  Issuance,
+  PresentedChain,
+  ServerFacts,
+  SourceFacts,
+  StoredChain,
+} from './facts.ts';
 import type { InjectionResult } from './injection/assess.ts';
 import { notChecked } from './injection/status.ts';
 import { type Claimant, type Inputs, NETWORK_POLICIES } from './inputs/inputs.ts';
@@ -19,7 +27,7 @@ import { dialRoute, type Peer, resolveRoute, type Route, routedEndpoints, servic
 import { isBlank, type Server } from './server.ts';
 import type { Subject } from './subject.ts';
 
-export interface GatherOptions extends Partial<Pick<Environment, 'kubernetesMinor' | 'certificateIssuer'>> {
+export interface GatherOptions extends Partial<Pick<CheckEnvironment, 'kubernetesMinor' | 'certificateIssuer'>> {
   inputs: Inputs;
   clock: Clock;
   leaseNamespace: string;
@@ -31,7 +39,7 @@ export interface GatherOptions extends Partial<Pick<Environment, 'kubernetesMino
 }
 
 /** What the servers of one object share. */
-interface Scope extends GatherOptions, Pick<Facts, 'subject' | 'injection' | 'sources' | 'now'> {
+interface GatherScope extends GatherOptions, Pick<Facts, 'subject' | 'injection' | 'sources' | 'now'> {
   isForSomeServer(leaf: Certificate): boolean;
 }
 
@@ -43,7 +51,7 @@ export function environmentOf({
   clock,
   kubernetesMinor,
   certificateIssuer = false,
-}: GatherOptions): Environment {
+}: GatherOptions): CheckEnvironment {
   return { is: inputs.is, complete: inputs.complete, now: clock.now(), kubernetesMinor, certificateIssuer };
 }
 
@@ -84,7 +92,7 @@ async function gatherPods(
   return { pods, policies, unread: [] };
 }
 
-async function heldTrust({ bundle, service }: Server, scope: Scope): Promise<Trust | undefined> {
+async function heldTrust({ bundle, service }: Server, scope: GatherScope): Promise<Trust | undefined> {
   const { target } = scope.subject;
   // The bundle in an annotated manifest is only a placeholder.
   if (!bundle || (target && scope.inputs.is === 'manifests')) return undefined;
@@ -110,7 +118,7 @@ async function gatherSecrets(
   route: Route,
   pods: Pod[],
   judge: (chain: Chain) => Verdict,
-  scope: Scope,
+  scope: GatherScope,
 ): Promise<Pick<ServerFacts, 'stored' | 'intended' | 'ownSecrets' | 'unread'>> {
   const { inputs, injection, sources } = scope;
   const stored: StoredChain[] = [];
@@ -151,7 +159,7 @@ async function gatherSecrets(
   return { stored, intended, ownSecrets, unread };
 }
 
-async function gatherServer(server: Server, scope: Scope): Promise<ServerFacts> {
+async function gatherServer(server: Server, scope: GatherScope): Promise<ServerFacts> {
   const { inputs, dialer, injection, now, kubernetesMinor } = scope;
   const { service, host, port, bundle } = server;
   const route = await resolveRoute(server, inputs);
@@ -174,7 +182,10 @@ async function gatherServer(server: Server, scope: Scope): Promise<ServerFacts> 
   return { server, route, ...workloads, peers, probe, held, trust, presented, ...secrets, unread };
 }
 
-async function gatherIssuances(servers: ServerFacts[], scope: Scope): Promise<Pick<Facts, 'issuances' | 'unread'>> {
+async function gatherIssuances(
+  servers: ServerFacts[],
+  scope: GatherScope,
+): Promise<Pick<Facts, 'issuances' | 'unread'>> {
   const { inputs, sources } = scope;
   const named: Claimant[] = [
     ...sources.flatMap(({ kind, name, secret }) => (kind === 'Certificate' && secret ? [{ kind, ...name }] : [])),
@@ -195,7 +206,7 @@ async function gatherIssuances(servers: ServerFacts[], scope: Scope): Promise<Pi
   };
 }
 
-async function gatherNamespaces(servers: ServerFacts[], scope: Scope): Promise<Facts['namespaces']> {
+async function gatherNamespaces(servers: ServerFacts[], scope: GatherScope): Promise<Facts['namespaces']> {
   const selecting = servers.filter(({ server }) => server.interceptors.some((each) => each.namespaceSelector.length));
   const names = selecting.flatMap(({ server, ownSecrets }) => [
     scope.leaseNamespace,
@@ -223,7 +234,7 @@ export async function gatherFacts(
     (leaf) => ({ any: subject.servers.some(({ host }) => covers(leaf, host)) }),
   );
   const isForSomeServer = (leaf: Certificate): boolean => coverage(leaf).any;
-  const scope: Scope = { ...options, subject, injection, sources, now: environment.now, isForSomeServer };
+  const scope: GatherScope = { ...options, subject, injection, sources, now: environment.now, isForSomeServer };
   const servers = await Promise.all(subject.servers.map((server) => gatherServer(server, scope)));
   const [issued, namespaces] = await Promise.all([gatherIssuances(servers, scope), gatherNamespaces(servers, scope)]);
   const { leaseNamespace } = options;

@@ -12,7 +12,7 @@ export interface ReportedFinding extends Omit<Finding, 'pointer'> {
 }
 
 /** The result of one `check`. */
-export interface Report {
+export interface CheckReport {
   findings: ReportedFinding[];
   objects: number;
   /** The calls whose certificate the API server verifies, and how many of them passed every handshake. */
@@ -24,7 +24,7 @@ export interface Report {
   networkUnseen: boolean;
 }
 
-export function toReport(results: readonly (readonly [Subject, Diagnosis])[]): Report {
+export function toReport(results: readonly (readonly [Subject, Diagnosis])[]): CheckReport {
   const servers = results.flatMap(([, diagnosis]) => diagnosis.servers).filter(({ server }) => server.bundle);
   return {
     findings: results.flatMap(([subject, { findings }]) =>

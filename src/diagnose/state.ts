@@ -26,7 +26,7 @@ function failsEverywhere(server: ServerFacts, facts: Facts): boolean {
     (route.endpoints !== undefined && routedEndpoints(route).length === 0) ||
     lacksTrust(server, facts) ||
     (!(probe instanceof Error) && probe?.is === 'unreachable') ||
-    facts.subject.available?.status === 'False'
+    facts.subject.available?.status === false
   );
 }
 
@@ -39,7 +39,7 @@ function stateBehind(
   if (!obstacle) return 'verified';
   if (obstacle.is !== 'client certificate') return obstacle.is === 'mismatch' ? 'failing' : 'unverified';
   if (role === 'conversion webhook') return 'failing';
-  return subject.available?.status === 'True' ? 'verified' : 'unverified';
+  return subject.available?.status === true ? 'verified' : 'unverified';
 }
 
 function stateOfPeer(peer: Peer, server: ServerFacts, facts: Facts): ServerState {

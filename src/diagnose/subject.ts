@@ -4,7 +4,7 @@ import type { KubeObject } from '../kube/resource.ts';
 import { API_SERVICES, type TargetKind } from '../injector/targets/kinds.ts';
 import { pointerTo } from '../injector/targets/path.ts';
 import { type Body, bodyOf, type Target, toTarget } from '../injector/targets/target.ts';
-import { type Condition, conditionOf } from './inputs/objects.ts';
+import { type Condition, conditionOf } from '../api/status.ts';
 import { ignoredBy } from './finding.ts';
 import { type Server, serversOf } from './server.ts';
 import { type Misnamed, misnamedAnnotation } from './misnamed.ts';

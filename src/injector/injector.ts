@@ -8,7 +8,7 @@ import { assess, type Assessment } from './assess.ts';
 import { TargetAdmission } from './limits/admission.ts';
 import { Budget } from './limits/budget.ts';
 import { NamespacedTargets } from './limits/namespaced-targets.ts';
-import { Reconcile, type ReconcileContext } from './reconcile.ts';
+import { TargetReconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
 import { SourceCache } from './sources/cache.ts';
 import { type TargetCondition, conditionOf, statusOf } from './status.ts';
@@ -229,7 +229,7 @@ export class Injector implements Component {
 
   async #reconcile(state: TargetState, attempt: Attempt): Promise<Outcome> {
     if (!this.#started) return { is: 'wait' };
-    const outcome = await new Reconcile(state, attempt, this.#reconcileContext).run();
+    const outcome = await new TargetReconcile(state, attempt, this.#reconcileContext).run();
     const { kind, namespace, name } = state.target;
     if (state.condition !== 'foreign')
       this.manager.log.detail(4, 'reconciled', { kind: kind.kind, namespace, name, outcome: outcome.is });

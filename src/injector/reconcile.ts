@@ -36,7 +36,7 @@ function contested(target: Target, manager: string | undefined): Problem {
 }
 
 /** One reconcile of one target: it assesses and patches until the plan is carried out, or cannot be for now. */
-export class Reconcile {
+export class TargetReconcile {
   #planned: Planned | undefined;
   #injected = false;
 

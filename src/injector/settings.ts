@@ -1,11 +1,11 @@
 import type { SourceSettings } from './sources/source.ts';
 import type { ExtraTarget, TargetKind } from './targets/kinds.ts';
 
-export type Rotation = 'merge' | 'replace';
+export type RotationMode = 'merge' | 'replace';
 
 /** How an old certificate leaves a bundle. */
 export interface BundlePolicy {
-  rotation: Rotation;
+  rotation: RotationMode;
   /** In `merge`: how long it stays after it left the source. Until it expires, when absent. */
   retain?: number;
 }

@@ -3,13 +3,17 @@ import type { Client } from './client/client.ts';
 import { hasStatus } from './errors.ts';
 import { pathOfGroup, type Resource } from './resource.ts';
 
-export interface Served {
+export interface ServedKind {
   kind: string;
   namespaced: boolean;
 }
 
 /** What the API server says of a resource; undefined when it does not serve it. Needs no RBAC rule. */
-export async function discover(client: Client, resource: Resource, signal?: AbortSignal): Promise<Served | undefined> {
+export async function discover(
+  client: Client,
+  resource: Resource,
+  signal?: AbortSignal,
+): Promise<ServedKind | undefined> {
   try {
     const group = await client.json({ method: 'GET', path: pathOfGroup(resource), signal });
     const entry = listAt(group, 'resources').find((item) => stringAt(item, 'name') === resource.plural);

@@ -1,7 +1,10 @@
-export interface NamespacedName {
-  namespace: string;
+/** A cluster-scoped object has no namespace. */
+export interface ObjectName {
+  namespace?: string;
   name: string;
 }
+
+export type NamespacedName = Required<ObjectName>;
 
 const LABEL = /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/;
 
@@ -26,6 +29,6 @@ export function parseNamespacedName(text: string): NamespacedName | undefined {
 }
 
 /** `NS/NAME`, or `NAME` for a cluster-scoped object. */
-export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {
+export function keyOf({ namespace, name }: ObjectName): string {
   return namespace ? `${namespace}/${name}` : name;
 }

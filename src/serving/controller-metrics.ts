@@ -1,4 +1,4 @@
-import type { Metrics, Sample } from './metrics.ts';
+import type { MetricRegistry, Sample } from './registry.ts';
 
 export type ReconcileResult = 'success' | 'error' | 'requeue' | 'requeue_after';
 
@@ -23,7 +23,7 @@ export class ControllerMetrics {
   readonly #queueTime;
   readonly #workTime;
 
-  constructor(private readonly metrics: Metrics) {
+  constructor(private readonly metrics: MetricRegistry) {
     this.#reconciles = metrics.counter('controller_runtime_reconcile_total', 'Reconciles.', ['controller', 'result']);
     this.#errors = metrics.counter('controller_runtime_reconcile_errors_total', 'Reconciles that failed.', [
       'controller',

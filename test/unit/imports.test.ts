@@ -4,13 +4,11 @@ import { expect, test } from 'vitest';
 
 const SRC = join(import.meta.dirname, '../../src');
 
-/** Each file's imports of other files. Dynamic ones count; those of types alone, which the build erases, do not. */
+/** Each file's imports of other files. Dynamic ones count, and so do those of types alone. */
 function importGraph(): Map<string, string[]> {
   const files = readdirSync(SRC, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
   const importsOf = (file: string) =>
-    readFileSync(join(SRC, file), 'utf8')
-      .replace(/^(import|export) type [^;=]* from '.*/gm, '')
-      .match(/(?<=(?:from |import |import\()')\.[^']+/g) ?? [];
+    readFileSync(join(SRC, file), 'utf8').match(/(?<=(?:from |import |import\()')\.[^']+/g) ?? [];
   return new Map(files.map((file) => [file, importsOf(file).map((path) => join(dirname(file), path))]));
 }
 

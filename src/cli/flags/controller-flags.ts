@@ -223,11 +223,11 @@ export const CONTROLLER_FLAGS = {
 } satisfies Flags;
 
 export type ControllerValues = Values<typeof CONTROLLER_FLAGS>;
-type Name = keyof ControllerValues;
+type FlagName = keyof ControllerValues;
 
 /** Flags that work only together. True when they are given. */
-function allOrNone(values: ControllerValues, names: Name[]): boolean {
-  const isSet = (name: Name): boolean => [values[name] ?? []].flat().some(Boolean);
+function allOrNone(values: ControllerValues, names: FlagName[]): boolean {
+  const isSet = (name: FlagName): boolean => [values[name] ?? []].flat().some(Boolean);
   const [given, missing] = [names.find(isSet), names.find((name) => !isSet(name))];
   if (given && missing) throw new UsageError(`--${given} needs --${missing} too.`);
   return given !== undefined;
@@ -285,7 +285,7 @@ export function controllerValues(given: Given<typeof CONTROLLER_FLAGS>, env = pr
 /** The flags that were set to no effect. */
 export function inertFlags(values: ControllerValues): string[] {
   const asWeDo = (name: string): boolean => name === 'logtostderr' && values.logtostderr === true;
-  return (Object.keys(INERT_FLAGS) as Name[])
+  return (Object.keys(INERT_FLAGS) as FlagName[])
     .filter((name) => values[name] && !asWeDo(name))
     .map((name) => `--${name}`);
 }

@@ -14,7 +14,7 @@ function fixFor(reason: string, message: string): string {
 
 /** The aggregator's own verdict. While it is False, the API server answers 503 for the whole group. */
 export function apiServiceUnavailable(_: ServerFacts, { subject: { available } }: Facts): Finding[] {
-  if (available?.status !== 'False') return [];
+  if (available?.status !== false) return [];
   const { reason, message } = available;
   const says = printable(`${reason}: ${message}`.slice(0, MAX_MESSAGE));
   return [finding('error', 'APIServiceUnavailable', `It has Available=False (${says}). ${fixFor(reason, message)}`)];

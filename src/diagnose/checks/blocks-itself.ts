@@ -8,7 +8,7 @@ import { serviceOf } from '../route.ts';
 import { stateOf } from '../state.ts';
 
 /** A write that it takes to repair a webhook. */
-interface Write extends KnownLabels {
+interface RepairWrite extends KnownLabels {
   resource: Interceptor['resources'][number];
   namespace: string;
   what: string;
@@ -16,7 +16,7 @@ interface Write extends KnownLabels {
 
 const UNKNOWN: KnownLabels = { labels: new Map(), partial: true };
 
-function writesFor({ server: { service }, route, pods = [], ownSecrets }: ServerFacts, facts: Facts): Write[] {
+function writesFor({ server: { service }, route, pods = [], ownSecrets }: ServerFacts, facts: Facts): RepairWrite[] {
   const selector = serviceOf(route)?.selector;
   // With no Pod to look at, the Service's selector gives the labels that one would have at least.
   const assumed = selector?.size && !serviceOf(route)?.externalName ? [{ labels: selector, partial: true }] : [];
@@ -24,13 +24,13 @@ function writesFor({ server: { service }, route, pods = [], ownSecrets }: Server
   const { leaseNamespace } = facts;
   const lease = { what: `cainjector's Lease in ${leaseNamespace}`, labels: new Map(), partial: false };
   return [
-    ...podLabels.map((labels): Write => ({
+    ...podLabels.map((labels): RepairWrite => ({
       resource: 'pods',
       namespace: service?.namespace ?? '',
       what: 'its own Pods',
       ...labels,
     })),
-    ...ownSecrets.map((secret): Write => ({
+    ...ownSecrets.map((secret): RepairWrite => ({
       resource: 'secrets',
       ...secret,
       what: `its own Secret ${keyOf(secret)}`,
@@ -41,7 +41,7 @@ function writesFor({ server: { service }, route, pods = [], ownSecrets }: Server
 }
 
 /** Undefined when that depends on a label that is not known, or on `matchConditions`. */
-function intercepts(webhook: Interceptor, write: Write, { namespaces }: Facts): boolean | undefined {
+function intercepts(webhook: Interceptor, write: RepairWrite, { namespaces }: Facts): boolean | undefined {
   if (!webhook.resources.includes(write.resource)) return false;
   const answers = [
     maySelect(webhook.namespaceSelector, namespaces.get(write.namespace) ?? UNKNOWN),
@@ -51,9 +51,9 @@ function intercepts(webhook: Interceptor, write: Write, { namespaces }: Facts): 
   return answers.includes(false) ? false : answers.includes(undefined) ? undefined : true;
 }
 
-const listOf = (writes: Write[]): string => [...new Set(writes.map(({ what }) => what))].join(' and ');
+const listOf = (writes: RepairWrite[]): string => [...new Set(writes.map(({ what }) => what))].join(' and ');
 
-function judge(webhook: Interceptor, writes: Write[], failing: boolean, facts: Facts): Finding[] {
+function judge(webhook: Interceptor, writes: RepairWrite[], failing: boolean, facts: Facts): Finding[] {
   const who = `Webhook ${quote(webhook.name)}`;
   const blocked = writes.filter((write) => intercepts(webhook, write, facts));
   if (blocked.length === 0) {

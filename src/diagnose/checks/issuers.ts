@@ -6,7 +6,7 @@ import { caSecretOf } from '../../issuer/stores/secret-store.ts';
 import { PermanentError } from '../../issuer/stores/store.ts';
 import { keyOf } from '../../kube/names.ts';
 import { someOf } from '../../pki/verify/verify.ts';
-import type { CertificateIssuance, Environment, Facts, Issuance, ServiceIssuance } from '../facts.ts';
+import type { CertificateIssuance, CheckEnvironment, Facts, Issuance, ServiceIssuance } from '../facts.ts';
 import { type Code, codeFor, type Finding, finding } from '../finding.ts';
 import { describeClaimant, existing } from '../issuance.ts';
 import { annotationPointer } from '../subject.ts';
@@ -45,7 +45,7 @@ function notOwned({ name, secretName, secret, caSecret }: ServiceIssuance): Issu
   }
 }
 
-function serviceProblem(issuance: ServiceIssuance, { is, now }: Environment): IssuerProblem | undefined {
+function serviceProblem(issuance: ServiceIssuance, { is, now }: CheckEnvironment): IssuerProblem | undefined {
   const { service, secretName, secret, warning } = issuance;
   const what = describeClaimant(issuance);
   if (service.misnamed) return { code: 'InvalidAnnotation', message: `${what} ${service.misnamed}` };
@@ -75,10 +75,10 @@ function serviceProblem(issuance: ServiceIssuance, { is, now }: Environment): Is
 function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined {
   const { ready, issuing } = issuance.certificate;
   // A renewal that is held up leaves `Ready` true.
-  const heldUp = issuing && (issuing.status === 'False' || issuing.reason === 'AwaitingTrust') ? issuing : undefined;
-  const condition = heldUp ?? (ready?.status === 'False' ? ready : undefined);
+  const heldUp = issuing && (issuing.status === false || issuing.reason === 'AwaitingTrust') ? issuing : undefined;
+  const condition = heldUp ?? (ready?.status === false ? ready : undefined);
   if (!condition) return undefined;
-  const state = ready?.status === 'True' ? 'is not being renewed' : 'is not ready';
+  const state = ready?.status === true ? 'is not being renewed' : 'is not ready';
   const says = printable(`(${condition.reason}): ${condition.message}`.slice(0, MAX_STATUS_MESSAGE));
   return { code: codeFor(condition.reason), message: `${describeClaimant(issuance)} ${state} ${says}` };
 }
@@ -99,7 +99,7 @@ function specProblem(issuance: CertificateIssuance, builtIn: boolean): IssuerPro
   return issuer === 'missing' ? { code: 'IssuerNotFound', message } : undefined;
 }
 
-function certificateProblem(issuance: CertificateIssuance, environment: Environment): IssuerProblem | undefined {
+function certificateProblem(issuance: CertificateIssuance, environment: CheckEnvironment): IssuerProblem | undefined {
   const { certificate, secret, secretName } = issuance;
   const ofSpec = (): IssuerProblem | undefined => specProblem(issuance, environment.certificateIssuer);
   if (environment.is === 'manifests') return conflict(issuance) ?? ofSpec();
@@ -114,7 +114,7 @@ function certificateProblem(issuance: CertificateIssuance, environment: Environm
   return { code: 'SourceNotFound', message };
 }
 
-export function issuerProblem(issuance: Issuance, environment: Environment): IssuerProblem | undefined {
+export function issuerProblem(issuance: Issuance, environment: CheckEnvironment): IssuerProblem | undefined {
   if (issuance.kind === 'Certificate') return certificateProblem(issuance, environment);
   return (environment.is === 'manifests' ? conflict(issuance) : undefined) ?? serviceProblem(issuance, environment);
 }

@@ -1,6 +1,6 @@
 // `status` and `check` run with the caller's permissions and files. What only the caller lacks is `NotChecked`.
 import { messageOf } from '../../base/text.ts';
-import type { Unlisted } from '../../injector/injector.ts';
+import type { Unlisted } from '../../injector/snapshot.ts';
 import type { TargetStatus } from '../../injector/status.ts';
 import type { SourceResult } from '../../injector/sources/resolve.ts';
 import { hasStatus } from '../../kube/errors.ts';

@@ -5,7 +5,7 @@ import { OWNER } from '../../issuer/stores/format.ts';
 import type { Client } from '../../kube/client/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/events.ts';
-import { isNamespaceName, isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
+import { isNamespaceName, isObjectName, keyOf, type NamespacedName, type ObjectName } from '../../kube/names.ts';
 import { pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../kube/resource.ts';
 import type { Query, Transform } from '../../kube/watch/list.ts';
 import { type CheckContext, lookUp } from '../context.ts';
@@ -33,11 +33,9 @@ import {
   toService,
 } from './objects.ts';
 
-type Name = { namespace?: string; name: string };
-
 /** Reads each object at most once, so make a new one for each run. `listerWatcher` is usually `listOnce(client)`. */
 export function clusterInputs(context: Pick<CheckContext, 'listerWatcher' | 'signal'>): Inputs {
-  function byName<T>(resource: Resource, transform: Transform<T>): (name: Name) => Lookup<T> {
+  function byName<T>(resource: Resource, transform: Transform<T>): (name: ObjectName) => Lookup<T> {
     return memoize(keyOf, async ({ namespace, name }) => {
       // No object has an illegal name, and no such text may reach a URL.
       if (!isObjectName(name) || (namespace !== undefined && !isNamespaceName(namespace))) return 'missing';

@@ -2,7 +2,16 @@ import { RESOURCES } from '../../api/issuer.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { Resource } from '../../kube/resource.ts';
 import type { Labels } from '../labels.ts';
-import type { Certificate, Endpoint, Issuer, IssuerReference, NetworkPolicy, Pod, Secret, Service } from './objects.ts';
+import type {
+  CertificateFacts,
+  Endpoint,
+  IssuerFacts,
+  IssuerReference,
+  NetworkPolicy,
+  Pod,
+  Secret,
+  Service,
+} from './objects.ts';
 
 export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces' };
 export const ENDPOINTS: Resource = { group: '', version: 'v1', plural: 'endpoints' };
@@ -29,8 +38,8 @@ export interface Inputs {
   networkPolicies(namespace: string): Promise<NetworkPolicy[] | Error>;
   namespaceLabels(name: string): Lookup<Labels>;
   secret(name: NamespacedName): Lookup<Secret>;
-  certificate(name: NamespacedName): Lookup<Certificate>;
-  issuer(reference: IssuerReference): Lookup<Issuer>;
+  certificate(name: NamespacedName): Lookup<CertificateFacts>;
+  issuer(reference: IssuerReference): Lookup<IssuerFacts>;
   /** Who may be asking for a Secret. The caller reads each to see whether it still does. */
   claimants(secret: NamespacedName): Promise<readonly Claimant[]>;
   /** The controller's last Event on a Service, if that is a Warning. */

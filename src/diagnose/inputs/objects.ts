@@ -2,6 +2,7 @@
 import { isExternal, issuerRefOf } from '../../api/certificate.ts';
 import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
 import type { IssuanceProblem } from '../../api/problem.ts';
+import { type Condition, conditionOf } from '../../api/status.ts';
 import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
@@ -13,18 +14,6 @@ import type { Chain } from '../../pki/verify/verify.ts';
 import { ignoredBy } from '../finding.ts';
 import { type Labels, type Selector, toLabels, toSelector } from '../labels.ts';
 import { misnamedServingSecret } from '../misnamed.ts';
-
-export interface Condition {
-  status: string;
-  reason: string;
-  message: string;
-}
-
-export function conditionOf(object: KubeObject, type: string): Condition | undefined {
-  const found = listAt(object, 'status', 'conditions').find((each) => at(each, 'type') === type);
-  const text = (key: string): string => stringAt(found, key) ?? '';
-  return found ? { status: text('status'), reason: text('reason'), message: text('message') } : undefined;
-}
 
 /** A port's number, or its name. */
 export type PortReference = number | string;
@@ -251,7 +240,7 @@ export interface IssuerReference {
 }
 
 /** A cert-manager Certificate. */
-export interface Certificate {
+export interface CertificateFacts {
   secretName: string;
   isCa: boolean;
   /** Its DNS names and IP addresses. */
@@ -286,7 +275,7 @@ function allowsServers(usages: unknown[]): boolean {
   );
 }
 
-export function toCertificate(object: KubeObject): Certificate {
+export function toCertificate(object: KubeObject): CertificateFacts {
   const { metadata, spec } = object;
   const reference = issuerRefOf(spec);
   const { kind, name } = reference;
@@ -308,7 +297,7 @@ export function toCertificate(object: KubeObject): Certificate {
 }
 
 /** A cert-manager Issuer or ClusterIssuer. */
-export interface Issuer {
+export interface IssuerFacts {
   /** The Secret of a `ca` issuer. */
   caSecret?: string;
   /** What the built-in issuer would say of its spec. */
@@ -316,7 +305,7 @@ export interface Issuer {
   ignored: string[];
 }
 
-export function toIssuer({ metadata, spec }: KubeObject): Issuer {
+export function toIssuer({ metadata, spec }: KubeObject): IssuerFacts {
   return {
     caSecret: stringAt(spec, 'ca', 'secretName'),
     problem: readIssuerSpec(spec).problem,

@@ -20,7 +20,7 @@ import { gatherFacts, type GatherOptions } from '../gather.ts';
 import { assessInjection, type InjectionResult } from '../injection/assess.ts';
 import { clusterInputs } from '../inputs/cluster.ts';
 import type { Subject } from '../subject.ts';
-import { type Result, toResult, uncheckedResult } from './result.ts';
+import { type MonitorResult, toResult, uncheckedResult } from './result.ts';
 
 export interface CheckerContext extends Pick<GatherOptions, 'leaseNamespace' | 'certificateIssuer'> {
   client: Client;
@@ -60,7 +60,7 @@ export class Checker {
   constructor(private readonly context: CheckerContext) {}
 
   /** The subjects share each read and each handshake. It stops early when the signal aborts. */
-  async *check(subjects: readonly Subject[], stop: AbortSignal): AsyncGenerator<[Subject, Result]> {
+  async *check(subjects: readonly Subject[], stop: AbortSignal): AsyncGenerator<[Subject, MonitorResult]> {
     const { client, clock, log, settings, connect, leaseNamespace, certificateIssuer } = this.context;
     const [reads, dials] = [sharedController(), sharedController()];
     const { signal } = reads;

@@ -1,11 +1,11 @@
 import { SECOND } from '../../base/clock.ts';
 import type { Metrics, Sample } from '../../serving/metrics.ts';
 import type { Monitor } from './monitor.ts';
-import type { Result } from './result.ts';
+import type { MonitorResult } from './result.ts';
 
 /** The series follow the monitor's present results, so none outlives a finding, an object or a term. */
 export function exportMonitorGauges(monitor: Monitor, metrics: Metrics): void {
-  const results = (): [Record<'kind' | 'name', string>, Result][] =>
+  const results = (): [Record<'kind' | 'name', string>, MonitorResult][] =>
     monitor
       .objects()
       .flatMap(({ subject: { kind, name }, result }) => (result ? [[{ kind: kind.kind, name }, result]] : []));

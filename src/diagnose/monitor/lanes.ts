@@ -1,7 +1,7 @@
 // Which host is checked next. A host that hangs keeps a worker for seconds, so each kind of work has workers of its own.
 import PQueue from 'p-queue';
 
-export interface Place {
+export interface QueuePosition {
   lane: 'changed' | 'routine' | 'slow';
   /** The highest goes first, and equals in the order in which they came. */
   priority: number;
@@ -15,14 +15,14 @@ export interface Standing {
 }
 
 /** The newest change goes first. A host that is known to hang delays only its like, however often it changes. */
-export function placeOf({ changedAt, slow }: Standing): Place {
+export function placeOf({ changedAt, slow }: Standing): QueuePosition {
   const lane = slow ? 'slow' : changedAt === undefined ? 'routine' : 'changed';
   return { lane, priority: changedAt ?? -1 };
 }
 
 export class Lanes<Key> {
-  readonly #queues: Record<Place['lane'], PQueue>;
-  readonly #waiting = new Map<Key, { start: () => Promise<void>; place?: Place }>();
+  readonly #queues: Record<QueuePosition['lane'], PQueue>;
+  readonly #waiting = new Map<Key, { start: () => Promise<void>; place?: QueuePosition }>();
 
   constructor(workers: number) {
     const queue = (): PQueue => new PQueue({ concurrency: workers });
@@ -30,7 +30,7 @@ export class Lanes<Key> {
   }
 
   /** Does the work when its turn comes. A key has one piece of work at a time. */
-  run(key: Key, place: Place, work: () => Promise<void>): Promise<void> {
+  run(key: Key, place: QueuePosition, work: () => Promise<void>): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#waiting.set(key, { start: () => work().then(resolve, reject) });
       this.move(key, place);
@@ -38,7 +38,7 @@ export class Lanes<Key> {
   }
 
   /** Gives a key that is waiting another place. Its old one is skipped when its turn comes. */
-  move(key: Key, place: Place): void {
+  move(key: Key, place: QueuePosition): void {
     const waiting = this.#waiting.get(key);
     if (!waiting) return;
     waiting.place = place;

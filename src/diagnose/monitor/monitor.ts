@@ -13,7 +13,7 @@ import { type Subject, toSubject } from '../subject.ts';
 import { Checker, type CheckerContext, DIAL_TIMEOUT } from './checker.ts';
 import { ConversionWebhooks } from './conversion-webhooks.ts';
 import { Group } from './group.ts';
-import { Lanes, type Place, placeOf } from './lanes.ts';
+import { Lanes, type QueuePosition, placeOf } from './lanes.ts';
 import { Monitored } from './monitored.ts';
 
 export interface MonitorContext extends CheckerContext {
@@ -22,7 +22,7 @@ export interface MonitorContext extends CheckerContext {
   interval: number;
 }
 
-interface Observed {
+interface WatchedSubject {
   subject: Subject;
   version: string | undefined;
 }
@@ -44,7 +44,7 @@ const MAX_YIELD = 30 * SECOND;
 const YIELD_POLL = 250;
 
 /** Undefined for an object that makes the API server call nobody. */
-function observe(kind: TargetKind, object: KubeObject): Observed | undefined {
+function observe(kind: TargetKind, object: KubeObject): WatchedSubject | undefined {
   const { deletionTimestamp, resourceVersion: version } = object.metadata;
   const subject = deletionTimestamp ? undefined : toSubject(kind, object);
   return subject?.servers.length ? { subject, version } : undefined;
@@ -54,7 +54,7 @@ function hostOf({ subject }: Monitored): string {
   return subject.servers[0]?.host ?? '';
 }
 
-function placeOfHost({ group, slow }: Host): Place {
+function placeOfHost({ group, slow }: Host): QueuePosition {
   return placeOf({ changedAt: group.lastChangeAt, slow });
 }
 
@@ -153,7 +153,7 @@ export class Monitor implements Component {
     });
   }
 
-  #handlerFor(kind: TargetKind): EventHandler<Observed> {
+  #handlerFor(kind: TargetKind): EventHandler<WatchedSubject> {
     return {
       transform: (object) => observe(kind, object),
       replaced: (items) => {
@@ -167,7 +167,7 @@ export class Monitor implements Component {
   }
 
   /** An object that changes keeps its last result until it has the next, so that no alert starts over. */
-  #set(kind: TargetKind, name: string, observed: Observed | undefined): void {
+  #set(kind: TargetKind, name: string, observed: WatchedSubject | undefined): void {
     const objects = this.#objects.get(kind);
     let object = objects?.get(name);
     if (object && object.subject.uid !== observed?.subject.uid) {

@@ -5,14 +5,14 @@ import { apiVersionOf } from '../../kube/resource.ts';
 import type { Reporter } from '../../runtime/reporter.ts';
 import type { Finding } from '../finding.ts';
 import type { Subject } from '../subject.ts';
-import type { Result } from './result.ts';
+import type { MonitorResult } from './result.ts';
 
 /** After each renewal a server is stale for up to two minutes, until its kubelet updates the mounted Secret. */
 export const STALE_GRACE = 3 * MINUTE;
 
 /** One object that has a server, and the last result for it. Reports what is new in each result. */
 export class Monitored {
-  result?: Result;
+  result?: MonitorResult;
   #staleSince?: number;
 
   constructor(
@@ -24,7 +24,7 @@ export class Monitored {
   ) {}
 
   /** `now` is monotonic. */
-  record(result: Result, now: number): void {
+  record(result: MonitorResult, now: number): void {
     const { findings, injectorSays } = result;
     const before = new Set(this.result?.findings.map(({ message }) => message));
     this.result = result;

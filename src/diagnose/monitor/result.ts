@@ -1,4 +1,5 @@
 // What the monitor keeps of a diagnosis until the next one. Pure.
+import type { Validity } from '../../pki/sign.ts';
 import { longestLived } from '../checks/expiry.ts';
 import type { Diagnosis } from '../diagnose.ts';
 import { type Finding, finding } from '../finding.ts';
@@ -6,12 +7,7 @@ import type { InjectionResult } from '../injection/assess.ts';
 import type { ServerState } from '../state.ts';
 import type { Subject } from '../subject.ts';
 
-export interface Validity {
-  notBefore: number;
-  notAfter: number;
-}
-
-export interface Result {
+export interface MonitorResult {
   findings: Finding[];
   /** How many of its Pods and URLs are in each state. */
   servers: Record<ServerState, number>;
@@ -32,7 +28,11 @@ function bundleOf({ servers }: Subject): Validity | undefined {
   return firstToExpire(servers.map(({ bundle }) => longestLived(bundle?.certificates ?? [])));
 }
 
-export function toResult(subject: Subject, { findings, servers }: Diagnosis, injection?: InjectionResult): Result {
+export function toResult(
+  subject: Subject,
+  { findings, servers }: Diagnosis,
+  injection?: InjectionResult,
+): MonitorResult {
   const counts = { verified: 0, failing: 0, unverified: 0 };
   // A failure whose every cause the object's annotation ignores must not page.
   for (const { endpoints, excused } of servers)
@@ -49,7 +49,7 @@ export function toResult(subject: Subject, { findings, servers }: Diagnosis, inj
   };
 }
 
-export function uncheckedResult(subject: Subject, message: string): Result {
+export function uncheckedResult(subject: Subject, message: string): MonitorResult {
   return {
     findings: [finding('info', 'NotChecked', message)],
     servers: { verified: 0, failing: 0, unverified: subject.servers.length },

@@ -1,10 +1,10 @@
 import { DEFAULT_KEY, KEY } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
-import type { Served } from '../../kube/discovery.ts';
+import type { ServedKind } from '../../kube/discovery.ts';
 import { CONFIG_MAPS, type KubeObject, type Resource } from '../../kube/resource.ts';
 import { EACH, type FieldPath } from './path.ts';
 
-export interface TargetKind extends Served {
+export interface TargetKind extends ServedKind {
   resource: Resource;
   /** Where an object's bundles are. None means that it has no use for one. */
   paths(object: KubeObject): readonly FieldPath[];
@@ -107,6 +107,6 @@ export function targetKey(annotations: Record<string, string | undefined> = {}):
   return annotations[KEY]?.trim() ?? DEFAULT_KEY;
 }
 
-export function extraKind({ resource, paths }: ExtraTarget, served: Served): TargetKind {
+export function extraKind({ resource, paths }: ExtraTarget, served: ServedKind): TargetKind {
   return { ...served, resource, paths: () => paths, watchMetadata: true };
 }

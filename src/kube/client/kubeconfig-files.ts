@@ -15,7 +15,7 @@ interface File {
 const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
 /** The fields of one cluster, user or context. */
-class Fields {
+class KubeconfigFields {
   constructor(
     readonly raw: unknown,
     private readonly file: string,
@@ -42,9 +42,9 @@ class Fields {
     return path && resolve(dirname(this.file), path);
   }
 
-  child(key: string): Fields | undefined {
+  child(key: string): KubeconfigFields | undefined {
     const value = at(this.raw, key);
-    return isRecord(value) ? new Fields(value, this.file) : undefined;
+    return isRecord(value) ? new KubeconfigFields(value, this.file) : undefined;
   }
 }
 
@@ -68,16 +68,19 @@ export async function readKubeconfigs(
   const files = await Promise.all(paths.map((path) => readFile(path, signal)));
   const unusable = (cause: string): KubeconfigError =>
     new KubeconfigError(`the kubeconfig ${paths.join(', ')} ${cause}`);
-  const entry = (section: string, name: string): Fields => {
+  const entry = (section: string, name: string): KubeconfigFields => {
     for (const { path, content } of files) {
-      const item = listAt(content, `${section}s`).find((item) => new Fields(item, path).text('name') === name);
-      if (item) return new Fields(at(item, section), path);
+      const item = listAt(content, `${section}s`).find(
+        (item) => new KubeconfigFields(item, path).text('name') === name,
+      );
+      if (item) return new KubeconfigFields(at(item, section), path);
     }
     throw unusable(`has no ${section} named ${quote(name)}. "kubectl config view" shows what it has.`);
   };
 
   const current =
-    chosen || files.map(({ path, content }) => new Fields(content, path).text('current-context')).find(Boolean);
+    chosen ||
+    files.map(({ path, content }) => new KubeconfigFields(content, path).text('current-context')).find(Boolean);
   if (!current) return undefined;
   const context = entry('context', current);
   const [clusterName, userName] = [context.text('cluster'), context.text('user')];
@@ -89,7 +92,7 @@ export async function readKubeconfigs(
   return { cluster, user, namespace: context.text('namespace') };
 }
 
-function clusterOf(fields: Fields): Cluster {
+function clusterOf(fields: KubeconfigFields): Cluster {
   const extension = listAt(fields.raw, 'extensions').find((item) => stringAt(item, 'name') === EXEC_EXTENSION);
   return {
     server: fields.text('server') ?? '',
@@ -103,7 +106,7 @@ function clusterOf(fields: Fields): Cluster {
   };
 }
 
-function userOf(fields: Fields): User {
+function userOf(fields: KubeconfigFields): User {
   const [exec, authProvider] = [fields.child('exec'), at(fields.raw, 'auth-provider')];
   return {
     token: fields.text('token'),
@@ -121,9 +124,9 @@ function userOf(fields: Fields): User {
   };
 }
 
-function execOf(fields: Fields): ExecConfig {
+function execOf(fields: KubeconfigFields): ExecConfig {
   const command = fields.text('command') ?? '';
-  const env = listAt(fields.raw, 'env').map((item) => new Fields(item, ''));
+  const env = listAt(fields.raw, 'env').map((item) => new KubeconfigFields(item, ''));
   return {
     apiVersion: fields.text('apiVersion'),
     command: (command.includes('/') && fields.path('command')) || command,
@@ -135,7 +138,7 @@ function execOf(fields: Fields): ExecConfig {
   };
 }
 
-function impersonationOf(fields: Fields): Impersonation {
+function impersonationOf(fields: KubeconfigFields): Impersonation {
   const extra = at(fields.raw, 'as-user-extra');
   const keys = isRecord(extra) ? Object.keys(extra) : [];
   return {

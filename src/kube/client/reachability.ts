@@ -6,7 +6,7 @@ import type { Log } from '../../base/log.ts';
 import { messageOf } from '../../base/text.ts';
 import { ApiError, ConnectionError, DeadlineError, retryAfterOf } from '../errors.ts';
 
-type State =
+type ReachabilityState =
   | { is: 'up' }
   /** A request failed, and the first probe will decide. Other requests wait for it if `holding`. */
   | { is: 'suspect'; holding: boolean }
@@ -34,7 +34,7 @@ const AFRESH_EVERY = 10;
  * waits or fails without dialling. So an outage costs one attempt at a time and one log line, however many watches run.
  */
 export class Reachability {
-  #state: State = { is: 'up' };
+  #state: ReachabilityState = { is: 'up' };
   #probedAt = -Infinity;
   /** What each of the latest probes without the pool found wrong with this process. */
   #ownFaults: string[] = [];
@@ -135,7 +135,7 @@ export class Reachability {
     }
   }
 
-  #enter(state: State): void {
+  #enter(state: ReachabilityState): void {
     const changed = state.is !== this.#state.is;
     this.#state = state;
     if (changed) this.#changed.release();

@@ -13,7 +13,7 @@ import { keyOf } from '../names.ts';
 import { nameOf, type Resource } from '../resource.ts';
 import { watch, type WatchEvent } from './watch.ts';
 
-type State =
+type WatchState =
   | { is: 'listing' }
   | { is: 'watching'; version: string }
   /** A watch of one object lost its connection. The next one starts from the object's current state. */
@@ -120,13 +120,13 @@ export class Reflector implements ListerWatcher {
   async #run<T>(run: Run<T>): Promise<void> {
     const resource = nameOf(run.query.resource);
     this.context.counted?.(resource, 1);
-    let state: State = { is: 'listing' };
+    let state: WatchState = { is: 'listing' };
     while (!run.signal.aborted) state = await this.#step(run, state);
     this.#setFault(run, undefined);
     this.context.counted?.(resource, -1);
   }
 
-  #step<T>(run: Run<T>, state: State): Promise<State> {
+  #step<T>(run: Run<T>, state: WatchState): Promise<WatchState> {
     switch (state.is) {
       case 'listing':
         return this.#list(run);
@@ -141,7 +141,7 @@ export class Reflector implements ListerWatcher {
     }
   }
 
-  async #list<T>(run: Run<T>): Promise<State> {
+  async #list<T>(run: Run<T>): Promise<WatchState> {
     const { query, handler, signal } = run;
     // Another API server's cache could be older than what we have seen by the next list.
     if (query.cached) run.query = { ...query, cached: false };
@@ -171,7 +171,7 @@ export class Reflector implements ListerWatcher {
    * One request in place of a list and a watch. Starting from the last version would be one too, but it would miss
    * changes after etcd is restored, and fail with a 410 after the API server has restarted.
    */
-  async #reconnect<T>(run: Run<T>): Promise<State> {
+  async #reconnect<T>(run: Run<T>): Promise<WatchState> {
     const { clock } = this.context;
     const now = clock.monotonic();
     this.#reconnectAt = Math.max(this.#reconnectAt, now - RECONNECT_BURST * RECONNECT_GAP) + RECONNECT_GAP;
@@ -183,7 +183,7 @@ export class Reflector implements ListerWatcher {
   }
 
   /** With no version, the first event gives the object's state, and `release` is called when that is in. */
-  async #watch<T>(run: Run<T>, from: string | undefined, release?: () => void): Promise<State> {
+  async #watch<T>(run: Run<T>, from: string | undefined, release?: () => void): Promise<WatchState> {
     const { clock } = this.context;
     const { query, signal } = run;
     /** Where the next watch can start. Undefined until this one has sent something new. */
@@ -237,13 +237,13 @@ export class Reflector implements ListerWatcher {
     return version ? { is: 'watching', version } : { is: 'listing' };
   }
 
-  async #backOff<T>(run: Run<T>, error: unknown): Promise<State> {
+  async #backOff<T>(run: Run<T>, error: unknown): Promise<WatchState> {
     const { reachability } = this.client;
     const resource = nameOf(run.query.resource);
     const cause = causeOf(error);
     this.context.restarted?.(resource, cause);
     run.failures++;
-    const retry: State = { is: cause === 'connection' && run.known !== undefined ? 'reconnecting' : 'listing' };
+    const retry: WatchState = { is: cause === 'connection' && run.known !== undefined ? 'reconnecting' : 'listing' };
     // An outage is logged where it is found, once.
     if (await reachability.isDown(run.signal)) {
       await reachability.restored(run.signal);
@@ -260,7 +260,7 @@ export class Reflector implements ListerWatcher {
     return retry;
   }
 
-  async #awaitResource<T>(run: Run<T>): Promise<State> {
+  async #awaitResource<T>(run: Run<T>): Promise<WatchState> {
     const { resource } = run.query;
     const shared = this.#sharedBy(resource);
     this.context.restarted?.(nameOf(resource), 'absent');

@@ -10,7 +10,7 @@ export const PRIMITIVE = 0x80;
 export const CONSTRUCTED = 0xa0;
 
 /** The bytes are not the ASN.1 that was asked for. */
-export class MalformedError extends Error {}
+export class DerError extends Error {}
 
 const NOT_DER = 'is encoded in BER, and Go reads only DER. Make it again with a current tool, such as openssl';
 const LARGE_OID =
@@ -60,18 +60,18 @@ export class DerReader {
   read(tag?: number): DerReader {
     const start = this.position;
     const found = this.byte();
-    if ((tag !== undefined && found !== tag) || (found & 0x1f) === 0x1f) throw new MalformedError();
+    if ((tag !== undefined && found !== tag) || (found & 0x1f) === 0x1f) throw new DerError();
     let length = this.byte();
     if (length >= 0x80) {
       const size = length - 0x80;
-      if (size === 0 || size > 4) throw new MalformedError();
+      if (size === 0 || size > 4) throw new DerError();
       length = 0;
       for (let index = 0; index < size; index++) length = length * 256 + this.byte();
       if (length < Math.max(0x80, 256 ** (size - 1))) this.refuse(NOT_DER);
     }
     const content = this.position;
     this.position += length;
-    if (this.position > this.limit) throw new MalformedError();
+    if (this.position > this.limit) throw new DerError();
     return new DerReader(this.bytes, this.refuse, start, content, this.position);
   }
 
@@ -88,7 +88,7 @@ export class DerReader {
 
   /** Throws unless everything has been read. */
   end(): void {
-    if (this.next !== undefined) throw new MalformedError();
+    if (this.next !== undefined) throw new DerError();
   }
 
   /** A BOOLEAN that is false by default. */
@@ -105,14 +105,14 @@ export class DerReader {
   bigInteger(tag = INTEGER): Buffer {
     const bytes = this.read(tag).rest;
     const padded = bytes.length > 1 && bytes.readInt16BE() >= -0x80 && bytes.readInt16BE() < 0x80;
-    if (bytes.length === 0 || padded) throw new MalformedError();
+    if (bytes.length === 0 || padded) throw new DerError();
     return bytes;
   }
 
   /** An INTEGER that fits Go's 64 bits. */
   integer(tag = INTEGER): number {
     const bytes = this.bigInteger(tag);
-    if (bytes.length > 8) throw new MalformedError();
+    if (bytes.length > 8) throw new DerError();
     return bytes.subarray(1).reduce((value, byte) => value * 256 + byte, bytes.readInt8());
   }
 
@@ -121,7 +121,7 @@ export class DerReader {
     const content = this.read(BIT_STRING);
     const unused = content.byte();
     const bytes = content.rest;
-    if (unused > 7) throw new MalformedError();
+    if (unused > 7) throw new DerError();
     if ((bytes.at(-1) ?? 0xff) % 2 ** unused !== 0) this.refuse(NOT_DER);
     return { bytes, unused };
   }
@@ -132,7 +132,7 @@ export class DerReader {
     let dotted = '';
     do {
       let byte = content.byte();
-      if (byte === 0x80) throw new MalformedError();
+      if (byte === 0x80) throw new DerError();
       let part = byte & 0x7f;
       for (; byte >= 0x80; part = part * 128 + (byte & 0x7f)) byte = content.byte();
       if (part >= 2 ** 31) this.refuse(LARGE_OID);
@@ -145,7 +145,7 @@ export class DerReader {
 
   private byte(): number {
     const byte = this.bytes[this.position++];
-    if (byte === undefined || this.position > this.limit) throw new MalformedError();
+    if (byte === undefined || this.position > this.limit) throw new DerError();
     return byte;
   }
 }
@@ -160,7 +160,7 @@ export function refuseIfMalformed<T>(reader: DerReader, what: string, read: () =
   try {
     return read();
   } catch (error) {
-    if (!(error instanceof MalformedError)) throw error;
+    if (!(error instanceof DerError)) throw error;
     reader.refuse(`has a malformed ${what}, which Go cannot parse. Make it again with a current tool, such as openssl`);
     return undefined;
   }

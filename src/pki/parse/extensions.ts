@@ -3,7 +3,7 @@ import {
   CONSTRUCTED,
   DerReader,
   INTEGER,
-  MalformedError,
+  DerError,
   OCTET_STRING,
   OID,
   PRIMITIVE,
@@ -53,7 +53,7 @@ function readBasicConstraints(value: DerReader): Partial<Extensions> {
   const fields = value.read(SEQUENCE);
   const isCa = fields.flag();
   const pathLength = fields.next === INTEGER ? fields.integer() : Infinity;
-  if (pathLength < 0) throw new MalformedError();
+  if (pathLength < 0) throw new DerError();
   return { basicConstraints: { isCa, pathLength } };
 }
 

@@ -1,6 +1,6 @@
 // The names in the subjectAltName and nameConstraints extensions.
 import { isIP, isIPv6 } from 'node:net';
-import { CONSTRUCTED, type DerReader, MalformedError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
+import { CONSTRUCTED, type DerReader, DerError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
 
 export interface GeneralNames {
   dns: string[];
@@ -85,7 +85,7 @@ export function isUri(uri: string): boolean {
 export function readAltNames(value: DerReader): GeneralNames {
   const names = noNames();
   value.read(SEQUENCE).each((list) => readInto(names, list));
-  if (names.ips.some(({ length }) => length !== 4 && length !== 16)) throw new MalformedError();
+  if (names.ips.some(({ length }) => length !== 4 && length !== 16)) throw new DerError();
   if (!names.uris.every(isUri)) {
     value.refuse('has a URI among its alternative names that Go cannot parse. Make it again without that URI');
   }
@@ -120,6 +120,6 @@ export function readNameConstraints(value: DerReader): NameConstraints {
   const [permitted, excluded] = [both.optional(CONSTRUCTED), both.optional(CONSTRUCTED + 1)];
   both.end();
   value.end();
-  if (permitted?.next === undefined && excluded?.next === undefined) throw new MalformedError();
+  if (permitted?.next === undefined && excluded?.next === undefined) throw new DerError();
   return { permitted: readSubtrees(permitted), excluded: readSubtrees(excluded) };
 }

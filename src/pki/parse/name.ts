@@ -1,6 +1,6 @@
 // A certificate's subject or issuer.
 import { isUtf8 } from 'node:buffer';
-import { BIT_STRING, type DerReader, isBitString, MalformedError, SEQUENCE, SET } from './der-reader.ts';
+import { BIT_STRING, type DerReader, isBitString, DerError, SEQUENCE, SET } from './der-reader.ts';
 
 export interface Name {
   /** Go compares names by these bytes, so the same text in another string type is another name. */
@@ -80,11 +80,11 @@ export function readValue(attribute: DerReader): string {
   if (tag === UTF8_STRING && isUtf8(bytes)) return bytes.toString();
   if (tag === BMP_STRING && bytes.length % 2 === 0) {
     const text = Buffer.from(bytes).swap16().toString('utf16le');
-    if (/[\ud800-\udfff]/.test(text)) throw new MalformedError();
+    if (/[\ud800-\udfff]/.test(text)) throw new DerError();
     if (/[\ufdd0-\ufdef\ufffe\uffff]/.test(text)) value.refuse(`has a name that is not valid Unicode. ${FIX}`);
     return text;
   }
-  if (!NOT_FOR_GO.get(tag)?.(bytes)) throw new MalformedError();
+  if (!NOT_FOR_GO.get(tag)?.(bytes)) throw new DerError();
   value.refuse(UNUSUAL_NAME_TYPE);
   return `#${bytes.toString('hex')}`;
 }

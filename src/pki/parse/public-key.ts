@@ -1,5 +1,5 @@
 import { NULL, readAlgorithm } from './algorithm.ts';
-import { DerReader, MalformedError, OID, refuseIfMalformed, SEQUENCE } from './der-reader.ts';
+import { DerReader, DerError, OID, refuseIfMalformed, SEQUENCE } from './der-reader.ts';
 
 export type Curve = 'P-224' | 'P-256' | 'P-384' | 'P-521';
 
@@ -73,14 +73,14 @@ const UNCOMPRESSED = 4;
 
 function positive(reader: DerReader): Buffer {
   const value = reader.bigInteger();
-  if (value.readInt8() < 0 || (value.length === 1 && value[0] === 0)) throw new MalformedError();
+  if (value.readInt8() < 0 || (value.length === 1 && value[0] === 0)) throw new DerError();
   return value;
 }
 
 function readRsa(parameters: DerReader, key: DerReader): KeyType {
   const numbers = key.read(SEQUENCE);
   const [modulus, exponent] = [positive(numbers), numbers.integer()];
-  if (exponent <= 0 || !parameters.rest.equals(NULL)) throw new MalformedError();
+  if (exponent <= 0 || !parameters.rest.equals(NULL)) throw new DerError();
   return { type: 'rsa', modulus, exponent };
 }
 
@@ -99,16 +99,16 @@ function readEcdsa(parameters: DerReader, key: DerReader): KeyType {
   const { curve, bytes, p, b } = known;
   const point = key.rest;
   if (point.length === 1 + bytes) return refused('an EC key in compressed form');
-  if (point[0] !== UNCOMPRESSED || point.length !== 1 + 2 * bytes) throw new MalformedError();
+  if (point[0] !== UNCOMPRESSED || point.length !== 1 + 2 * bytes) throw new DerError();
   const x = BigInt(`0x${point.toString('hex', 1, 1 + bytes)}`);
   const y = BigInt(`0x${point.toString('hex', 1 + bytes)}`);
-  if (x >= p || y >= p || (x ** 3n - 3n * x + b - y * y) % p !== 0n) throw new MalformedError();
+  if (x >= p || y >= p || (x ** 3n - 3n * x + b - y * y) % p !== 0n) throw new DerError();
   return { type: 'ecdsa', curve };
 }
 
 function readEd25519(parameters: DerReader, key: DerReader): KeyType {
   parameters.end();
-  if (key.rest.length !== 32) throw new MalformedError();
+  if (key.rest.length !== 32) throw new DerError();
   return { type: 'ed25519' };
 }
 
@@ -136,7 +136,7 @@ export function readPublicKey(reader: DerReader): PublicKey {
   const key =
     read &&
     refuseIfMalformed(info, 'public key', () => {
-      if (unused > 0) throw new MalformedError();
+      if (unused > 0) throw new DerError();
       return read(new DerReader(parameters, info.refuse), new DerReader(bytes, info.refuse));
     });
   return { ...(key ?? { type: 'other', name: OTHER_KEYS.get(oid) ?? 'a key of an unknown type' }), der: info.element };

@@ -1,7 +1,7 @@
 // Parses a certificate by the rules of Go's crypto/x509, which are the API server's. This folder alone decides what Go
 // refuses to parse. OpenSSL cannot: it takes much that Go does not, and is too slow for a bundle of hundreds.
 import { type Algorithm, readAlgorithm } from './algorithm.ts';
-import { CONSTRUCTED, DerReader, isBitString, MalformedError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
+import { CONSTRUCTED, DerReader, isBitString, DerError, PRIMITIVE, SEQUENCE } from './der-reader.ts';
 import { type Extensions, readExtensions } from './extensions.ts';
 import { type Name, readName, UNUSUAL_NAME_TYPE } from './name.ts';
 import { type PublicKey, readPublicKey } from './public-key.ts';
@@ -38,7 +38,7 @@ function readTime(validity: DerReader): number {
   const time = Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second ?? '00'}${zone}`);
   // Date.parse reads February 30 as a day in March.
   const isDay = new Date(`${year}-${month}-${day}`).getUTCDate() === Number(day);
-  if (!isDay || Number.isNaN(time)) throw new MalformedError();
+  if (!isDay || Number.isNaN(time)) throw new DerError();
   if (fraction || (!second && !isShort) || zone.endsWith('00:00')) {
     validity.refuse(`has a date in a form that Go cannot parse. ${FIX}`);
   }
@@ -48,7 +48,7 @@ function readTime(validity: DerReader): number {
 /** The issuer's or the subject's. Go never looks inside, and OpenSSL needs a BIT STRING. */
 function skipUniqueId(body: DerReader, tag: number): void {
   const id = body.optional(tag);
-  if (id && !isBitString(id.rest)) throw new MalformedError();
+  if (id && !isBitString(id.rest)) throw new DerError();
 }
 
 function read(der: Buffer): X509 {
@@ -93,7 +93,7 @@ export function parseX509(der: Buffer): X509 | undefined {
   try {
     return read(der);
   } catch (error) {
-    if (error instanceof MalformedError) return undefined;
+    if (error instanceof DerError) return undefined;
     throw error;
   }
 }

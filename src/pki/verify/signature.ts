@@ -1,7 +1,7 @@
 // The signatures and keys that Go accepts. OpenSSL does the arithmetic, but would accept many more.
 import { constants, createPublicKey, verify } from 'node:crypto';
 import { type Algorithm, NULL, readAlgorithm } from '../parse/algorithm.ts';
-import { CONSTRUCTED, DerReader, MalformedError, SEQUENCE } from '../parse/der-reader.ts';
+import { CONSTRUCTED, DerReader, DerError, SEQUENCE } from '../parse/der-reader.ts';
 import { ML_DSA, type PublicKey } from '../parse/public-key.ts';
 import { GO_1_24 } from '../parse/releases.ts';
 import type { X509 } from '../parse/x509.ts';
@@ -39,7 +39,7 @@ const REFUSED = new Map([
 ]);
 
 function malformed(): never {
-  throw new MalformedError();
+  throw new DerError();
 }
 
 /** Go takes RSA-PSS only with one SHA-2 hash throughout, and a salt as long as that hash. */

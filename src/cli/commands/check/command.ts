@@ -6,7 +6,7 @@ import { checkCluster, type CheckOptions } from '../../../diagnose/check-cluster
 import { checkManifests } from '../../../diagnose/check-manifests.ts';
 import { dialerFor } from '../../../diagnose/dial.ts';
 import { prober } from '../../../diagnose/probe.ts';
-import type { Report } from '../../../diagnose/report.ts';
+import type { CheckReport } from '../../../diagnose/report.ts';
 import { readSystemRoots } from '../../../diagnose/system-roots.ts';
 import type { Settings } from '../../../injector/settings.ts';
 import { listOnce } from '../../../kube/watch/lister-watcher.ts';
@@ -58,7 +58,7 @@ async function ofFiles(
   values: CheckValues,
   operands: string[],
   { clock, signal }: Invocation,
-): Promise<Report> {
+): Promise<CheckReport> {
   if (values.selector) throw new UsageError('--selector is for a cluster. With -f, choose by KIND/NAME.');
   if (values.probe) throw new UsageError('--probe is for a cluster. Leave it out, or leave out -f.');
   const settings = selectedSettings(values, operands);
@@ -68,7 +68,7 @@ async function ofFiles(
   return report;
 }
 
-function ofCluster(values: CheckValues, operands: string[], invocation: Invocation): Promise<Report> {
+function ofCluster(values: CheckValues, operands: string[], invocation: Invocation): Promise<CheckReport> {
   if (values.complete) throw new UsageError('--complete is for manifests. Name them with -f.');
   const { clock, env } = invocation;
   const timeout = values['dial-timeout'];
@@ -98,7 +98,7 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
   });
 }
 
-function fails({ findings, servers, verified, excused }: Report, strict: boolean, mode: Mode): boolean {
+function fails({ findings, servers, verified, excused }: CheckReport, strict: boolean, mode: Mode): boolean {
   if (!strict) return findings.some(({ severity }) => severity === 'error');
   // A kind that could not be listed has no name, and none of its servers is verified.
   if (findings.some(({ severity, name }) => severity !== 'info' || name === '')) return true;

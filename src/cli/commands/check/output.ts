@@ -1,6 +1,6 @@
 import { count } from '../../../base/text.ts';
 import type { Severity } from '../../../diagnose/finding.ts';
-import type { Report, ReportedFinding } from '../../../diagnose/report.ts';
+import type { CheckReport, ReportedFinding } from '../../../diagnose/report.ts';
 import { wrap } from '../../output/help.ts';
 import type { Paint, Style } from '../../output/terminal.ts';
 
@@ -19,7 +19,7 @@ export function findingItem({ severity, code, kind, name, message, place }: Repo
   return { severity, code, kind, name, message: place ? `${place}: ${message}` : message };
 }
 
-function summaryOf({ findings, objects, servers, verified, networkUnseen }: Report, mode: Mode): string {
+function summaryOf({ findings, objects, servers, verified, networkUnseen }: CheckReport, mode: Mode): string {
   const amount = (severity: Severity): number => findings.filter((finding) => finding.severity === severity).length;
   const skipped = findings.filter(({ code }) => code === 'NotChecked').length;
   const unchecked = skipped > 0 ? `, ${skipped} not checked` : '';
@@ -32,7 +32,7 @@ function summaryOf({ findings, objects, servers, verified, networkUnseen }: Repo
   return `${count(objects, 'object')}: ${count(amount('error'), 'error')}, ${count(amount('warning'), 'warning')}${unchecked}. ${reach}`;
 }
 
-export function renderReport(report: Report, mode: Mode, paint: Paint): string {
+export function renderReport(report: CheckReport, mode: Mode, paint: Paint): string {
   const blocks = bySeverity(report.findings).map(({ severity, code, kind, name, message, place }) => {
     const heading = [paint(severity, STYLES[severity]), paint(code, 'bold'), paint(`${kind}/${name || '*'}`)];
     return `${place ? paint(`${place}: `) : ''}${heading.join('  ')}\n${wrap(paint(message))}`;

@@ -4,7 +4,8 @@ import { formatDuration } from '../../../base/duration.ts';
 import { printable } from '../../../base/text.ts';
 import type { Component } from '../../../runtime/manager.ts';
 import type { Invocation } from '../../command.ts';
-import { loadFeatures, type Runtime } from './wiring.ts';
+import { loadFeatures } from './features.ts';
+import type { Runtime } from './wiring.ts';
 
 const DRAIN_TIMEOUT = 5 * SECOND;
 

@@ -1,12 +1,13 @@
 import { VERSION } from '../../../base/version.ts';
-import type { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
 import { isLimited } from '../../../injector/sources/scope.ts';
+import type { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
 import { keyPairFromFiles } from '../../../serving/key-files.ts';
 import { type KeyPairSource, listen } from '../../../serving/listener.ts';
 import { tlsOptions } from '../../../serving/tls-settings.ts';
 import type { Invocation } from '../../command.ts';
 import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
-import { isElected, loadFeatures, type Runtime } from './wiring.ts';
+import { loadFeatures } from './features.ts';
+import { isElected, type Runtime } from './wiring.ts';
 
 function metricsKeys({ values, clock, log }: Runtime): KeyPairSource | undefined {
   const { 'metrics-tls-cert-file': certFile, 'metrics-tls-private-key-file': keyFile } = values;

@@ -38,15 +38,6 @@ export interface Runtime {
 /** What the module of an optional feature exports as `start`. */
 export type StartFeature = (runtime: Runtime, injector: Injector) => Component;
 
-/** Loads the features that are switched on, and no others. */
-export async function loadFeatures(values: ControllerValues): Promise<StartFeature[]> {
-  const modules: Promise<{ start: StartFeature }>[] = [];
-  if (values['enable-issuer']) modules.push(import('./issuer.ts'));
-  if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
-  if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
-  return (await Promise.all(modules)).map(({ start }) => start);
-}
-
 /** Whether this process competes for the Lease. */
 export function isElected(values: ControllerValues): boolean {
   return values['leader-elect'] && !values.once && !values['dry-run'];

@@ -23,12 +23,12 @@ import { type Operand, parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues
 import { missing, neededToRotate, neededToVerify } from './permissions.ts';
 import { Progress } from './progress.ts';
 import { Rotation } from './rotation.ts';
-import { findSubject, secretNameOf, type Subject, whyStandingBy } from './subject.ts';
+import { findSubject, secretNameOf, type RotationSubject, whyStandingBy } from './subject.ts';
 
 const MIN_PAUSE = SECOND / 2;
 
 /** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
-function rotatorFor({ root, what }: Subject, cluster: ClusterAccess, clock: Clock): Rotator {
+function rotatorFor({ root, what }: RotationSubject, cluster: ClusterAccess, clock: Clock): Rotator {
   return new Rotator({
     ...secretStores(cluster, secretNameOf(root)),
     owner: COMMAND,

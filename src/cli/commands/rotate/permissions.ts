@@ -6,7 +6,7 @@ import type { Settings } from '../../../injector/settings.ts';
 import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
 import type { Client } from '../../../kube/client/client.ts';
 import { nameOf, pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
-import { secretNameOf, type Subject } from './subject.ts';
+import { secretNameOf, type RotationSubject } from './subject.ts';
 
 export interface Permission {
   verb: string;
@@ -19,7 +19,11 @@ export interface Permission {
 const REVIEWS: Resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
 
 /** For the Secrets and the targets. Finding the subject has already shown that its objects can be read. */
-export function neededToRotate({ kind, root, below }: Subject, settings: Settings, dropOld: boolean): Permission[] {
+export function neededToRotate(
+  { kind, root, below }: RotationSubject,
+  settings: Settings,
+  dropOld: boolean,
+): Permission[] {
   const secret = secretNameOf(root);
   const secrets = [
     secret,

@@ -6,7 +6,7 @@ import { printable } from '../../../base/text.ts';
 import type { Invocation } from '../../command.ts';
 import { type Paint, painter } from '../../output/terminal.ts';
 
-export interface Step {
+export interface RotationStep {
   /** It completes "Waiting for". */
   goal: string;
   /** The sentence for when it is done. */
@@ -29,7 +29,7 @@ function listed(obstacles: string[]): string {
 
 export class Progress {
   /** The step that is being waited for. */
-  waitingFor?: Step;
+  waitingFor?: RotationStep;
   /** Whether `--force` has passed an obstacle. */
   forced = false;
   readonly #paint: Paint;
@@ -49,7 +49,7 @@ export class Progress {
   }
 
   /** Takes the steps of a pass. `total` is how many there will be. */
-  show(steps: readonly Step[], total: number): void {
+  show(steps: readonly RotationStep[], total: number): void {
     this.waitingFor = undefined;
     steps.forEach((step, index) => {
       const number = `[${index + 1}/${total}]`;
@@ -74,7 +74,7 @@ export class Progress {
     this.#rowsDrawn = 0;
   }
 
-  #wait(number: string, index: number, step: Step): void {
+  #wait(number: string, index: number, step: RotationStep): void {
     const { stdout, clock } = this.invocation;
     this.waitingFor = step;
     if (index !== this.#waiting.index) this.#waiting = { index, since: clock.monotonic(), line: '' };

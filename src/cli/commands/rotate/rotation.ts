@@ -35,11 +35,11 @@ import {
   staleServers,
   targetsOf,
 } from './evidence.ts';
-import type { Step } from './progress.ts';
-import { readSecret, secretNameOf, type Subject } from './subject.ts';
+import type { RotationStep } from './progress.ts';
+import { readSecret, secretNameOf, type RotationSubject } from './subject.ts';
 
 export interface RotationContext extends ClusterAccess {
-  subject: Subject;
+  subject: RotationSubject;
   settings: Settings;
   force: boolean;
   dropOld: boolean;
@@ -57,7 +57,7 @@ interface Stored extends Issued {
   snapshot: StoreSnapshot;
 }
 
-interface Observed {
+interface Observation {
   root: Stored;
   below: Stored[];
   all: Stored[];
@@ -67,7 +67,7 @@ interface Observed {
 /** An older request is not carried on: its key may well have leaked since, with whatever brings the user here now. */
 const MAX_REQUEST_AGE = DAY;
 
-const WHO_ANSWERS: Record<Subject['kind'], string> = {
+const WHO_ANSWERS: Record<RotationSubject['kind'], string> = {
   Service: 'If this lasts, see that the controller runs with --enable-issuer, and is of this release or later.',
   Certificate: 'If this lasts, see that the controller runs with --enable-certificate-issuer.',
   Secret: '',
@@ -105,8 +105,8 @@ export class Rotation {
   }
 
   /** The steps that are done, and then the one that is not, if any. */
-  async pass(): Promise<Step[]> {
-    const steps: Step[] = [];
+  async pass(): Promise<RotationStep[]> {
+    const steps: RotationStep[] = [];
     for await (const step of this.#steps()) {
       steps.push(step);
       if (step.obstacles.length > 0 && !step.forced) break;
@@ -129,7 +129,7 @@ export class Rotation {
     }
   }
 
-  async *#steps(): AsyncGenerator<Step> {
+  async *#steps(): AsyncGenerator<RotationStep> {
     const { subject, force, dropOld, rotator, clock, signal } = this.context;
     if (this.#request) await rotator?.ensure(signal);
     const observed = await this.#observe();
@@ -194,9 +194,9 @@ export class Rotation {
     };
   }
 
-  async #observe(): Promise<Observed> {
+  async #observe(): Promise<Observation> {
     const { subject, signal } = this.context;
-    const read = async (secret: Subject['root']): Promise<Stored> => {
+    const read = async (secret: RotationSubject['root']): Promise<Stored> => {
       const snapshot = await readSecret(this.context, secret, signal);
       return { ...issuedIn(secret, snapshot.contents), snapshot };
     };
@@ -207,7 +207,7 @@ export class Rotation {
   }
 
   /** Makes or joins a request, and keeps it up to date on the Secret. `ca` is the new CA, once it is published. */
-  async #sync(observed: Observed): Promise<{ request?: RotationRequest; ca?: Certificate }> {
+  async #sync(observed: Observation): Promise<{ request?: RotationRequest; ca?: Certificate }> {
     const { force, clock, signal } = this.context;
     const { root, all, targets } = observed;
     const annotations = root.snapshot.contents?.annotations;

@@ -18,7 +18,7 @@ import { list } from '../../../kube/watch/list.ts';
 import { without } from '../../../pki/certificate.ts';
 import type { Operand } from './flags.ts';
 
-export interface Subject {
+export interface RotationSubject {
   kind: Operand['kind'];
   /** Such as `Service shop/webhook`. */
   what: string;
@@ -158,7 +158,10 @@ async function rootAbove(context: Context, certificate: CertificateInfo, depth =
   return parent && depth < MAX_DEPTH ? rootAbove(context, parent, depth + 1) : undefined;
 }
 
-async function forCertificate(context: Context, name: NamespacedName): Promise<Pick<Subject, 'root' | 'below'>> {
+async function forCertificate(
+  context: Context,
+  name: NamespacedName,
+): Promise<Pick<RotationSubject, 'root' | 'below'>> {
   const what = `Certificate ${keyOf(name)}`;
   const notOurs = `${what} is not kept by the built-in issuer. "cainjector status certificate" may say why. Under cert-manager, use "cmctl renew".`;
   const certificate = toCertificate(
@@ -187,7 +190,7 @@ async function forCertificate(context: Context, name: NamespacedName): Promise<P
 }
 
 export async function whyStandingBy(
-  { root: { namespace, certificate: name } }: Subject,
+  { root: { namespace, certificate: name } }: RotationSubject,
   context: Context & { clock: Clock },
   leaseNamespace: string,
 ): Promise<string | undefined> {
@@ -199,7 +202,11 @@ export async function whyStandingBy(
   return (pause ?? pauseShownBy(certificate, context.clock.now()))?.message;
 }
 
-export async function findSubject(context: Context, { kind, name }: Operand, namespace: string): Promise<Subject> {
+export async function findSubject(
+  context: Context,
+  { kind, name }: Operand,
+  namespace: string,
+): Promise<RotationSubject> {
   const object = { namespace, name };
   const what = `${kind} ${keyOf(object)}`;
   if (kind === 'Certificate') return { kind, what, ...(await forCertificate(context, object)) };

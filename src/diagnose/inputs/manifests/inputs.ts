@@ -1,7 +1,7 @@
 import { CERTIFICATES } from '../../../api/certificate.ts';
 import { at, listAt } from '../../../base/json.ts';
 import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
-import { isNamespaceName, keyOf, type NamespacedName } from '../../../kube/names.ts';
+import { isNamespaceName, keyOf, type NamespacedName, type ObjectName } from '../../../kube/names.ts';
 import { type KubeObject, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
 import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
 import { type Labels, toLabels } from '../../labels.ts';
@@ -18,7 +18,7 @@ import {
   toSecret,
   toService,
 } from '../objects.ts';
-import { type ManifestIndex, MultiMap, type Name } from './manifest-index.ts';
+import { type ManifestIndex, MultiMap } from './manifest-index.ts';
 
 const NOT_AMONG_THE_FILES = new Error('it is not among the files');
 
@@ -75,7 +75,7 @@ export function manifestInputs(index: ManifestIndex, complete: boolean): Manifes
   const absent = complete ? 'missing' : NOT_AMONG_THE_FILES;
   function byName<T extends object>(resource: Resource, transform: (object: KubeObject) => T) {
     const converted = new Map<KubeObject, T>();
-    return (name: Name): T | undefined => {
+    return (name: ObjectName): T | undefined => {
       const object = index.find(resource, name)?.object;
       if (object && !converted.has(object)) converted.set(object, transform(object));
       return object && converted.get(object);
@@ -105,7 +105,7 @@ export function manifestInputs(index: ManifestIndex, complete: boolean): Manifes
   }
   const pods = indexPods(index);
   const written = complete ? secretsWrittenByContainers(index) : undefined;
-  const absentSecret = (name: Name): typeof absent =>
+  const absentSecret = (name: ObjectName): typeof absent =>
     claims.inNamespace(name).length > 0 || written?.has(name.name) ? NOT_AMONG_THE_FILES : absent;
 
   const listAndWatch: ListerWatcher['listAndWatch'] = ({ resource, namespace, name = '' }, handler) => {

@@ -1,9 +1,7 @@
 // The manifests, indexed so that every look-up costs the same however many there are.
-import { keyOf } from '../../../kube/names.ts';
+import { keyOf, type ObjectName } from '../../../kube/names.ts';
 import type { Resource } from '../../../kube/resource.ts';
 import type { Manifest } from './parse.ts';
-
-export type Name = { namespace?: string; name: string };
 
 /** Lists by key. */
 export class MultiMap<T> {
@@ -20,7 +18,7 @@ export class MultiMap<T> {
   }
 
   /** Charts often leave the namespace out, so what has none stands for any namespace. */
-  inNamespace({ namespace, name }: Name): readonly T[] {
+  inNamespace({ namespace, name }: ObjectName): readonly T[] {
     const [own, loose] = [this.get(keyOf({ namespace, name })), namespace ? this.get(name) : []];
     return own.length === 0 ? loose : loose.length === 0 ? own : [...own, ...loose];
   }
@@ -59,7 +57,7 @@ export class ManifestIndex {
   }
 
   /** One with no namespace stands for any. */
-  find(resource: Resource, { namespace, name }: Name): Manifest | undefined {
+  find(resource: Resource, { namespace, name }: ObjectName): Manifest | undefined {
     const named = this.#named(resource);
     return named.get(keyOf({ namespace, name })) ?? named.get(name);
   }

@@ -1,14 +1,14 @@
 // Finds what a reference was probably meant to name, among the manifests.
 import { distance } from 'fastest-levenshtein';
 import { CERTIFICATES } from '../../../api/certificate.ts';
-import { keyOf, type NamespacedName } from '../../../kube/names.ts';
+import { keyOf, type NamespacedName, type ObjectName } from '../../../kube/names.ts';
 import { SECRETS, SERVICES } from '../../../kube/resource.ts';
 import { ISSUERS } from '../inputs.ts';
-import { type Certificate, toCertificate, toIssuer } from '../objects.ts';
-import { type ManifestIndex, MultiMap, type Name } from './manifest-index.ts';
+import { type CertificateFacts, toCertificate, toIssuer } from '../objects.ts';
+import { type ManifestIndex, MultiMap } from './manifest-index.ts';
 
-export interface NamedCertificate extends Name {
-  certificate: Certificate;
+export interface NamedCertificate extends ObjectName {
+  certificate: CertificateFacts;
 }
 
 const MAX_SIGNERS = 8;
@@ -26,7 +26,7 @@ function gist(text: string): string {
 
 /** What checks of manifests ask beyond look-ups by name. */
 export class Similar {
-  readonly #services = new MultiMap<Name>();
+  readonly #services = new MultiMap<ObjectName>();
   readonly #byGist = new MultiMap<NamedCertificate>();
   readonly #byNamespace = new MultiMap<NamedCertificate>();
   readonly #bySecret = new MultiMap<NamedCertificate>();
@@ -70,7 +70,7 @@ export class Similar {
   }
 
   /** For a Service that the files lack: one whose name differs in case or punctuation, or in the namespace alone. */
-  service(wanted: NamespacedName): Name | undefined {
+  service(wanted: NamespacedName): ObjectName | undefined {
     if (this.index.find(SERVICES, wanted)) return undefined;
     return [gist(keyOf(wanted)), gist(wanted.name), `/${wanted.name}`]
       .map((key) => this.#services.get(key)[0])
@@ -83,9 +83,10 @@ export class Similar {
     const some = (list: readonly NamedCertificate[]): NamedCertificate[] => list.slice(0, MAX_COMPARED);
     const serving = hosts.slice(0, MAX_COMPARED).flatMap((host) => some(this.certificatesFor(host)));
     const neighbours = [wanted.namespace, ''].flatMap((namespace) => some(this.#byNamespace.get(namespace)));
-    const isNear = ({ name }: Name): boolean => distance(name, wanted.name) <= Math.min(MAX_EDITS, name.length / 3);
+    const isNear = ({ name }: ObjectName): boolean =>
+      distance(name, wanted.name) <= Math.min(MAX_EDITS, name.length / 3);
     // A namePrefix or a release name was applied to one of the two names only.
-    const isAffixed = ({ name }: Name): boolean => name.includes(wanted.name) || wanted.name.includes(name);
+    const isAffixed = ({ name }: ObjectName): boolean => name.includes(wanted.name) || wanted.name.includes(name);
     return (
       serving.find((each) => isNear(each) || isAffixed(each)) ??
       this.#byGist.get(gist(wanted.name))[0] ??

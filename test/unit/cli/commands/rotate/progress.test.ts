@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Progress, type Step } from '../../../../../src/cli/commands/rotate/progress.ts';
+import { Progress, type RotationStep } from '../../../../../src/cli/commands/rotate/progress.ts';
 
-const first: Step = { goal: 'one', result: 'One is done.', obstacles: [], advice: '' };
-const second: Step = { goal: 'two', result: 'Two is done.', obstacles: [], advice: 'Look there.' };
+const first: RotationStep = { goal: 'one', result: 'One is done.', obstacles: [], advice: '' };
+const second: RotationStep = { goal: 'two', result: 'Two is done.', obstacles: [], advice: 'Look there.' };
 const waiting = { ...second, obstacles: ['Pod a/\u001bb lags'] };
 
 /** Shows a rotation that waits eleven seconds at its second step. */

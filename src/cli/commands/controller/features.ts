@@ -1,0 +1,11 @@
+import type { ControllerValues } from '../../flags/controller-flags.ts';
+import type { StartFeature } from './wiring.ts';
+
+/** Loads the features that are switched on, and no others. */
+export async function loadFeatures(values: ControllerValues): Promise<StartFeature[]> {
+  const modules: Promise<{ start: StartFeature }>[] = [];
+  if (values['enable-issuer']) modules.push(import('./issuer.ts'));
+  if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
+  if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
+  return (await Promise.all(modules)).map(({ start }) => start);
+}
