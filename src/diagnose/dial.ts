@@ -108,13 +108,17 @@ export function answered(result: Handshake): boolean {
   return result.is === 'done' || ['not TLS', 'malformed', 'mismatch', 'key exchange'].includes(result.failure);
 }
 
+function isSilence(result: Handshake): result is Extract<Handshake, { failure: Failure }> {
+  return !answered(result);
+}
+
 function either(first: Dial, second: Dial): Dial {
   return async (destination, offer) => {
     const one = await first(destination, offer);
     // A port-forward would pass a server that listens only on loopback, which the API server cannot call.
-    if (one.is === 'done' || answered(one) || one.failure === 'refused' || !destination.pod) return one;
+    if (!isSilence(one) || one.failure === 'refused' || !destination.pod) return one;
     const other = await second(destination, offer);
-    if (other.is === 'done' || answered(other)) return other;
+    if (!isSilence(other)) return other;
     const { failure } = one.failure === 'unreachable' || other.failure === 'refused' ? other : one;
     return { is: 'failed', failure, cause: `${one.cause}; ${other.cause}` };
   };

@@ -3,16 +3,15 @@ import type { Facts, ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { describePeers, type Peer } from '../route.ts';
 import type { Server } from '../server.ts';
-import type { Obstacle } from '../tls/outcome.ts';
+import type { Mismatch, Obstacle } from '../tls/outcome.ts';
 
 function obstacleOf({ handshake }: Peer): Obstacle | undefined {
-  if (handshake.is === 'done') return handshake.obstacle;
-  return handshake.failure === 'mismatch' ? { is: 'mismatch', cause: handshake.cause } : undefined;
+  return handshake.is === 'done' || handshake.failure === 'mismatch' ? handshake.obstacle : undefined;
 }
 
-function fixFor(cause: string, { host }: Server): string {
-  if (cause.includes('HTTP/')) return 'Have it serve HTTP/1.1 too.';
-  if (cause.includes('SNI')) return `Have it serve ${host}.`;
+function fixFor({ about }: Mismatch, { host }: Server): string {
+  if (about === 'protocol') return 'Have it serve HTTP/1.1 too.';
+  if (about === 'name') return `Have it serve ${host}.`;
   return "Allow TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM; X25519 or P-256; and its library's usual signature algorithms.";
 }
 
@@ -40,8 +39,7 @@ function describe(obstacle: Obstacle, peers: Peer[], server: Server, facts: Fact
     const message = `The server at ${who} does not wait for a request after the TLS handshake, so it is not verified. See its log, and that it serves HTTP/1.1.`;
     return [finding('warning', 'Unreachable', message)];
   }
-  const { cause } = obstacle;
-  const message = `The server at ${who} ${cause}, so the API server cannot call it. ${fixFor(cause, server)}`;
+  const message = `The server at ${who} ${obstacle.text}, so the API server cannot call it. ${fixFor(obstacle, server)}`;
   return [finding('error', 'TLSMismatch', message)];
 }
 

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { afterSessionId, itemsOf, plainMessages, SERVER_HELLO } from './transcript.ts';
+import { KEY_SHARE, readHello } from './transcript.ts';
 
 export type Groups = ReadonlyMap<number, string>;
 
@@ -21,7 +21,7 @@ export const CLASSICAL: Groups = new Map([
   [25, 'secp521r1'],
 ]);
 
-const [SERVER_NAME, SUPPORTED_GROUPS, SIGNATURE_ALGORITHMS, SUPPORTED_VERSIONS, KEY_SHARE] = [0, 10, 13, 43, 51];
+const [SERVER_NAME, SUPPORTED_GROUPS, SIGNATURE_ALGORITHMS, SUPPORTED_VERSIONS] = [0, 10, 13, 43];
 const SIGNATURES = [0x0904, 0x0905, 0x0906, 0x0804, 0x0805, 0x0806, 0x0403, 0x0503, 0x0603, 0x0807];
 const MAX_BYTES = 4096;
 
@@ -57,11 +57,8 @@ export function chosenGroup(socket: Duplex, host: string, groups: Groups): Promi
     let received = Buffer.alloc(0);
     socket.on('data', (chunk: Buffer) => {
       received = Buffer.concat([received, chunk]);
-      const [message] = plainMessages(received);
-      if (!message && received[0] === 22 && received.length < MAX_BYTES) return;
-      const extensions = message?.type === SERVER_HELLO ? itemsOf(afterSessionId(message.body).subarray(5), 4, 2) : [];
-      const share = [...extensions].find((each) => each.readUInt16BE() === KEY_SHARE && each.length === 6);
-      resolve(share && groups.get(share.readUInt16BE(4)));
+      const hello = readHello(received);
+      if (hello || received[0] !== 22 || received.length > MAX_BYTES) resolve(groups.get(hello?.group ?? 0));
     });
     for (const event of ['end', 'close']) socket.on(event, () => resolve(undefined));
     socket.write(clientHello(host, groups));

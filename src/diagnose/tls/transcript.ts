@@ -7,16 +7,18 @@ export interface Transcript {
   /** As DER, in the order in which they were sent. */
   certificates: Buffer[];
   asksForCertificate: boolean;
+  /** The number of the key exchange, in TLS 1.3. */
+  group?: number;
 }
 
-export interface Message {
+interface Message {
   type: number;
   body: Buffer;
 }
 
 const [CHANGE_CIPHER_SPEC, HANDSHAKE, APPLICATION_DATA] = [20, 22, 23];
-export const SERVER_HELLO = 2;
-const [CERTIFICATE, CERTIFICATE_REQUEST] = [11, 13];
+const [SERVER_HELLO, CERTIFICATE, CERTIFICATE_REQUEST] = [2, 11, 13];
+export const KEY_SHARE = 51;
 const RECORD_HEADER = 5;
 const TAG = 16;
 
@@ -28,7 +30,7 @@ const SUITES = new Map([
 ]);
 
 /** Splits items that each have a header, whose last `lengthBytes` give the length of the rest. A cut one is left out. */
-export function* itemsOf(bytes: Buffer, header: number, lengthBytes: number): Generator<Buffer> {
+function* itemsOf(bytes: Buffer, header: number, lengthBytes: number): Generator<Buffer> {
   for (let start = 0; start + header <= bytes.length;) {
     const end = start + header + bytes.readUIntBE(start + header - lengthBytes, lengthBytes);
     if (end > bytes.length) return;
@@ -45,7 +47,7 @@ function messagesIn(fragments: Buffer[]): Message[] {
 }
 
 /** The handshake messages that are not encrypted. In TLS 1.2 those end at ChangeCipherSpec. */
-export function plainMessages(received: Buffer): Message[] {
+function plainMessages(received: Buffer): Message[] {
   const fragments: Buffer[] = [];
   for (const record of itemsOf(received, RECORD_HEADER, 2)) {
     if (record[0] === CHANGE_CIPHER_SPEC) break;
@@ -54,9 +56,17 @@ export function plainMessages(received: Buffer): Message[] {
   return messagesIn(fragments);
 }
 
-/** What follows a ServerHello's version, random bytes and session id: its cipher suite, compression and extensions. */
-export function afterSessionId(hello: Buffer): Buffer {
-  return hello.subarray(35 + (hello[34] ?? 0));
+/** What a server chose in its first message, a ServerHello or a HelloRetryRequest. Undefined until that has come. */
+export function readHello(received: Buffer): { suite?: number; group?: number } | undefined {
+  const [message] = plainMessages(received);
+  if (!message) return undefined;
+  // After the version, the random bytes and the session id come the cipher suite, the compression and the extensions.
+  const rest = message.body.subarray(35 + (message.body[34] ?? 0));
+  if (message.type !== SERVER_HELLO || rest.length < 2) return {};
+  const share = [...itemsOf(rest.subarray(5), 4, 2)].find(
+    (each) => each.readUInt16BE() === KEY_SHARE && each.length >= 6,
+  );
+  return { suite: rest.readUInt16BE(), group: share?.readUInt16BE(4) };
 }
 
 /** HKDF-Expand-Label of RFC 8446, for a length of at most one hash. */
@@ -68,9 +78,7 @@ function expand(hash: string, secret: Buffer, name: string, length: number): Buf
 
 /** The messages of TLS 1.3 under the server's handshake secret. They end at the first record that has another key. */
 function encryptedMessages(received: Buffer, secret: Buffer): Message[] {
-  const hello = plainMessages(received).find(({ type }) => type === SERVER_HELLO);
-  const chosen = hello && afterSessionId(hello.body);
-  const suite = chosen && chosen.length >= 2 && SUITES.get(chosen.readUInt16BE());
+  const suite = SUITES.get(readHello(received)?.suite ?? 0);
   if (!suite) return [];
   const [key, iv] = [expand(suite.hash, secret, 'key', suite.keyBytes), expand(suite.hash, secret, 'iv', 12)];
   const fragments: Buffer[] = [];
@@ -111,5 +119,6 @@ export function readTranscript(received: Buffer, secret: Buffer | undefined): Tr
   return {
     certificates: sent ? certificatesIn(sent.body, secret !== undefined) : [],
     asksForCertificate: messages.some(({ type }) => type === CERTIFICATE_REQUEST),
+    group: readHello(received)?.group,
   };
 }
