@@ -68,3 +68,27 @@ test.concurrent('the monitor reports a Pod that the API server refuses, until it
   await scene.api.delete(pod);
   await reports({ verified: 2, failing: 0, findings: [] });
 });
+
+test.concurrent(
+  'with only terminating Pods, check verifies them as long as kube-proxy sends them calls',
+  async (context) => {
+    const scene = await Scene.open(context);
+    await scene.install({ issuer: { enabled: true } });
+    const webhook = await new Webhook(scene, 'webhook').deployIssued();
+    const containers = [{ name: 'webhook', lifecycle: { preStop: { sleep: { seconds: 60 } } } }];
+    const lingering = { spec: { template: { spec: { terminationGracePeriodSeconds: 60, containers } } } };
+    await scene.kubectl('patch', 'deployment/webhook', `--patch=${JSON.stringify(lingering)}`);
+    await scene.rolledOut('webhook');
+    const check = () =>
+      scene.cainjector('check', `vwc/${webhook.configuration.metadata.name}`, '--dial-timeout=1m').exited;
+
+    await scene.kubectl('scale', 'deployment/webhook', '--replicas=0');
+    const stdout = expect.stringMatching(/^warning {2}NoEndpoints[^]*terminating[^]*verified 1 of 1/);
+    await eventuallyPasses(async () => expect(await check()).toMatchObject({ code: 0, stdout }), SLOW);
+    await webhook.call();
+
+    await scene.kubectl('delete', 'pods', '--selector=app=webhook', '--force');
+    await eventuallyPasses(() => expect(webhook.call()).rejects.toThrow('failed calling webhook'), SLOW);
+    await eventuallyPasses(async () => expect((await check()).stdout).toMatch(/^error {2}NoEndpoints/), SLOW);
+  },
+);
