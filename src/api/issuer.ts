@@ -1,5 +1,5 @@
 // cert-manager's Issuer and ClusterIssuer. Each type of issuer reads its own fields, in `issuer/signers/`.
-import { stringAt } from '../base/json.ts';
+import { at, stringAt } from '../base/json.ts';
 import { isObjectName, keyOf } from '../kube/names.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
 import { type CertificateObject, CERTIFICATES, GROUP } from './certificate.ts';
@@ -24,6 +24,7 @@ export interface IssuerName {
 }
 
 export interface IssuerObject extends IssuerName {
+  isSelfSigned: boolean;
   /** Of a `ca` issuer. A ClusterIssuer's is in the controller's `--cluster-resource-namespace`. */
   caSecretName?: string;
   /** As written in `TRUSTED_NAMESPACES`. */
@@ -36,6 +37,7 @@ export function readIssuer({ metadata: { namespace = '', name, annotations }, sp
     kind: namespace ? 'Issuer' : 'ClusterIssuer',
     namespace,
     name,
+    isSelfSigned: Boolean(at(spec, 'selfSigned')),
     caSecretName: isObjectName(secretName) ? secretName : undefined,
     trustedNamespaces: namespace ? undefined : annotations?.[TRUSTED_NAMESPACES],
   };
