@@ -14,6 +14,7 @@ const layers = {
   injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
   issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
   diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
+  rotation: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'diagnose'],
 };
 
 export default defineConfig(

@@ -1,14 +1,17 @@
-export type Reason =
-  | 'InvalidAnnotation'
-  | 'SourceNotFound'
-  | 'SourceNotAllowed'
-  | 'SourceForbidden'
-  | 'SourceEmpty'
-  | 'SourceInvalid'
-  | 'SourceExpired'
-  | 'NotInjectable'
-  | 'Contested'
-  | 'WriteFailed';
+export const INJECTION_REASONS = [
+  'InvalidAnnotation',
+  'SourceNotFound',
+  'SourceNotAllowed',
+  'SourceForbidden',
+  'SourceEmpty',
+  'SourceInvalid',
+  'SourceExpired',
+  'NotInjectable',
+  'Contested',
+  'WriteFailed',
+] as const;
+
+export type Reason = (typeof INJECTION_REASONS)[number];
 
 /** What is wrong with a target. The message names the object at fault and the fix. */
 export interface Problem {

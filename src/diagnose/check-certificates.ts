@@ -1,20 +1,16 @@
 // What is wrong with a cluster's Certificates and issuers in a way that hurts others, whether or not a target names them.
 import { type CertManagerKind, RESOURCES } from '../api/issuer.ts';
-import { printable } from '../base/text.ts';
-import { excludedBy } from '../injector/sources/scope.ts';
 import type { Client } from '../kube/client/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { keyOf } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { type CheckContext, lookUp } from './context.ts';
-import { ignoredBy } from './finding.ts';
+import { type CheckContext, lookUpInScope } from './context.ts';
+import { type Code, excerpt, ignoredBy } from './finding.ts';
+import { reportedHealth } from './health.ts';
 import { notChecked } from './injection/status.ts';
-import { conditionOf } from '../api/status.ts';
 import type { ReportedFinding } from './report.ts';
 import { pauseShownBy, readPause } from './standby.ts';
 import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.ts';
-
-const MAX_STATUS_MESSAGE = 600;
 
 function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[] {
   const about = { kind, name: keyOf(object.metadata) };
@@ -26,11 +22,9 @@ function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[
       'cert-manager, and each operator that watches them.';
     findings.push({ ...about, severity: 'error', code: 'Undecodable', message });
   }
-  const permitted = conditionOf(object, 'Permitted');
-  if (permitted?.status === false) {
-    const message = printable(permitted.message.slice(0, MAX_STATUS_MESSAGE));
-    findings.push({ ...about, severity: 'warning', code: 'NotPermitted', message });
-  }
+  const { permitted } = reportedHealth(object, 'any spec');
+  if (permitted?.status === false)
+    findings.push({ ...about, severity: 'warning', code: 'NotPermitted', message: excerpt(permitted.message) });
   // Whoever wrote the object may not hide that it could pose as someone else.
   const ignored = ignoredBy(object.metadata.annotations).filter((code) => code !== 'NotPermitted');
   return findings.filter(({ code }) => !ignored.includes(code));
@@ -42,37 +36,21 @@ async function checkKind(
   context: CheckContext,
   leaseNamespace: string,
 ): Promise<ReportedFinding[]> {
-  const {
-    settings: { scope },
-    clock,
-    signal,
-  } = context;
+  const { clock, signal } = context;
   const resource = RESOURCES[kind];
   if (!(await discover(client, resource, signal).catch(() => undefined))) return [];
-  const within =
-    kind === 'ClusterIssuer' ? {} : { namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces };
-  const objects = await lookUp(context, { resource, ...within }, (object) => {
-    const { namespace, name } = object.metadata;
-    if (namespace && excludedBy(scope, { namespace, name })) return undefined;
-    return { findings: findingsOf(kind, object), pause: pauseShownBy(object, clock.now()) };
-  });
+  const objects = await lookUpInScope(context, kind, (object) => ({
+    findings: findingsOf(kind, object),
+    pause: pauseShownBy(object, clock.now()),
+  }));
   // An empty name would fail `--strict`, for callers who may read all that a call depends on.
-  if (objects instanceof Error)
-    return [
-      {
-        severity: 'info',
-        code: 'NotChecked',
-        kind,
-        name: '*',
-        message: notChecked('This kind was', objects, 'list', resource),
-      },
-    ];
+  const note = (code: Code, message: string): ReportedFinding => ({ severity: 'info', code, kind, name: '*', message });
+  if (objects instanceof Error) return [note('NotChecked', notChecked('This kind was', objects, 'list', resource))];
   const findings = objects.flatMap((each) => each.findings);
   if (kind !== 'Certificate' || objects.length === 0) return findings;
   const pause = (await readPause(context, leaseNamespace)) ?? objects.find((each) => each.pause)?.pause;
   if (!pause) return findings;
-  const message = `The built-in issuer, where it is on, stands by: ${pause.message}`;
-  return [...findings, { severity: 'info', code: 'StandingBy', kind, name: '*', message }];
+  return [...findings, note('StandingBy', `The built-in issuer, where it is on, stands by: ${pause.message}`)];
 }
 
 /** `leaseNamespace` is that of cert-manager's Lease. */

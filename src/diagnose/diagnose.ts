@@ -1,9 +1,12 @@
 // From the facts about one object to its findings. Pure.
+import { distinctBy } from '../base/lists.ts';
+import type { Validity } from '../pki/sign.ts';
 import { apiServiceUnavailable } from './checks/api-service.ts';
 import { blocksItself } from './checks/blocks-itself.ts';
-import { bundleGrowing } from './checks/bundle-growing.ts';
 import { bundleAlone } from './checks/bundle.ts';
+import { bundleGrowing } from './checks/bundle-growing.ts';
 import { noEndpoints } from './checks/endpoints.ts';
+import { firstToExpire } from './checks/expiry.ts';
 import { handshakeFailed } from './checks/handshake.ts';
 import { injection } from './checks/injection.ts';
 import { issuers } from './checks/issuers.ts';
@@ -21,7 +24,7 @@ import { staleServer } from './checks/stale-server.ts';
 import { storedCertificate } from './checks/stored-certificate.ts';
 import { subPathMount } from './checks/sub-path.ts';
 import { wrongServer } from './checks/wrong-server.ts';
-import type { Check, Facts, ServerCheck, ServerFacts } from './facts.ts';
+import type { Check, Facts, ServerCheck } from './facts.ts';
 import type { Finding } from './finding.ts';
 import { serviceOf } from './route.ts';
 import type { Server } from './server.ts';
@@ -53,10 +56,8 @@ export interface ServerResult {
   state: ServerState;
   /** The state of each of its Pods. */
   endpoints: ServerState[];
-  /** The earliest expiry along any chain that it presented, the CA that signs for it included. */
-  expiry?: number;
-  /** The start of that certificate's validity, by which to judge how near the expiry is. */
-  notBefore?: number;
+  /** The first to expire along any chain that it presented, the CA that signs for it included. */
+  expiring?: Validity;
   /** Every finding that says why it is not verified was ignored. */
   excused: boolean;
   /** A handshake went through a port-forward, and no probe showed that the network carries the call. */
@@ -66,13 +67,6 @@ export interface ServerResult {
 export interface Diagnosis {
   findings: Finding[];
   servers: ServerResult[];
-}
-
-function firstToExpire({ presented }: ServerFacts): Pick<ServerResult, 'expiry' | 'notBefore'> {
-  const [first] = presented
-    .flatMap(({ chain, verdict: { signer } }) => (signer ? [chain[0], signer] : chain))
-    .sort((a, b) => a.notAfter - b.notAfter);
-  return { expiry: first?.notAfter, notBefore: first?.notBefore };
 }
 
 function explainsState({ severity, code }: Finding): boolean {
@@ -98,14 +92,16 @@ export function diagnose(facts: Facts, ignore: readonly string[] = [], extra: re
     const excused = causes.length + ownErrors.length > 0 && ownIgnored && causes.every(isSilenced);
     const networkUnseen =
       !each.probe && each.peers.some(({ handshake }) => handshake.is === 'done' && handshake.forwarded);
+    const expiring = firstToExpire(
+      each.presented.flatMap(({ chain, verdict: { signer } }) => (signer ? [chain[0], signer] : chain)),
+    );
     const [state, endpoints] = [stateOf(each, facts), endpointStates(each, facts)];
     return {
       findings: findings.filter((found) => !isSilenced(found)),
-      result: { server, state, endpoints, ...firstToExpire(each), excused, networkUnseen },
+      result: { server, state, endpoints, expiring, excused, networkUnseen },
     };
   });
   const all = [...own.filter((each) => !isIgnored(each)), ...perServer.flatMap(({ findings }) => findings)];
   // Two keys of one missing Secret have one problem.
-  const distinct = new Map(all.map((each) => [each.message, each]));
-  return { findings: [...distinct.values()], servers: perServer.map(({ result }) => result) };
+  return { findings: distinctBy(({ message }) => message, all), servers: perServer.map(({ result }) => result) };
 }

@@ -1,18 +1,9 @@
-import type { ObservedStatus } from './injection/status.ts';
+import { INJECTION_REASONS } from '../base/problem.ts';
+import { printable } from '../base/text.ts';
 
 /** Every code that `--ignore` takes. docs/troubleshooting.md explains each. */
 export const CODES = [
-  // The injector's reasons.
-  'InvalidAnnotation',
-  'SourceNotFound',
-  'SourceNotAllowed',
-  'SourceForbidden',
-  'SourceEmpty',
-  'SourceInvalid',
-  'SourceExpired',
-  'NotInjectable',
-  'Contested',
-  'WriteFailed',
+  ...INJECTION_REASONS,
   'Pending',
   // The issuers' reasons.
   'InvalidSpec',
@@ -61,7 +52,7 @@ export const CODES = [
   'NotChecked',
 ] as const;
 
-export type Code = (typeof CODES)[number] | Exclude<ObservedStatus['reason'], ''>;
+export type Code = (typeof CODES)[number];
 
 /** An `error` means that a call fails or will. `info` is for `NotChecked` and `StandingBy`, which are no fault. */
 export type Severity = 'error' | 'warning' | 'info';
@@ -89,4 +80,11 @@ const IGNORE_FINDINGS = 'cainjector/ignore-findings';
 /** The codes that an object's annotations silence. */
 export function ignoredBy(annotations: Record<string, string> = {}): string[] {
   return annotations[IGNORE_FINDINGS]?.split(/[\s,]+/) ?? [];
+}
+
+const MAX_EXCERPT = 600;
+
+/** Text from an object's status, made short and safe for a message. */
+export function excerpt(text: string): string {
+  return printable(text.slice(0, MAX_EXCERPT));
 }

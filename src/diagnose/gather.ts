@@ -1,8 +1,9 @@
 // Collects the facts about one object. All reading and dialling happens here, so that the checks are pure.
 import type { Clock } from '../base/clock.ts';
+import { distinctBy, groupBy } from '../base/lists.ts';
 import { parseSources } from '../injector/sources/parse.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../kube/names.ts';
-import { PODS, type Resource, SECRETS } from '../kube/resource.ts';
+import { NETWORK_POLICIES, PODS, type Resource, SECRETS } from '../kube/resource.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { type Chain, covers, isCa, type Trust, type Verdict, verify } from '../pki/verify/verify.ts';
 import type { Dialer } from './dial.ts';
@@ -17,7 +18,7 @@ import type {
 } from './facts.ts';
 import type { InjectionResult } from './injection/assess.ts';
 import { notChecked } from './injection/status.ts';
-import { type Claimant, type Inputs, NETWORK_POLICIES } from './inputs/inputs.ts';
+import type { Claimant, Inputs } from './inputs/inputs.ts';
 import type { Pod } from './inputs/objects.ts';
 import { claimantsOf, describeClaimant, existing, gatherIssuance } from './issuance.ts';
 import type { KnownLabels } from './labels.ts';
@@ -55,10 +56,6 @@ export function environmentOf({
   return { is: inputs.is, complete: inputs.complete, now: clock.now(), kubernetesMinor, certificateIssuer };
 }
 
-function distinctBy<T>(idOf: (item: T) => string, items: readonly T[]): T[] {
-  return [...new Map(items.map((item) => [idOf(item), item])).values()];
-}
-
 async function gatherSources(subject: Subject, { status }: InjectionResult, inputs: Inputs): Promise<SourceFacts[]> {
   const sources = parseSources(subject.target?.annotations ?? {});
   if (!Array.isArray(sources) || subject.body.slots.length === 0) return [];
@@ -68,9 +65,8 @@ async function gatherSources(subject: Subject, { status }: InjectionResult, inpu
     if (!name || (subject.namespace && subject.namespace !== name.namespace && status.reason !== '')) return [];
     if (kind === 'secret') return [{ source, kind: 'Secret', name, secret: name }];
     if (kind !== 'certificate') return [];
-    const secretName = existing(await inputs.certificate(name))?.secretName ?? '';
-    const secret = isObjectName(secretName) ? { ...name, name: secretName } : undefined;
-    return [{ source, kind: 'Certificate', name, secret }];
+    const { secret } = existing(await inputs.certificate(name)) ?? {};
+    return [{ source, kind: 'Certificate', name, secret: secret && { ...secret, namespace: name.namespace } }];
   });
   return (await Promise.all(all)).flat();
 }
@@ -101,16 +97,11 @@ async function heldTrust({ bundle, service }: Server, scope: GatherScope): Promi
 }
 
 function groupByChain(peers: Peer[], judge: (chain: Chain) => Verdict): PresentedChain[] {
-  const groups = new Map<string, PresentedChain>();
-  for (const peer of peers) {
-    if (peer.handshake.is !== 'done') continue;
-    const { chain } = peer.handshake;
-    const id = chain.map(({ sha256 }) => sha256).join();
-    const group = groups.get(id) ?? { peers: [], chain, verdict: judge(chain) };
-    groups.set(id, group);
-    group.peers.push(peer);
-  }
-  return [...groups.values()];
+  const shown = peers.flatMap((peer) => (peer.handshake.is === 'done' ? [{ peer, chain: peer.handshake.chain }] : []));
+  return groupBy(({ chain }) => chain.map(({ sha256 }) => sha256).join(), shown).map((group) => {
+    const [{ chain }] = group;
+    return { peers: group.map(({ peer }) => peer), chain, verdict: judge(chain) };
+  });
 }
 
 async function gatherSecrets(

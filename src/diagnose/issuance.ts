@@ -1,17 +1,29 @@
 // Gathers the facts about a Service or a Certificate that asks an issuer for a Secret.
 import { CERTIFICATES } from '../api/certificate.ts';
+import { issuerNameOf } from '../api/issuer.ts';
+import { CERTIFICATE_NAME } from '../base/annotations.ts';
+import { OWNER } from '../issuer/stores/format.ts';
 import { caSecretOf, isServingSecretName } from '../issuer/stores/secret-store.ts';
-import { isObjectName, keyOf, type NamespacedName } from '../kube/names.ts';
+import { keyOf, type NamespacedName } from '../kube/names.ts';
 import { SERVICES } from '../kube/resource.ts';
 import type { Issuance } from './facts.ts';
 import { notChecked } from './injection/status.ts';
-import type { Claimant, Inputs } from './inputs/inputs.ts';
+import type { Claimant, Inputs, IssuedKind } from './inputs/inputs.ts';
 
 /** More claims on one Secret than this are not read: a few show the conflict. */
 const MAX_CLAIMANTS = 6;
 
 export function describeClaimant(claimant: Claimant): string {
   return `${claimant.kind} ${keyOf(claimant)}`;
+}
+
+/** The objects that a Secret's annotations say it was written for. */
+export function writersOf(annotations: Record<string, string | undefined>): Omit<Claimant, 'namespace'>[] {
+  const names: [IssuedKind, string | undefined][] = [
+    ['Service', /^Service\/(.+)/.exec(annotations[OWNER] ?? '')?.[1]],
+    ['Certificate', annotations[CERTIFICATE_NAME]],
+  ];
+  return names.flatMap(([kind, name]) => (name ? [{ kind, name }] : []));
 }
 
 export function known<T>(found: T | Error): T | undefined {
@@ -60,15 +72,14 @@ async function ofCertificate(claimant: Claimant, inputs: Inputs): Promise<Issuan
   if (certificate === 'missing') return undefined;
   if (certificate instanceof Error) return certificate;
   const { namespace } = claimant;
-  const { secretName: name, issuer: reference, ready, ignored } = certificate;
+  const { issuerRef, ready, ignored } = certificate;
   const base = { ...claimant, kind: 'Certificate' as const, certificate, ignored };
-  if (!isObjectName(name)) return { ...base, rivals: [] };
-  const secretName = { namespace, name };
+  if (!certificate.secret) return { ...base, rivals: [] };
+  // A manifest may leave its namespace out.
+  const secretName = { ...certificate.secret, namespace };
   // In a cluster, a Certificate with a status says itself what is wrong with its issuer.
-  const issuer =
-    reference && (!ready || inputs.is === 'manifests')
-      ? known(await inputs.issuer({ ...reference, namespace: reference.kind === 'Issuer' ? namespace : undefined }))
-      : undefined;
+  const needsIssuer = certificate.issuer && (!ready || inputs.is === 'manifests');
+  const issuer = needsIssuer ? known(await inputs.issuer(issuerNameOf({ namespace, issuerRef }))) : undefined;
   const secret = known(await inputs.secret(secretName));
   return { ...base, secretName, secret, issuer, rivals: await rivalsOf(claimant, [secretName], inputs) };
 }

@@ -1,11 +1,11 @@
 // Follows a call as the API server makes it: Service, port, endpoints, and a handshake with whatever is behind them.
 import { isIPv6 } from 'node:net';
 import { keyOf } from '../kube/names.ts';
-import { SERVICES } from '../kube/resource.ts';
+import { ENDPOINT_SLICES, SERVICES } from '../kube/resource.ts';
 import { someOf } from '../pki/verify/verify.ts';
 import { answered, type Destination, type Dialer } from './dial.ts';
 import { notChecked } from './injection/status.ts';
-import { ENDPOINT_SLICES, type Inputs } from './inputs/inputs.ts';
+import type { Inputs } from './inputs/inputs.ts';
 import type { Endpoint, Service, ServicePort } from './inputs/objects.ts';
 import type { Server } from './server.ts';
 import { offerTo } from './tls/offer.ts';

@@ -1,7 +1,8 @@
 // What every ready Pod behind some targets serves now. `rotate` waits on this.
+import { distinctBy } from '../base/lists.ts';
 import type { TargetKind } from '../injector/targets/kinds.ts';
 import type { Client } from '../kube/client/client.ts';
-import { keyOf } from '../kube/names.ts';
+import { keyOf, type NamespacedName } from '../kube/names.ts';
 import { listOnce } from '../kube/watch/lister-watcher.ts';
 import type { Chain } from '../pki/verify/verify.ts';
 import { lookUp } from './context.ts';
@@ -9,7 +10,7 @@ import { type Dialer, dialerFor, type DialMode, type DialOptions } from './dial.
 import { notChecked } from './injection/status.ts';
 import { clusterInputs } from './inputs/cluster.ts';
 import type { Inputs } from './inputs/inputs.ts';
-import { describePeers, dialRoute, lacksPort, routedEndpoints, resolveRoute } from './route.ts';
+import { describePeers, dialRoute, lacksPort, resolveRoute, routedEndpoints } from './route.ts';
 import { type Server, serversOf } from './server.ts';
 
 /** It has either `chain` or `unverified`. */
@@ -18,6 +19,10 @@ export interface Served {
   what: string;
   /** The name that the API server asks for; empty when the target could not be read. */
   host: string;
+  /** The Service that is called, unless the target has a URL. */
+  service?: NamespacedName;
+  /** It was dialled at an address that is no Pod's, so a port-forward cannot reach it. */
+  isNoPod?: boolean;
   chain?: Chain;
   /** Why no certificate was seen, as a sentence. */
   unverified?: string;
@@ -29,18 +34,20 @@ async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise
   const { host, service } = server;
   const what = service ? `Service ${keyOf(service)}` : host;
   const route = await resolveRoute(server, inputs);
-  if (route.unread[0]) return [{ what, host, unverified: route.unread[0] }];
-  const down = (why: string): Served[] => [{ what, host, unverified: `${what} ${why}.`, down: true }];
+  if (route.unread[0]) return [{ what, host, service, unverified: route.unread[0] }];
+  const down = (why: string): Served[] => [{ what, host, service, unverified: `${what} ${why}.`, down: true }];
   if (route.service === 'missing') return down('does not exist');
   if (lacksPort(route)) return down(`has no TCP port ${server.port}`);
   if (route.endpoints && routedEndpoints(route).length === 0) return down('has no ready endpoint');
   const peers = await dialRoute(server, route, dialer);
-  if (peers.length === 0) return [{ what, host, unverified: `${what} is headless, and its endpoint is no Pod.` }];
+  if (peers.length === 0)
+    return [{ what, host, service, unverified: `${what} is headless, and its endpoint is no Pod.` }];
   return peers.map(({ handshake, ...peer }) => {
     const who = describePeers([peer]);
+    const served = { what: who, host, service, isNoPod: !peer.pod };
     return handshake.is === 'done'
-      ? { what: who, host, chain: handshake.chain }
-      : { what: who, host, unverified: `${who} completed no TLS handshake (${handshake.cause}).` };
+      ? { ...served, chain: handshake.chain }
+      : { ...served, unverified: `${who} completed no TLS handshake (${handshake.cause}).` };
   });
 }
 
@@ -61,8 +68,9 @@ export async function servedBy(
     const servers = found.flat().filter(({ bundle }) => bundle);
     return (await Promise.all(servers.map((server) => servedAt(server, inputs, dialer)))).flat();
   });
-  const all = (await Promise.all(lists)).flat();
   // Two ports of one Pod may serve different certificates, and both count.
-  const idOf = ({ what, host, chain }: Served): string => `${what} ${host} ${chain?.[0].sha256}`;
-  return [...new Map(all.map((each) => [idOf(each), each])).values()];
+  return distinctBy(
+    ({ what, host, chain }) => `${what} ${host} ${chain?.[0].sha256}`,
+    (await Promise.all(lists)).flat(),
+  );
 }

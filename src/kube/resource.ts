@@ -41,6 +41,10 @@ export const SECRETS: Resource = { group: '', version: 'v1', plural: 'secrets' }
 export const CONFIG_MAPS: Resource = { group: '', version: 'v1', plural: 'configmaps' };
 export const SERVICES: Resource = { group: '', version: 'v1', plural: 'services' };
 export const PODS: Resource = { group: '', version: 'v1', plural: 'pods' };
+export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces' };
+export const ENDPOINTS: Resource = { group: '', version: 'v1', plural: 'endpoints' };
+export const ENDPOINT_SLICES: Resource = { group: 'discovery.k8s.io', version: 'v1', plural: 'endpointslices' };
+export const NETWORK_POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' };
 export const LEASES: Resource = { group: 'coordination.k8s.io', version: 'v1', plural: 'leases' };
 
 export function asObject(value: unknown): KubeObject {

@@ -1,7 +1,7 @@
 // The operand of `status`, `check` and `rotate`: KIND[/NAME], spelt as kubectl takes it.
 import { nearest, quote } from '../../base/text.ts';
+import type { IssuedKind } from '../../diagnose/inputs/inputs.ts';
 import type { Settings } from '../../injector/settings.ts';
-import { nameOf, type Resource } from '../../kube/resource.ts';
 import {
   API_SERVICES,
   BUILT_IN_KINDS,
@@ -11,6 +11,7 @@ import {
   type TargetKind,
   VALIDATING_WEBHOOKS,
 } from '../../injector/targets/kinds.ts';
+import { nameOf, type Resource } from '../../kube/resource.ts';
 import { refuseOperands, UsageError } from './flags.ts';
 
 /** The first is the one that tables show. */
@@ -39,9 +40,6 @@ function namesOf(resource: Resource): string[] {
 export function kindsNamed(word: string): TargetKind[] {
   return BUILT_IN_KINDS.filter(({ resource }) => namesOf(resource).includes(word.toLowerCase()));
 }
-
-/** The kinds that get certificates from the built-in issuers. They are no targets. */
-export type IssuedKind = 'Service' | 'Certificate';
 
 export function issuedKindNamed(word: string): IssuedKind | undefined {
   if (/^(services?|svc)$/i.test(word)) return 'Service';

@@ -1,7 +1,8 @@
 import { DAY } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
-import { type Finding, finding } from '../finding.ts';
+import type { Validity } from '../../pki/sign.ts';
+import { finding, type Finding } from '../finding.ts';
 
 const MAX_NOTICE = 14 * DAY;
 /** Issuers renew with a third of the lifetime left, and a new CA takes over with a sixth left. */
@@ -12,6 +13,12 @@ export function longestLived(certificates: readonly Certificate[]): Certificate 
     (last, each) => (last && last.notAfter >= each.notAfter ? last : each),
     undefined,
   );
+}
+
+/** Only its dates, so that keeping the answer keeps no certificate. */
+export function firstToExpire(certificates: (Validity | undefined)[]): Validity | undefined {
+  const [first] = certificates.filter((each) => each !== undefined).sort((a, b) => a.notAfter - b.notAfter);
+  return first && { notBefore: first.notBefore, notAfter: first.notAfter };
 }
 
 /** A warning for a certificate that should have been renewed by now. */

@@ -1,5 +1,6 @@
+import { groupBy } from '../../base/lists.ts';
 import type { ServerFacts } from '../facts.ts';
-import { type Finding, finding } from '../finding.ts';
+import { finding, type Finding } from '../finding.ts';
 import { describePeers, type Peer } from '../route.ts';
 import type { Failure } from '../tls/outcome.ts';
 
@@ -18,7 +19,11 @@ function fixForUnreachable(failure: Failure, { server, probe }: ServerFacts, [pe
     : 'That is usual outside the cluster: run check in a Pod, or pass --no-dial.';
 }
 
-function describeFailure(failure: Failure, cause: string, peers: Peer[], server: ServerFacts): Finding {
+function describeFailure(
+  { failure, cause }: { failure: Failure; cause: string },
+  peers: Peer[],
+  server: ServerFacts,
+): Finding {
   const who = describePeers(peers);
   const one = peers.length === 1;
   if (failure === 'not TLS') {
@@ -44,13 +49,10 @@ function describeFailure(failure: Failure, cause: string, peers: Peer[], server:
 
 /** Handshakes that gave no certificate. Only an answer that rules out TLS is an error; silence proves nothing. */
 export function handshakeFailed(server: ServerFacts): Finding[] {
-  const groups = new Map<Failure, { cause: string; peers: Peer[] }>();
-  for (const peer of server.peers) {
-    if (peer.handshake.is === 'done' || peer.handshake.failure === 'mismatch') continue;
-    const { failure, cause } = peer.handshake;
-    const group = groups.get(failure) ?? { cause, peers: [] };
-    groups.set(failure, group);
-    group.peers.push(peer);
-  }
-  return [...groups].map(([failure, { cause, peers }]) => describeFailure(failure, cause, peers, server));
+  const failed = server.peers.flatMap(({ handshake, ...peer }) =>
+    handshake.is === 'done' || handshake.failure === 'mismatch' ? [] : [{ ...peer, handshake }],
+  );
+  return groupBy(({ handshake }) => handshake.failure, failed).map((peers) =>
+    describeFailure(peers[0].handshake, peers, server),
+  );
 }

@@ -1,5 +1,5 @@
 // The problems of the Services and Certificates that ask an issuer for a Secret, under the issuers' own reasons.
-import { printable, quote, timestamp } from '../../base/text.ts';
+import { quote, timestamp } from '../../base/text.ts';
 import { ownerFor, SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
 import { checkClaim } from '../../issuer/stores/format.ts';
 import { caSecretOf } from '../../issuer/stores/secret-store.ts';
@@ -7,7 +7,8 @@ import { PermanentError } from '../../issuer/stores/store.ts';
 import { keyOf } from '../../kube/names.ts';
 import { someOf } from '../../pki/verify/verify.ts';
 import type { CertificateIssuance, CheckEnvironment, Facts, Issuance, ServiceIssuance } from '../facts.ts';
-import { type Code, codeFor, type Finding, finding } from '../finding.ts';
+import { type Code, codeFor, excerpt, finding, type Finding } from '../finding.ts';
+import { faultOf } from '../health.ts';
 import { describeClaimant, existing } from '../issuance.ts';
 import { annotationPointer } from '../subject.ts';
 import { notChecked } from './not-checked.ts';
@@ -16,8 +17,6 @@ export interface IssuerProblem {
   code: Code;
   message: string;
 }
-
-const MAX_STATUS_MESSAGE = 600;
 
 function conflict(issuance: Issuance): IssuerProblem | undefined {
   const { secretName, rivals } = issuance;
@@ -57,15 +56,15 @@ function serviceProblem(issuance: ServiceIssuance, { is, now }: CheckEnvironment
   }
   const refused = notOwned(issuance);
   if (refused) return { ...refused, message: `${what} gets no certificate: ${refused.message}` };
-  const leaf = existing(secret)?.serving?.chain[0];
-  if (leaf && leaf.notBefore > now) {
-    const message = `The certificate of ${what} is not valid before ${timestamp(leaf.notBefore)}. Set the controller's clock right.`;
+  const fault = faultOf(secret === 'missing' ? secret : secret?.serving?.chain[0], now);
+  if (fault?.is === 'not yet valid') {
+    const message = `The certificate of ${what} is not valid before ${timestamp(fault.at)}. Set the controller's clock right.`;
     return { code: 'ClockSkew', message };
   }
   // The other reasons were just found not to hold any more.
   if (warning && ['WriteFailed', 'AwaitingTrust', 'SourceNotAllowed', 'LimitExceeded'].includes(warning.reason))
     return { code: codeFor(warning.reason), message: `${what}: ${warning.message}` };
-  if (secret !== 'missing' || is === 'manifests') return conflict(issuance);
+  if (fault?.is !== 'missing' || is === 'manifests') return conflict(issuance);
   const message =
     `Secret ${keyOf(secretName)} does not exist: ${what} asks for it, and nothing has issued it. ` +
     'See that the controller runs with --enable-issuer (chart: issuer.enabled), and has the namespace in its scope.';
@@ -73,13 +72,11 @@ function serviceProblem(issuance: ServiceIssuance, { is, now }: CheckEnvironment
 }
 
 function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined {
-  const { ready, issuing } = issuance.certificate;
-  // A renewal that is held up leaves `Ready` true.
-  const heldUp = issuing && (issuing.status === false || issuing.reason === 'AwaitingTrust') ? issuing : undefined;
+  const { ready, heldUp } = issuance.certificate;
   const condition = heldUp ?? (ready?.status === false ? ready : undefined);
   if (!condition) return undefined;
-  const state = ready?.status === true ? 'is not being renewed' : 'is not ready';
-  const says = printable(`(${condition.reason}): ${condition.message}`.slice(0, MAX_STATUS_MESSAGE));
+  const state = ready?.status ? 'is not being renewed' : 'is not ready';
+  const says = excerpt(`(${condition.reason}): ${condition.message}`);
   return { code: codeFor(condition.reason), message: `${describeClaimant(issuance)} ${state} ${says}` };
 }
 

@@ -13,7 +13,7 @@ export function nearMisses({ subject, sources }: Facts, similar: Similar): Findi
     if (kind !== 'Certificate' || secret) return [];
     const near = similar.certificate(name, hosts);
     const instead = near
-      ? `${quote(keyOf({ namespace: near.namespace ?? name.namespace, name: near.name }))}. If that is meant, name it in the annotation.`
+      ? `${quote(keyOf({ namespace: near.namespace || name.namespace, name: near.name }))}. If that is meant, name it in the annotation.`
       : similar.hasSecret(name) && `a Secret of that name. If that is meant, use ${INJECT_FROM_SECRET}.`;
     const message = `The files hold no Certificate ${keyOf(name)}, but ${instead}`;
     return instead ? [finding('warning', 'SourceNotFound', message, annotationPointer(subject))] : [];

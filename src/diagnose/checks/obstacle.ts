@@ -1,4 +1,5 @@
 // Servers that the API server cannot call, or may not be able to, whatever their certificate.
+import { groupBy } from '../../base/lists.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { describePeers, type Peer } from '../route.ts';
@@ -47,13 +48,10 @@ export function obstacles({ server, peers, presented }: ServerFacts, facts: Fact
   // A server whose key Go cannot use refuses Go's offer too. The key is the cause.
   const unusable = presented.filter(({ verdict }) => verdict.errors.some(({ code }) => code === 'UnusableCertificate'));
   const explained = new Set(unusable.flatMap((each) => each.peers));
-  const groups = new Map<string, { obstacle: Obstacle; peers: Peer[] }>();
-  for (const peer of peers) {
+  const blocked = peers.flatMap((peer) => {
     const obstacle = obstacleOf(peer);
-    if (!obstacle || explained.has(peer)) continue;
-    const group = groups.get(JSON.stringify(obstacle)) ?? { obstacle, peers: [] };
-    groups.set(JSON.stringify(obstacle), group);
-    group.peers.push(peer);
-  }
-  return [...groups.values()].flatMap((group) => describe(group.obstacle, group.peers, server, facts));
+    return obstacle && !explained.has(peer) ? [{ ...peer, obstacle }] : [];
+  });
+  const groups = groupBy(({ obstacle }) => JSON.stringify(obstacle), blocked);
+  return groups.flatMap((group) => describe(group[0].obstacle, group, server, facts));
 }

@@ -5,8 +5,8 @@ import { caSecretOf, isServingSecretName } from '../../issuer/stores/secret-stor
 import { keyOf } from '../../kube/names.ts';
 import { someOf } from '../../pki/verify/verify.ts';
 import type { CertificateIssuance, Facts, ServerFacts } from '../facts.ts';
-import { type Finding, finding } from '../finding.ts';
-import type { NamedCertificate, Similar } from '../inputs/manifests/similar.ts';
+import { finding, type Finding } from '../finding.ts';
+import type { Similar } from '../inputs/manifests/similar.ts';
 import { serviceOf } from '../route.ts';
 import { annotationPointer } from '../subject.ts';
 
@@ -24,11 +24,11 @@ function wrongNames(
   const { host, bundle, prefix, pointer } = server.server;
   if (!bundle || similar.certificatesFor(host).length > 0) return [];
   const { isCa } = source.certificate;
-  const leaves: readonly NamedCertificate[] = isCa && source.secretName ? similar.leavesOf(source.secretName) : [];
-  const mounted = leaves.slice(0, 32).find(({ certificate }) => mounts(server, certificate.secretName));
-  const leaf = isCa ? (mounted ?? leaves[0]) : source;
+  const leaves = isCa && source.secretName ? similar.leavesOf(source.secretName) : [];
+  const mounted = leaves.slice(0, 32).find(({ secretName }) => mounts(server, secretName));
+  const leaf = isCa ? (mounted ?? leaves[0]) : source.certificate;
   if (!leaf) return [];
-  const has = someOf(leaf.certificate.names.map(quote)) || 'no names';
+  const has = someOf(leaf.names.map(quote)) || 'no names';
   const name = keyOf({ namespace: source.namespace, name: leaf.name });
   const message = `Certificate ${name} is for ${has}, but the API server asks for ${host}. Add that to its dnsNames.`;
   return [finding(!isCa || mounted || complete ? 'error' : 'warning', 'NameMismatch', prefix + message, pointer)];

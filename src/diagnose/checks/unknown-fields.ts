@@ -1,15 +1,14 @@
 // For manifests: the fields of Certificates and issuers that nothing will read.
-import { CERTIFICATES } from '../../api/certificate.ts';
 import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
+import { RESOURCES } from '../../api/issuer.ts';
 import { at } from '../../base/json.ts';
 import { keyOf } from '../../kube/names.ts';
 import { ignoredBy } from '../finding.ts';
-import { ISSUERS } from '../inputs/inputs.ts';
 import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';
 import type { ReportedFinding } from '../report.ts';
 
 export function unknownFields(index: ManifestIndex): ReportedFinding[] {
-  const manifests = [CERTIFICATES, ...Object.values(ISSUERS)].flatMap((resource) => index.all(resource));
+  const manifests = Object.values(RESOURCES).flatMap((resource) => index.all(resource));
   return manifests.flatMap(({ kind, object, placeOf }) => {
     if (ignoredBy(object.metadata.annotations).includes('UnknownField')) return [];
     const { warnings } = (kind === 'Certificate' ? readCertificateSpec : readIssuerSpec)(at(object, 'spec'));

@@ -1,7 +1,7 @@
 // An issuer that no Certificate names may still serve CertificateRequests or an Ingress, which need cert-manager.
 import { CERTIFICATES } from '../../api/certificate.ts';
+import { RESOURCES } from '../../api/issuer.ts';
 import { keyOf } from '../../kube/names.ts';
-import { ISSUERS } from '../inputs/inputs.ts';
 import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';
 import { toCertificate, toIssuer } from '../inputs/objects.ts';
 import type { ReportedFinding } from '../report.ts';
@@ -11,10 +11,12 @@ export function unusedIssuers(index: ManifestIndex): ReportedFinding[] {
   const used = new Set(
     index.all(CERTIFICATES).map(({ object }) => {
       const { issuer } = toCertificate(object);
-      return issuer && index.find(ISSUERS[issuer.kind], { namespace: object.metadata.namespace, name: issuer.name });
+      return issuer && index.find(RESOURCES[issuer.kind], issuer);
     }),
   );
-  const unused = Object.values(ISSUERS).flatMap((resource) => index.all(resource).filter((each) => !used.has(each)));
+  const unused = [...index.all(RESOURCES.Issuer), ...index.all(RESOURCES.ClusterIssuer)].filter(
+    (each) => !used.has(each),
+  );
   return unused.flatMap(({ kind, object, placeOf }): ReportedFinding[] => {
     const { problem, ignored } = toIssuer(object);
     if (problem?.reason !== 'Unsupported' || ignored.includes('Unsupported')) return [];

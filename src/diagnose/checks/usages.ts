@@ -1,20 +1,20 @@
 // For manifests: a Certificate whose `usages` will make the API server refuse the server's certificate.
 import { keyOf } from '../../kube/names.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
-import { type Finding, finding } from '../finding.ts';
-import type { NamedCertificate, Similar } from '../inputs/manifests/similar.ts';
+import { finding, type Finding } from '../finding.ts';
+import type { Similar } from '../inputs/manifests/similar.ts';
+import type { CertificateFacts } from '../inputs/objects.ts';
 
 /** Those that the Pods mount. Failing that, any that has the name, if the object's bundle comes from a Secret or Certificate. */
 function mayBeServed(
   { server, pods = [] }: ServerFacts,
   { sources }: Facts,
   similar: Similar,
-): readonly NamedCertificate[] {
+): readonly CertificateFacts[] {
   const named = similar.certificatesFor(server.host);
   const secrets = new Set(pods.flatMap(({ mounts }) => mounts.map(({ secret }) => secret)));
   const mounted = named.filter(
-    ({ namespace, certificate }) =>
-      secrets.has(certificate.secretName) && [undefined, server.service?.namespace].includes(namespace),
+    ({ namespace, secretName }) => secrets.has(secretName) && ['', server.service?.namespace].includes(namespace),
   );
   return mounted.length > 0 || sources.length === 0 ? mounted : named;
 }
@@ -24,10 +24,10 @@ export function notForServers(facts: Facts, similar: Similar): Finding[] {
   return facts.servers.flatMap((server) => {
     const { bundle, host, prefix, pointer } = server.server;
     const leaves = bundle ? mayBeServed(server, facts, similar) : [];
-    const barredBy = (leaf: NamedCertificate): NamedCertificate | undefined =>
-      [leaf, ...similar.signersOf(leaf)].find(({ certificate }) => !certificate.allowsServers);
+    const barredBy = (leaf: CertificateFacts): CertificateFacts | undefined =>
+      [leaf, ...similar.signersOf(leaf)].find(({ allowsServers }) => !allowsServers);
     const barred = leaves[0] && leaves.every(barredBy) ? barredBy(leaves[0]) : undefined;
-    if (!barred || barred.certificate.ignored.includes('UnknownAuthority')) return [];
+    if (!barred || barred.ignored.includes('UnknownAuthority')) return [];
     const which = barred === leaves[0] ? 'it' : 'the certificate under it';
     const message =
       `Certificate ${keyOf(barred)} has extended key usages without "server auth", so the API server will refuse ` +

@@ -1,26 +1,27 @@
 import { CERTIFICATES } from '../../api/certificate.ts';
-import { CERTIFICATE_NAME } from '../../base/annotations.ts';
+import { RESOURCES } from '../../api/issuer.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
-import { OWNER } from '../../issuer/stores/format.ts';
 import type { Client } from '../../kube/client/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { isNamespaceName, isObjectName, keyOf, type NamespacedName, type ObjectName } from '../../kube/names.ts';
-import { pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../kube/resource.ts';
-import type { Query, Transform } from '../../kube/watch/list.ts';
-import { type CheckContext, lookUp } from '../context.ts';
-import { toLabels } from '../labels.ts';
-import { memoize } from '../memoize.ts';
 import {
-  type Claimant,
   ENDPOINT_SLICES,
   ENDPOINTS,
-  type Inputs,
-  ISSUERS,
-  type Lookup,
   NAMESPACES,
   NETWORK_POLICIES,
-} from './inputs.ts';
+  pathOf,
+  PODS,
+  type Resource,
+  SECRETS,
+  SERVICES,
+} from '../../kube/resource.ts';
+import type { Query, Transform } from '../../kube/watch/list.ts';
+import { type CheckContext, lookUp } from '../context.ts';
+import { existing, writersOf } from '../issuance.ts';
+import { toLabels } from '../labels.ts';
+import { memoize } from '../memoize.ts';
+import type { Inputs, Lookup } from './inputs.ts';
 import {
   type Endpoint,
   fromEndpoints,
@@ -66,7 +67,7 @@ export function clusterInputs(context: Pick<CheckContext, 'listerWatcher' | 'sig
   const [pods, policies] = [lister(toPod), lister(toNetworkPolicy)];
   const secret = byName(SECRETS, toSecret);
   const namespaces = byName(NAMESPACES, ({ metadata }) => toLabels(metadata.labels));
-  const issuers = { Issuer: byName(ISSUERS.Issuer, toIssuer), ClusterIssuer: byName(ISSUERS.ClusterIssuer, toIssuer) };
+  const [issuer, clusterIssuer] = [byName(RESOURCES.Issuer, toIssuer), byName(RESOURCES.ClusterIssuer, toIssuer)];
   return {
     is: 'cluster',
     complete: true,
@@ -78,16 +79,11 @@ export function clusterInputs(context: Pick<CheckContext, 'listerWatcher' | 'sig
     namespaceLabels: (name) => namespaces({ name }),
     secret,
     certificate: byName(CERTIFICATES, toCertificate),
-    issuer: (reference) => issuers[reference.kind](reference),
+    issuer: ({ kind, namespace, name }) => (kind === 'Issuer' ? issuer({ namespace, name }) : clusterIssuer({ name })),
     // The Secret's annotations name whoever wrote it, so nothing has to be listed.
     async claimants(name) {
-      const found = await secret(name);
-      if (found === 'missing' || found instanceof Error) return [];
-      const names: [Claimant['kind'], string | undefined][] = [
-        ['Service', /^Service\/(.+)/.exec(found.annotations[OWNER] ?? '')?.[1]],
-        ['Certificate', found.annotations[CERTIFICATE_NAME]],
-      ];
-      return names.flatMap(([kind, each]) => (each ? [{ kind, namespace: name.namespace, name: each }] : []));
+      const writers = writersOf(existing(await secret(name))?.annotations ?? {});
+      return writers.map((writer) => ({ ...writer, namespace: name.namespace }));
     },
   };
 }

@@ -1,30 +1,17 @@
-import { RESOURCES } from '../../api/issuer.ts';
+import type { IssuerName } from '../../api/issuer.ts';
 import type { NamespacedName } from '../../kube/names.ts';
-import type { Resource } from '../../kube/resource.ts';
 import type { Labels } from '../labels.ts';
-import type {
-  CertificateFacts,
-  Endpoint,
-  IssuerFacts,
-  IssuerReference,
-  NetworkPolicy,
-  Pod,
-  Secret,
-  Service,
-} from './objects.ts';
-
-export const NAMESPACES: Resource = { group: '', version: 'v1', plural: 'namespaces' };
-export const ENDPOINTS: Resource = { group: '', version: 'v1', plural: 'endpoints' };
-export const ENDPOINT_SLICES: Resource = { group: 'discovery.k8s.io', version: 'v1', plural: 'endpointslices' };
-export const NETWORK_POLICIES: Resource = { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' };
-export const ISSUERS = { Issuer: RESOURCES.Issuer, ClusterIssuer: RESOURCES.ClusterIssuer };
+import type { CertificateFacts, Endpoint, IssuerFacts, NetworkPolicy, Pod, Secret, Service } from './objects.ts';
 
 /** An Error means that the answer is not known: the read failed, or the object is not among the files. */
 export type Lookup<T> = Promise<T | 'missing' | Error>;
 
+/** The kinds that get certificates from the built-in issuers. They are no targets. */
+export type IssuedKind = 'Service' | 'Certificate';
+
 /** An object that asks an issuer for a Secret. */
 export interface Claimant extends NamespacedName {
-  kind: 'Service' | 'Certificate';
+  kind: IssuedKind;
 }
 
 /** Where facts come from: a cluster, or manifests. Every read is by name, by selector or within one namespace. */
@@ -39,7 +26,7 @@ export interface Inputs {
   namespaceLabels(name: string): Lookup<Labels>;
   secret(name: NamespacedName): Lookup<Secret>;
   certificate(name: NamespacedName): Lookup<CertificateFacts>;
-  issuer(reference: IssuerReference): Lookup<IssuerFacts>;
+  issuer(name: IssuerName): Lookup<IssuerFacts>;
   /** Who may be asking for a Secret. The caller reads each to see whether it still does. */
   claimants(secret: NamespacedName): Promise<readonly Claimant[]>;
   /** The controller's last Event on a Service, if that is a Warning. */

@@ -1,8 +1,9 @@
 // What the checks keep of each Kubernetes object. The same transforms read a cluster's objects and manifests.
-import { isExternal, issuerRefOf } from '../../api/certificate.ts';
+import { type CertificateObject, isExternal, readCertificate } from '../../api/certificate.ts';
 import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
+import { type IssuerName, issuerNameOf } from '../../api/issuer.ts';
 import type { IssuanceProblem } from '../../api/problem.ts';
-import { type Condition, conditionOf } from '../../api/status.ts';
+import { ANY_USAGE, USAGES } from '../../api/usages.ts';
 import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
@@ -12,6 +13,7 @@ import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';
 import type { Chain } from '../../pki/verify/verify.ts';
 import { ignoredBy } from '../finding.ts';
+import { reportedHealth, type ReportedHealth } from '../health.ts';
 import { type Labels, type Selector, toLabels, toSelector } from '../labels.ts';
 import { misnamedServingSecret } from '../misnamed.ts';
 
@@ -232,17 +234,8 @@ export function toSecret({ metadata, data }: KubeObject): Secret {
   };
 }
 
-export interface IssuerReference {
-  kind: 'Issuer' | 'ClusterIssuer';
-  /** Absent for a ClusterIssuer. */
-  namespace?: string;
-  name: string;
-}
-
 /** A cert-manager Certificate. */
-export interface CertificateFacts {
-  secretName: string;
-  isCa: boolean;
+export interface CertificateFacts extends CertificateObject, ReportedHealth {
   /** Its DNS names and IP addresses. */
   names: string[];
   /** Its `usages` have no extended key usage, or one that is for servers. */
@@ -250,11 +243,9 @@ export interface CertificateFacts {
   /** Its `secretTemplate` lets the Secret be named as a source directly. */
   allowsInjection: boolean;
   /** Absent for an external issuer. */
-  issuer?: Omit<IssuerReference, 'namespace'>;
+  issuer?: IssuerName;
   /** What the built-in issuer would say of its spec. */
   problem?: IssuanceProblem;
-  ready?: Condition;
-  issuing?: Condition;
   ignored: string[];
 }
 
@@ -263,52 +254,37 @@ function externalIssuer(group: string): IssuanceProblem {
   return { reason: 'Unsupported', message };
 }
 
-/** cert-manager's names for the extended key usages that are not for a TLS server. */
-const OTHER_PURPOSES =
-  /^(?:client auth|code signing|email protection|s\/mime|ipsec .*|timestamping|ocsp signing|.* sgc)$/;
-
 function allowsServers(usages: unknown[]): boolean {
-  return (
-    usages.includes('server auth') ||
-    usages.includes('any') ||
-    !usages.some((each) => OTHER_PURPOSES.test(String(each)))
-  );
+  const extended = usages.map((name) => USAGES.get(String(name))).filter((usage) => typeof usage === 'string');
+  return extended.length === 0 || extended.some((oid) => oid === ANY_USAGE || oid === USAGES.get('server auth'));
 }
 
 export function toCertificate(object: KubeObject): CertificateFacts {
   const { metadata, spec } = object;
-  const reference = issuerRefOf(spec);
-  const { kind, name } = reference;
-  const external = isExternal(reference) ? externalIssuer(reference.group) : undefined;
+  const certificate = readCertificate(object);
+  const { issuerRef } = certificate;
+  const external = isExternal(issuerRef) ? externalIssuer(issuerRef.group) : undefined;
   // With no issuerRef at all it is a fragment, such as a kustomize patch.
   const isOurs = at(spec, 'issuerRef') !== undefined && !external;
   return {
-    secretName: stringAt(spec, 'secretName') ?? '',
-    isCa: at(spec, 'isCA') === true,
+    ...certificate,
+    ...reportedHealth(object, 'any spec'),
     names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
-    issuer: isOurs ? { kind: kind === 'ClusterIssuer' ? kind : 'Issuer', name } : undefined,
+    issuer: isOurs ? issuerNameOf(certificate) : undefined,
     allowsServers: allowsServers(listAt(spec, 'usages')),
     allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
     problem: isOurs ? readCertificateSpec(spec).problem : external,
-    ready: conditionOf(object, 'Ready'),
-    issuing: conditionOf(object, 'Issuing'),
     ignored: ignoredBy(metadata.annotations),
   };
 }
 
 /** A cert-manager Issuer or ClusterIssuer. */
 export interface IssuerFacts {
-  /** The Secret of a `ca` issuer. */
-  caSecret?: string;
   /** What the built-in issuer would say of its spec. */
   problem?: IssuanceProblem;
   ignored: string[];
 }
 
 export function toIssuer({ metadata, spec }: KubeObject): IssuerFacts {
-  return {
-    caSecret: stringAt(spec, 'ca', 'secretName'),
-    problem: readIssuerSpec(spec).problem,
-    ignored: ignoredBy(metadata.annotations),
-  };
+  return { problem: readIssuerSpec(spec).problem, ignored: ignoredBy(metadata.annotations) };
 }

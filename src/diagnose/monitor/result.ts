@@ -1,8 +1,8 @@
 // What the monitor keeps of a diagnosis until the next one. Pure.
 import type { Validity } from '../../pki/sign.ts';
-import { longestLived } from '../checks/expiry.ts';
+import { firstToExpire, longestLived } from '../checks/expiry.ts';
 import type { Diagnosis } from '../diagnose.ts';
-import { type Finding, finding } from '../finding.ts';
+import { finding, type Finding } from '../finding.ts';
 import type { InjectionResult } from '../injection/assess.ts';
 import type { ServerState } from '../state.ts';
 import type { Subject } from '../subject.ts';
@@ -19,11 +19,6 @@ export interface MonitorResult {
   injectorSays?: string;
 }
 
-function firstToExpire(certificates: (Validity | undefined)[]): Validity | undefined {
-  const [first] = certificates.filter((each) => each !== undefined).sort((a, b) => a.notAfter - b.notAfter);
-  return first && { notBefore: first.notBefore, notAfter: first.notAfter };
-}
-
 function bundleOf({ servers }: Subject): Validity | undefined {
   return firstToExpire(servers.map(({ bundle }) => longestLived(bundle?.certificates ?? [])));
 }
@@ -37,13 +32,10 @@ export function toResult(
   // A failure whose every cause the object's annotation ignores must not page.
   for (const { endpoints, excused } of servers)
     for (const state of endpoints) counts[state === 'failing' && excused ? 'unverified' : state]++;
-  const served = servers.map(({ expiry, notBefore }) =>
-    expiry === undefined || notBefore === undefined ? undefined : { notBefore, notAfter: expiry },
-  );
   return {
     findings,
     servers: counts,
-    served: firstToExpire(served),
+    served: firstToExpire(servers.map(({ expiring }) => expiring)),
     bundle: bundleOf(subject),
     injectorSays: injection?.status.message,
   };

@@ -7,40 +7,20 @@ import { messageOf, printable } from '../../../base/text.ts';
 import { servedBy } from '../../../diagnose/served.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
 import { PROPAGATION } from '../../../issuer/lifecycle/gate.ts';
-import { policyLike } from '../../../issuer/dedicated-ca/lifetime.ts';
-import { Rotator } from '../../../issuer/dedicated-ca/rotator.ts';
-import { COMMAND } from '../../../issuer/stores/format.ts';
-import { type ClusterAccess, secretStores } from '../../../issuer/stores/secret-store.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
 import { listOnce } from '../../../kube/watch/lister-watcher.ts';
+import { Rotation } from '../../../rotation/rotation.ts';
+import { findSubject, type Operand } from '../../../rotation/subject.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { parseFlags, withDefaults } from '../../flags/flags.ts';
 import { INJECTION_FLAGS, settingsFrom } from '../../flags/injection-flags.ts';
 import { renderHelp } from '../../output/help.ts';
-import { type Operand, parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './flags.ts';
-import { missing, neededToRotate, neededToVerify } from './permissions.ts';
+import { parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './flags.ts';
 import { Progress } from './progress.ts';
-import { Rotation } from './rotation.ts';
-import { findSubject, secretNameOf, type RotationSubject, whyStandingBy } from './subject.ts';
 
 const MIN_PAUSE = SECOND / 2;
-
-/** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
-function rotatorFor({ root, what }: RotationSubject, cluster: ClusterAccess, clock: Clock): Rotator {
-  return new Rotator({
-    ...secretStores(cluster, secretNameOf(root)),
-    owner: COMMAND,
-    policy(state) {
-      const policy = policyLike(state);
-      if (policy) return { ...policy, exactTime: cluster.client.serverTime() !== undefined };
-      throw new PermanentError('NotOwned', `${what} has no usable certificate. Run "cainjector issue" on it first.`);
-    },
-    clock,
-    report() {},
-  });
-}
 
 /** Finds what is to be rotated, and throws unless the caller may do all of it. It changes nothing. */
 async function prepare(
@@ -68,25 +48,20 @@ async function prepare(
     operand,
     values.namespace ?? (config.namespace?.trim() || 'default'),
   );
-  const rotator = subject.kind === 'Secret' ? rotatorFor(subject, cluster, clock) : undefined;
   const rotation = new Rotation({
     ...cluster,
     subject,
     settings,
     force,
     dropOld,
-    rotator,
-    standby: () => whyStandingBy(subject, { ...cluster, clock, signal }, values['cert-manager-lease-namespace']),
+    mayForward: dial !== 'direct',
+    leaseNamespace: values['cert-manager-lease-namespace'],
     servedBy: (targets) => servedBy(client, targets, { dial, timeout: values['dial-timeout'], clock, signal, env }),
     note: (text) => progress.note(text),
     clock,
     signal,
   });
-  await rotation.refuseBesideCertManager();
-  const forPods = force ? [] : neededToVerify(await rotation.servers(), dial !== 'direct');
-  const lacking = await missing(client, [...neededToRotate(subject, settings, dropOld), ...forPods], signal);
-  if (lacking.length > 0) throw new Error(`nothing was changed, because you may not: ${lacking.join('; ')}.`);
-  await rotator?.preview(signal);
+  await rotation.prepare();
   progress.note(`Replacing the CA of ${subject.what}.`);
   return rotation;
 }

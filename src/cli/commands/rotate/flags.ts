@@ -1,5 +1,6 @@
 import { quote } from '../../../base/text.ts';
 import { isObjectName } from '../../../kube/names.ts';
+import type { Operand } from '../../../rotation/subject.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from '../../flags/common-flags.ts';
 import { CERT_MANAGER_LEASE_FLAG } from '../../flags/controller-flags.ts';
 import { type Flags, UsageError, type Values } from '../../flags/flags.ts';
@@ -44,11 +45,6 @@ export const ROTATE_FLAGS = {
 } satisfies Flags;
 
 export type RotateValues = Values<typeof ROTATE_FLAGS>;
-
-export interface Operand {
-  kind: 'Service' | 'Certificate' | 'Secret';
-  name: string;
-}
 
 const FORMS = 'service/NAME, certificate/NAME or secret/NAME';
 

@@ -3,20 +3,9 @@ import { clearScreenDown, moveCursor } from 'node:readline';
 import { SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { printable } from '../../../base/text.ts';
+import type { RotationStep } from '../../../rotation/steps.ts';
 import type { Invocation } from '../../command.ts';
 import { type Paint, painter } from '../../output/terminal.ts';
-
-export interface RotationStep {
-  /** It completes "Waiting for". */
-  goal: string;
-  /** The sentence for when it is done. */
-  result: string;
-  /** It is done when there are none. */
-  obstacles: string[];
-  advice: string;
-  /** `--force` goes on despite its obstacles. */
-  forced?: boolean;
-}
 
 const MAX_SHOWN = 10;
 /** Most steps end sooner, and advice would only be noise. */

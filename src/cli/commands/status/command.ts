@@ -3,9 +3,10 @@ import { SECOND, sleep } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { count, messageOf, printable, quote } from '../../../base/text.ts';
 import { withEvents } from '../../../diagnose/injection/events.ts';
-import { observedStatusOf, unlistedKind } from '../../../diagnose/injection/status.ts';
-import { survey } from '../../../injector/survey.ts';
+import { mayTrust, type Row } from '../../../diagnose/status/row.ts';
+import { targetRows } from '../../../diagnose/status/target-rows.ts';
 import { keyOf } from '../../../kube/names.ts';
+import { listOnce } from '../../../kube/watch/lister-watcher.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { type Connection, requireAnAnswer, withConnection, withInjectionConfig } from '../../connection.ts';
 import { parseFlags, withDefaults } from '../../flags/flags.ts';
@@ -13,18 +14,9 @@ import { shortName, splitIssued } from '../../flags/selection.ts';
 import { renderHelp } from '../../output/help.ts';
 import { painter, renderData } from '../../output/terminal.ts';
 import { STATUS_FLAGS, statusHelp, type StatusValues } from './flags.ts';
-import { itemOf, type Row, sortRows, statusTable } from './output.ts';
+import { itemOf, sortRows, statusTable } from './output.ts';
 
 const MIN_PAUSE = SECOND;
-
-async function targetRows(connection: Connection, { clock }: Invocation): Promise<Row[]> {
-  const { client, settings, signal } = connection;
-  const { statuses, unlisted } = await survey(client, settings, clock, signal);
-  signal.throwIfAborted();
-  requireAnAnswer(connection, unlisted);
-  const unknown = { name: '', sources: [], ready: false, reason: 'NotChecked', certificates: [], held: [] };
-  return [...statuses.map(observedStatusOf), ...unlisted.map((each) => ({ ...unknown, ...unlistedKind(each) }))];
-}
 
 async function readRows(
   connection: Connection,
@@ -33,15 +25,22 @@ async function readRows(
   invocation: Invocation,
 ): Promise<Row[]> {
   const { client, signal } = connection;
-  const options = {
+  const context = {
+    ...connection,
+    listerWatcher: listOnce(client),
     selection: { name, labelSelector: values.selector },
     leaseNamespace: values['cert-manager-lease-namespace'],
     clock: invocation.clock,
   };
+  const readTargets = async (): Promise<Row[]> => {
+    const { rows, unlisted } = await targetRows(context);
+    requireAnAnswer(connection, unlisted);
+    return rows;
+  };
   const lists = await Promise.all([
-    targets ? targetRows(connection, invocation) : [],
+    targets ? readTargets() : [],
     // It loads the issuer's code, which most runs do not need.
-    ...issued.map(async (kind) => (await import('./issued.ts')).issuedRows(kind, connection, options)),
+    ...issued.map(async (kind) => (await import('../../../diagnose/status/issued.ts')).issuedRows(kind, context)),
   ]);
   const rows = await withEvents(client, lists.flat(), signal);
   signal.throwIfAborted();
@@ -54,11 +53,7 @@ async function readRows(
       `no ${targets ? 'annotated target' : 'issued object'} in scope has that kind and the name ${quote(name)}.`,
     );
   const { trusts } = values;
-  if (!trusts) return rows;
-  return rows.filter(
-    ({ held, reason }) =>
-      held.some(({ sha256 }) => sha256 === trusts) || (reason === 'NotChecked' && held.length === 0),
-  );
+  return trusts ? rows.filter((row) => mayTrust(row, trusts)) : rows;
 }
 
 function labelOf(row: Row): string {

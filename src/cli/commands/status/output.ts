@@ -1,31 +1,12 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../../../base/clock.ts';
 import { timestamp } from '../../../base/text.ts';
-import { expiryOf } from '../../../injector/status.ts';
-import type { ObservedStatus } from '../../../diagnose/injection/status.ts';
+import { caExpiryOf, leftovers, type Row } from '../../../diagnose/status/row.ts';
 import { keyOf } from '../../../kube/names.ts';
-import { type Certificate, without } from '../../../pki/certificate.ts';
+import type { Certificate } from '../../../pki/certificate.ts';
 import { shortName } from '../../flags/selection.ts';
 import { type Cell, type Paint, renderTable } from '../../output/terminal.ts';
 
-/** A line of `status`: a target, an issued Service or Certificate, or with no name a kind that could not be listed. */
-export interface Row extends Pick<
-  ObservedStatus,
-  'kind' | 'namespace' | 'name' | 'uid' | 'sources' | 'ready' | 'message' | 'certificates' | 'held'
-> {
-  reason: string;
-  /** Only for what is issued: when its chain ends, and when the first CA on that chain does. */
-  serving?: { notAfter?: number; renewalTime?: number; caNotAfter?: number };
-  /** Why a Certificate is left to cert-manager. */
-  standby?: { reason: string; message: string };
-  /** Why an issued kind could not be listed. */
-  error?: Error;
-}
-
 export const SORT_KEYS = ['name', 'kind', 'expiry'] as const;
-
-function caExpiryOf(row: Row): number | undefined {
-  return row.serving?.caNotAfter ?? expiryOf(row);
-}
 
 export function sortRows(rows: readonly Row[], by: (typeof SORT_KEYS)[number]): Row[] {
   const byName = (a: Row, b: Row): number => keyOf(a).localeCompare(keyOf(b), 'en');
@@ -33,11 +14,6 @@ export function sortRows(rows: readonly Row[], by: (typeof SORT_KEYS)[number]): 
   const expiry = (row: Row): number => caExpiryOf(row) ?? Number.MAX_SAFE_INTEGER;
   const first = { name: byName, kind: byKind, expiry: (a: Row, b: Row) => expiry(a) - expiry(b) }[by];
   return rows.toSorted((a, b) => first(a, b) || byKind(a, b) || byName(a, b));
-}
-
-/** What the target holds although no source gives it. Of sources that were not read, that is not known. */
-function leftovers({ held, certificates, reason }: Row): Set<Certificate> {
-  return new Set(reason === 'NotChecked' ? [] : without(held, certificates));
 }
 
 function describeCertificate({ subject, notAfter, sha256 }: Certificate): object {

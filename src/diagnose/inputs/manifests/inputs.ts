@@ -1,12 +1,21 @@
 import { CERTIFICATES } from '../../../api/certificate.ts';
+import { RESOURCES } from '../../../api/issuer.ts';
 import { at, listAt } from '../../../base/json.ts';
 import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
 import { isNamespaceName, keyOf, type NamespacedName, type ObjectName } from '../../../kube/names.ts';
-import { type KubeObject, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
+import {
+  type KubeObject,
+  NAMESPACES,
+  NETWORK_POLICIES,
+  PODS,
+  type Resource,
+  SECRETS,
+  SERVICES,
+} from '../../../kube/resource.ts';
 import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
 import { type Labels, toLabels } from '../../labels.ts';
 import { memoize } from '../../memoize.ts';
-import { type Claimant, type Inputs, ISSUERS, NAMESPACES, NETWORK_POLICIES } from '../inputs.ts';
+import type { Claimant, Inputs } from '../inputs.ts';
 import {
   containersOf,
   fromPodTemplate,
@@ -85,7 +94,7 @@ export function manifestInputs(index: ManifestIndex, complete: boolean): Manifes
   const certificate = byName(CERTIFICATES, toCertificate);
   const secret = byName(SECRETS, toSecret);
   const namespaceLabels = byName(NAMESPACES, ({ metadata }) => toLabels(metadata.labels));
-  const issuers = { Issuer: byName(ISSUERS.Issuer, toIssuer), ClusterIssuer: byName(ISSUERS.ClusterIssuer, toIssuer) };
+  const [issuer, clusterIssuer] = [byName(RESOURCES.Issuer, toIssuer), byName(RESOURCES.ClusterIssuer, toIssuer)];
 
   const claims = new MultiMap<Omit<Claimant, 'namespace'>>();
   for (const { metadata } of index.all(SERVICES).map(({ object }) => object)) {
@@ -139,7 +148,7 @@ export function manifestInputs(index: ManifestIndex, complete: boolean): Manifes
     namespaceLabels: (name) => Promise.resolve(namespaceLabels({ name }) ?? absent),
     secret: (name) => Promise.resolve(secret(name) ?? absentSecret(name)),
     certificate: (name) => Promise.resolve(certificate(name) ?? absent),
-    issuer: (reference) => Promise.resolve(issuers[reference.kind](reference) ?? absent),
+    issuer: (name) => Promise.resolve((name.kind === 'Issuer' ? issuer : clusterIssuer)(name) ?? absent),
     claimants: memoize(keyOf, (name: NamespacedName) =>
       Promise.resolve(claims.inNamespace(name).map((claimant) => ({ ...claimant, namespace: name.namespace }))),
     ),

@@ -1,15 +1,11 @@
 // Finds what a reference was probably meant to name, among the manifests.
 import { distance } from 'fastest-levenshtein';
 import { CERTIFICATES } from '../../../api/certificate.ts';
+import { readIssuer, RESOURCES } from '../../../api/issuer.ts';
 import { keyOf, type NamespacedName, type ObjectName } from '../../../kube/names.ts';
 import { SECRETS, SERVICES } from '../../../kube/resource.ts';
-import { ISSUERS } from '../inputs.ts';
-import { type CertificateFacts, toCertificate, toIssuer } from '../objects.ts';
+import { type CertificateFacts, toCertificate } from '../objects.ts';
 import { type ManifestIndex, MultiMap } from './manifest-index.ts';
-
-export interface NamedCertificate extends ObjectName {
-  certificate: CertificateFacts;
-}
 
 const MAX_SIGNERS = 8;
 const MAX_EDITS = 3;
@@ -27,12 +23,12 @@ function gist(text: string): string {
 /** What checks of manifests ask beyond look-ups by name. */
 export class Similar {
   readonly #services = new MultiMap<ObjectName>();
-  readonly #byGist = new MultiMap<NamedCertificate>();
-  readonly #byNamespace = new MultiMap<NamedCertificate>();
-  readonly #bySecret = new MultiMap<NamedCertificate>();
-  readonly #byHost = new MultiMap<NamedCertificate>();
+  readonly #byGist = new MultiMap<CertificateFacts>();
+  readonly #byNamespace = new MultiMap<CertificateFacts>();
+  readonly #bySecret = new MultiMap<CertificateFacts>();
+  readonly #byHost = new MultiMap<CertificateFacts>();
   /** By the Secret of the `ca` Issuer that signs them. */
-  readonly #leaves = new MultiMap<NamedCertificate>();
+  readonly #leaves = new MultiMap<CertificateFacts>();
 
   constructor(private readonly index: ManifestIndex) {
     for (const { namespace, name } of index.all(SERVICES).map(({ object }) => object.metadata)) {
@@ -40,29 +36,28 @@ export class Similar {
       if (namespace) this.#services.add(`/${name}`, { namespace, name });
     }
     for (const { object } of index.all(CERTIFICATES)) {
-      const { namespace, name } = object.metadata;
       const certificate = toCertificate(object);
-      const named = { namespace, name, certificate };
-      this.#byGist.add(gist(name), named);
-      this.#byNamespace.add(namespace ?? '', named);
-      this.#bySecret.add(keyOf({ namespace, name: certificate.secretName }), named);
-      for (const host of certificate.names) this.#byHost.add(host.toLowerCase(), named);
-      const caSecret = this.#caSecretOf(named);
-      if (caSecret && !certificate.isCa) this.#leaves.add(keyOf({ namespace, name: caSecret }), named);
+      const { namespace, name } = certificate;
+      this.#byGist.add(gist(name), certificate);
+      this.#byNamespace.add(namespace, certificate);
+      this.#bySecret.add(keyOf({ namespace, name: certificate.secretName }), certificate);
+      for (const host of certificate.names) this.#byHost.add(host.toLowerCase(), certificate);
+      const caSecret = this.#caSecretOf(certificate);
+      if (caSecret && !certificate.isCa) this.#leaves.add(keyOf({ namespace, name: caSecret }), certificate);
     }
   }
 
-  #caSecretOf({ namespace, certificate: { issuer: reference } }: NamedCertificate): string | undefined {
-    const issuer = reference && this.index.find(ISSUERS[reference.kind], { namespace, name: reference.name });
-    return issuer && toIssuer(issuer.object).caSecret;
+  #caSecretOf({ issuer }: CertificateFacts): string | undefined {
+    const found = issuer && this.index.find(RESOURCES[issuer.kind], issuer);
+    return found && readIssuer(found.object).caSecretName;
   }
 
   /** The Certificates of the CAs above this one, the nearest first. It follows `ca` Issuers in its own namespace. */
-  signersOf(leaf: NamedCertificate): NamedCertificate[] {
-    const signers: NamedCertificate[] = [];
-    for (let below = leaf; signers.length < MAX_SIGNERS && below.certificate.issuer?.kind === 'Issuer';) {
+  signersOf(leaf: CertificateFacts): CertificateFacts[] {
+    const signers: CertificateFacts[] = [];
+    for (let below = leaf; signers.length < MAX_SIGNERS && below.issuer?.kind === 'Issuer';) {
       const name = this.#caSecretOf(below);
-      const [signer] = name ? this.#bySecret.inNamespace({ namespace: below.namespace ?? '', name }) : [];
+      const [signer] = name ? this.#bySecret.inNamespace({ namespace: below.namespace, name }) : [];
       if (!signer) break;
       signers.push((below = signer));
     }
@@ -78,9 +73,9 @@ export class Similar {
   }
 
   /** For a Certificate that the files lack: its namesake elsewhere, the one with that Secret, or a near-namesake. */
-  certificate(wanted: NamespacedName, hosts: readonly string[]): NamedCertificate | undefined {
+  certificate(wanted: NamespacedName, hosts: readonly string[]): CertificateFacts | undefined {
     if (this.index.find(CERTIFICATES, wanted)) return undefined;
-    const some = (list: readonly NamedCertificate[]): NamedCertificate[] => list.slice(0, MAX_COMPARED);
+    const some = (list: readonly CertificateFacts[]): CertificateFacts[] => list.slice(0, MAX_COMPARED);
     const serving = hosts.slice(0, MAX_COMPARED).flatMap((host) => some(this.certificatesFor(host)));
     const neighbours = [wanted.namespace, ''].flatMap((namespace) => some(this.#byNamespace.get(namespace)));
     const isNear = ({ name }: ObjectName): boolean =>
@@ -100,14 +95,14 @@ export class Similar {
   }
 
   /** The Certificates that have the host among their names, as it is or under a wildcard. */
-  certificatesFor(host: string): readonly NamedCertificate[] {
+  certificatesFor(host: string): readonly CertificateFacts[] {
     const name = host.toLowerCase().replace(/\.$/, '');
     const exact = this.#byHost.get(name);
     return exact.length > 0 ? exact : this.#byHost.get(name.replace(/^[^.]+/, '*'));
   }
 
   /** The Certificates that the CA in this Secret signs. */
-  leavesOf(caSecret: NamespacedName): readonly NamedCertificate[] {
+  leavesOf(caSecret: NamespacedName): readonly CertificateFacts[] {
     return this.#leaves.inNamespace(caSecret);
   }
 }

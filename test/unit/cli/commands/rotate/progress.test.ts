@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { Progress, type RotationStep } from '../../../../../src/cli/commands/rotate/progress.ts';
+import { Progress } from '../../../../../src/cli/commands/rotate/progress.ts';
+import type { RotationStep } from '../../../../../src/rotation/steps.ts';
 
 const first: RotationStep = { goal: 'one', result: 'One is done.', obstacles: [], advice: '' };
 const second: RotationStep = { goal: 'two', result: 'Two is done.', obstacles: [], advice: 'Look there.' };

@@ -1,20 +1,20 @@
 // What stands in the way of each step of a rotation. Pure: each function gives one phrase for each obstacle.
 import { X509Certificate } from 'node:crypto';
-import { DISTRUST } from '../../../base/annotations.ts';
-import { messageOf } from '../../../base/text.ts';
-import type { Served } from '../../../diagnose/served.ts';
-import type { Snapshot as Targets } from '../../../injector/snapshot.ts';
-import { parseSources } from '../../../injector/sources/parse.ts';
-import { type IssuedSecret, targetsNaming } from '../../../injector/target-index.ts';
-import { describe, heldBy, type Target, trustedBy } from '../../../injector/targets/target.ts';
-import { bundleIn } from '../../../issuer/stores/format.ts';
-import type { Contents } from '../../../issuer/stores/store.ts';
-import { keyOf } from '../../../kube/names.ts';
-import { nameOf } from '../../../kube/resource.ts';
-import { type Certificate, distinct } from '../../../pki/certificate.ts';
-import { signerAmong } from '../../../pki/certificate-and-key.ts';
-import { readField } from '../../../pki/field.ts';
-import { covers, verify } from '../../../pki/verify/verify.ts';
+import { DISTRUST } from '../base/annotations.ts';
+import { messageOf } from '../base/text.ts';
+import type { Served } from '../diagnose/served.ts';
+import type { Snapshot as Targets } from '../injector/snapshot.ts';
+import { parseSources } from '../injector/sources/parse.ts';
+import { type IssuedSecret, targetsNaming } from '../injector/target-index.ts';
+import { describe, heldBy, type Target, trustedBy } from '../injector/targets/target.ts';
+import { bundleIn } from '../issuer/stores/format.ts';
+import type { Contents } from '../issuer/stores/store.ts';
+import { keyOf } from '../kube/names.ts';
+import { nameOf } from '../kube/resource.ts';
+import { type Certificate, distinct } from '../pki/certificate.ts';
+import { signerAmong } from '../pki/certificate-and-key.ts';
+import { readField } from '../pki/field.ts';
+import { covers, verify } from '../pki/verify/verify.ts';
 import { secretNameOf } from './subject.ts';
 
 /** The certificates of one Secret. */
@@ -26,6 +26,18 @@ export interface Issued {
   chain: readonly Certificate[];
   /** From `ca.crt`. */
   published: readonly Certificate[];
+  /** Absent when the Secret does not exist. */
+  annotations?: Contents['annotations'];
+}
+
+/** What one pass has read. */
+export interface Observation<Secret extends Issued = Issued> {
+  /** The Secret that takes the request. */
+  root: Secret;
+  /** Those of the Certificates under it. */
+  below: Secret[];
+  all: Secret[];
+  targets: Targets;
 }
 
 const ISSUER_NAME = /^CN=cainjector CA [0-9a-f]{12}$/;
@@ -36,6 +48,7 @@ export function issuedIn(secret: IssuedSecret, contents: Contents | undefined): 
     what: `Secret ${keyOf(secretNameOf(secret))}`,
     chain: readField(contents?.files['tls.crt'] ?? Buffer.of()).certificates,
     published: contents ? bundleIn(contents) : [],
+    annotations: contents?.annotations,
   };
 }
 
@@ -77,6 +90,12 @@ export function oldCas(secrets: readonly Issued[], targets: Targets): string[] {
     heldBy(target).filter((ca) => (hasOneSource(target) && lines.has(lineOf(ca))) || keys.has(publicKeyOf(ca))),
   );
   return distinct([...published, ...predecessors]).map(({ sha256 }) => sha256);
+}
+
+/** Those of the old CAs that a Secret or a target still has. */
+export function stillHeld({ all, targets }: Observation, old: readonly string[]): Certificate[] {
+  const known = [...all.flatMap(({ published }) => published), ...targets.targets.flatMap(heldBy)];
+  return known.filter(({ sha256 }) => old.includes(sha256));
 }
 
 function unlistedKinds({ unlisted }: Targets): string[] {

@@ -1,31 +1,31 @@
 // The rows of `status service`.
 import PQueue from 'p-queue';
-import { lookUp } from '../../../diagnose/context.ts';
-import { notChecked } from '../../../diagnose/injection/status.ts';
-import { memoize } from '../../../diagnose/memoize.ts';
-import { listTargets, type Snapshot } from '../../../injector/snapshot.ts';
-import { targetsNaming } from '../../../injector/target-index.ts';
-import { BUILT_IN_KINDS } from '../../../injector/targets/kinds.ts';
-import { describe, trustedBy } from '../../../injector/targets/target.ts';
-import { INTENTIONS } from '../../../issuer/dedicated-ca/change.ts';
-import type { TrustView } from '../../../issuer/lifecycle/gate.ts';
-import { rotatorFor, statusWhenIdle } from '../../../issuer/controllers/services/rotator.ts';
+import { listTargets, type Snapshot } from '../../injector/snapshot.ts';
+import { targetsNaming } from '../../injector/target-index.ts';
+import { BUILT_IN_KINDS } from '../../injector/targets/kinds.ts';
+import { describe, trustedBy } from '../../injector/targets/target.ts';
+import { rotatorFor, statusWhenIdle } from '../../issuer/controllers/services/rotator.ts';
 import {
+  type AnnotatedService,
   OVER_LIMIT,
   overLimit,
-  type AnnotatedService,
   servicesIn,
   toService,
-} from '../../../issuer/controllers/services/service.ts';
-import { PermanentError } from '../../../issuer/stores/store.ts';
-import { SECRETS } from '../../../kube/resource.ts';
-import { CONCURRENT_READS, emptyRow, type IssuedContext, unlistedRow } from './issued-row.ts';
-import type { Row } from './output.ts';
+} from '../../issuer/controllers/services/service.ts';
+import { INTENTIONS } from '../../issuer/dedicated-ca/change.ts';
+import type { TrustView } from '../../issuer/lifecycle/gate.ts';
+import { PermanentError } from '../../issuer/stores/store.ts';
+import { SECRETS } from '../../kube/resource.ts';
+import { lookUp } from '../context.ts';
+import { notChecked } from '../injection/status.ts';
+import { memoize } from '../memoize.ts';
+import { CONCURRENT_READS, emptyRow, unlistedRow } from './issued-row.ts';
+import type { Row, StatusContext } from './row.ts';
 
 /** Asks the issuer's own schedule what it would do. */
 async function serviceRow(
   service: AnnotatedService,
-  context: IssuedContext,
+  context: StatusContext,
   targets: () => Promise<Snapshot>,
 ): Promise<Row> {
   const { clock, signal } = context;
@@ -63,7 +63,7 @@ async function serviceRow(
   }
 }
 
-export async function serviceRows(context: IssuedContext): Promise<Row[]> {
+export async function serviceRows(context: StatusContext): Promise<Row[]> {
   const { settings, selection, signal } = context;
   const { scope } = settings;
   const services = await lookUp(context, { ...servicesIn(scope), ...selection }, (object) => toService(object, scope));

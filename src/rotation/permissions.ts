@@ -1,12 +1,22 @@
 // Asks the API server what the caller may do, so that a rotation does not stop halfway for want of a permission.
-import { at } from '../../../base/json.ts';
-import { ENDPOINT_SLICES } from '../../../diagnose/inputs/inputs.ts';
-import type { Served } from '../../../diagnose/served.ts';
-import type { Settings } from '../../../injector/settings.ts';
-import { caSecretOf } from '../../../issuer/stores/secret-store.ts';
-import type { Client } from '../../../kube/client/client.ts';
-import { nameOf, pathOf, PODS, type Resource, SECRETS, SERVICES } from '../../../kube/resource.ts';
-import { secretNameOf, type RotationSubject } from './subject.ts';
+import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import { at } from '../base/json.ts';
+import { distinctBy } from '../base/lists.ts';
+import type { Served } from '../diagnose/served.ts';
+import type { Settings } from '../injector/settings.ts';
+import { caSecretOf } from '../issuer/stores/secret-store.ts';
+import type { Client } from '../kube/client/client.ts';
+import {
+  apiVersionOf,
+  ENDPOINT_SLICES,
+  nameOf,
+  pathOf,
+  PODS,
+  type Resource,
+  SECRETS,
+  SERVICES,
+} from '../kube/resource.ts';
+import { type RotationSubject, secretNameOf } from './subject.ts';
 
 export interface Permission {
   verb: string;
@@ -40,14 +50,14 @@ export function neededToRotate(
 
 /** What could help with the servers that a trial left unverified. One that can be dialled needs no port-forward. */
 export function neededToVerify(servers: readonly Served[], mayForward: boolean): Permission[] {
-  return servers.flatMap(({ what, host, unverified, down }) => {
-    const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc$/.exec(host) ?? [];
-    if (!unverified || down || !namespace) return [];
+  return servers.flatMap(({ service, isNoPod, unverified, down }) => {
+    if (!unverified || down || !service) return [];
+    const { namespace } = service;
     const forward = { resource: PODS, subresource: 'portforward', namespace };
     return [
-      { verb: 'get', resource: SERVICES, namespace, name },
+      { verb: 'get', resource: SERVICES, ...service },
       { verb: 'list', resource: ENDPOINT_SLICES, namespace },
-      ...(mayForward && /^(Pod|Service) /.test(what) ? ['get', 'create'].map((verb) => ({ verb, ...forward })) : []),
+      ...(mayForward && !isNoPod ? ['get', 'create'].map((verb) => ({ verb, ...forward })) : []),
     ];
   });
 }
@@ -59,12 +69,16 @@ function describe({ verb, resource, subresource, namespace, name }: Permission):
 
 /** Describes those that the caller lacks. */
 export async function missing(client: Client, permissions: Permission[], signal: AbortSignal): Promise<string[]> {
-  const distinct = new Map(permissions.map((permission) => [describe(permission), permission]));
-  const answers = [...distinct].map(async ([description, { resource, ...attributes }]) => {
+  const answers = distinctBy(describe, permissions).map(async (permission) => {
+    const { resource, ...attributes } = permission;
     const spec = { resourceAttributes: { ...attributes, group: resource.group, resource: resource.plural } };
-    const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec };
+    const body: V1SelfSubjectAccessReview = {
+      apiVersion: apiVersionOf(REVIEWS),
+      kind: 'SelfSubjectAccessReview',
+      spec,
+    };
     const review = await client.json({ method: 'POST', path: pathOf({ resource: REVIEWS }), body, signal });
-    return at(review, 'status', 'allowed') === true ? [] : [description];
+    return at(review, 'status', 'allowed') === true ? [] : [describe(permission)];
   });
   return (await Promise.all(answers)).flat();
 }

@@ -1,0 +1,46 @@
+import type { Pause } from '../../api/cert-manager.ts';
+import { expiryOf } from '../../injector/status.ts';
+import type { Client } from '../../kube/client/client.ts';
+import type { Query } from '../../kube/watch/list.ts';
+import { type Certificate, without } from '../../pki/certificate.ts';
+import type { CheckContext } from '../context.ts';
+import type { ObservedStatus } from '../injection/status.ts';
+
+/** A line of `status`: a target, an issued Service or Certificate, or with no name a kind that could not be listed. */
+export interface Row extends Pick<
+  ObservedStatus,
+  'kind' | 'namespace' | 'name' | 'uid' | 'sources' | 'ready' | 'message' | 'certificates' | 'held'
+> {
+  reason: string;
+  /** Only for what is issued: when its chain ends, and when the first CA on that chain does. */
+  serving?: { notAfter?: number; renewalTime?: number; caNotAfter?: number };
+  /** Why a Certificate is left to cert-manager. */
+  standby?: Pause;
+  /** Why an issued kind could not be listed. */
+  error?: Error;
+}
+
+export interface StatusContext extends CheckContext {
+  client: Client;
+  /** The name and the labels that were asked for. */
+  selection: Pick<Query, 'name' | 'labelSelector'>;
+  /** Of cert-manager's Lease. */
+  leaseNamespace: string;
+}
+
+/** A row of which nothing is known yet. */
+export const BLANK_ROW = { name: '', sources: [], ready: false, reason: '', message: '', certificates: [], held: [] };
+
+export function caExpiryOf(row: Row): number | undefined {
+  return row.serving?.caNotAfter ?? expiryOf(row);
+}
+
+/** What the target holds although no source gives it. Of sources that were not read, that is not known. */
+export function leftovers({ held, certificates, reason }: Row): Set<Certificate> {
+  return new Set(reason === 'NotChecked' ? [] : without(held, certificates));
+}
+
+/** Whether it holds this CA, or could not be read and so may. */
+export function mayTrust({ held, reason }: Row, sha256: string): boolean {
+  return held.some((each) => each.sha256 === sha256) || (reason === 'NotChecked' && held.length === 0);
+}

@@ -1,0 +1,91 @@
+// What a rotation writes on the Secrets: its request for a new CA, and at the end the old CAs to distrust. Pure.
+import { DAY } from '../base/clock.ts';
+import { MAX_DISTRUSTED } from '../injector/distrust.ts';
+import {
+  readDistrusted,
+  readRequest,
+  readResponse,
+  ROTATION_REQUEST,
+  type RotationRequest,
+  writeRequest,
+} from '../issuer/stores/rotation-request.ts';
+import { keyOf } from '../kube/names.ts';
+import type { Certificate } from '../pki/certificate.ts';
+import { chainsTo, includes, type Issued, lackingTargets, type Observation, oldCas } from './evidence.ts';
+import { secretNameOf } from './subject.ts';
+
+/** What a command keeps from one pass to the next. */
+export interface RotationMemory {
+  /** The request that it made or joined. It outlives the annotation, which the first to finish removes. */
+  request?: RotationRequest;
+  /** The CA that was last given in response. If the issuer loses its key and makes another, it joins the old ones. */
+  answer?: string;
+}
+
+export interface RequestDecision extends RotationMemory {
+  request: RotationRequest;
+  /** The request is a new one, which counts only once it is written. */
+  isNew: boolean;
+  /** The new CA, once it is published. */
+  ca?: Certificate;
+  /** The annotation's new value, if it is to change. */
+  write?: string;
+}
+
+/** An older request is not carried on: its key may well have leaked since, with whatever brings the user here now. */
+const MAX_REQUEST_AGE = DAY;
+
+/** Whether a scheduled rotation has replaced the CA that was made for the request already. */
+function isOvertaken({ published, chain }: Issued, answer: string, old: readonly string[]): boolean {
+  if (!includes(published, answer)) return true;
+  const signers = published.filter((each) => chainsTo(chain, [each]));
+  return !includes(signers, answer) && signers.some(({ sha256 }) => !old.includes(sha256));
+}
+
+/** Tells an issuer that cannot see every target which Secrets' targets all hold the new CA. */
+function proofOf({ all, targets }: Observation, ca: Certificate): Pick<RotationRequest, 'proven' | 'provenFor'> {
+  const provenFor = all
+    .filter((each) => includes(each.published, ca.sha256) && lackingTargets(each, targets, ca).length === 0)
+    .map(({ secret }) => keyOf(secretNameOf(secret)));
+  return provenFor.length > 0 ? { proven: ca.sha256, provenFor } : { proven: undefined, provenFor: undefined };
+}
+
+/** Makes a request or joins one, and brings it up to date. `newId` is used only for a new one. */
+export function nextRequest(
+  observation: Observation,
+  memory: RotationMemory,
+  { force, now, newId }: { force: boolean; now: number; newId: string },
+): RequestDecision {
+  const { root, all, targets } = observation;
+  const [stored, response] = [readRequest(root.annotations), readResponse(root.annotations)];
+  const current = stored ?? memory.request;
+  const answer = response?.id === current?.id ? response?.ca : undefined;
+  const lost = memory.answer && answer && memory.answer !== answer ? [memory.answer] : [];
+  const old = [...new Set([...(current?.old ?? []), ...(memory.request?.old ?? []), ...lost])];
+  const isExpired = !memory.request && stored && now - stored.requestedAt > MAX_REQUEST_AGE;
+
+  if (!current || isExpired || (answer && isOvertaken(root, answer, old))) {
+    const replaced = [...new Set([...old, ...oldCas(all, targets)])];
+    const request = { id: newId, requestedAt: now, old: replaced, force: force || undefined };
+    return { request, isNew: true, write: writeRequest(request) };
+  }
+  const ca = root.published.find(({ sha256 }) => sha256 === answer);
+  const isSigned = ca !== undefined && all.every(({ chain }) => chainsTo(chain, [ca]));
+  const request = { ...current, old, force: force || current.force, ...(ca && !isSigned && proofOf(observation, ca)) };
+  // Once everything is signed, a request that another command has removed is not put back.
+  const text = stored || !isSigned ? writeRequest(request) : undefined;
+  const write = text === root.annotations?.[ROTATION_REQUEST] ? undefined : text;
+  return { request, answer: answer ?? memory.answer, isNew: false, ca, write };
+}
+
+/** A Secret's new `cainjector/distrust`, if that is to change. It has a limit, so the CAs that are still held come first. */
+export function nextDistrust(
+  { annotations }: Issued,
+  held: readonly Certificate[],
+  old: readonly string[],
+): string | undefined {
+  const before = readDistrusted(annotations);
+  const all = new Set([...held.map(({ sha256 }) => sha256), ...old, ...before]);
+  const wanted = [...all].slice(0, MAX_DISTRUSTED);
+  return annotations && !wanted.every((sha256) => before.includes(sha256)) ? wanted.join(',') : undefined;
+}
