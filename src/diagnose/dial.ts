@@ -8,6 +8,7 @@ import type { Clock } from '../base/clock.ts';
 import { formatDuration } from '../base/duration.ts';
 import { messageOf } from '../base/text.ts';
 import type { Client } from '../kube/client/client.ts';
+import { hostOf } from '../kube/client/proxy.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { NamespacedName } from '../kube/names.ts';
 import { portForward, PortForwardError } from '../kube/port-forward.ts';
@@ -145,6 +146,6 @@ export function dialerFor(
     return result.is === 'done' ? { ...result, forwarded: true } : result;
   };
   if (mode === 'forward') return { dial: forward, clusterIpFallback: false };
-  const inside = client.config.server.hostname.replace(/^\[|\]$/g, '') === options.env.KUBERNETES_SERVICE_HOST;
+  const inside = hostOf(client.config.server) === options.env.KUBERNETES_SERVICE_HOST;
   return { dial: inside ? either(direct, forward) : either(forward, direct), clusterIpFallback: true };
 }

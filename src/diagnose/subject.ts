@@ -90,8 +90,3 @@ export function annotationPointer({ target }: Subject): string {
   const deciding = SOURCE_ANNOTATIONS.find((name) => target?.annotations[name] !== undefined);
   return pointerTo('/metadata/annotations', deciding ?? '');
 }
-
-/** Whether one of its fields holds no certificate. */
-export function isBare({ body }: Subject): boolean {
-  return body.slots.some(({ field }) => field.certificates.length === 0);
-}

@@ -77,7 +77,7 @@ export function nextOrigins(
   return origins.size <= MAX_ORIGINS ? origins : undefined;
 }
 
-/** What the target distrusts, what all its sources do, and what a source does of the certificates that it alone gave. */
+/** A certificate is dropped if the target distrusts it, if all its sources do, or if the only source that gave it does. */
 export function distrusted(
   own: Distrust | undefined,
   results: readonly Giving[],

@@ -4,10 +4,10 @@ import type { ObjectReference } from '../kube/events.ts';
 import type { NamespacedName } from '../kube/names.ts';
 import { apiVersionOf } from '../kube/resource.ts';
 import { type Certificate, distinct, without } from '../pki/certificate.ts';
-import { describe, heldBy, type Target, trustedBy } from './targets/target.ts';
 import type { Planned } from './assess.ts';
 import type { Write } from './plan.ts';
 import type { SourceResult } from './sources/resolve.ts';
+import { describe, heldBy, isBare, type Target, trustedBy } from './targets/target.ts';
 
 /** A target's status, as the log, the Events, the metrics and `status` all report it. */
 export interface TargetStatus extends ObjectReference {
@@ -78,7 +78,7 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
     results: resolved?.results ?? [],
     trusted: trustedBy(target),
     held: heldBy(target),
-    bare: target.body?.slots.some(({ field }) => field.certificates.length === 0) ?? false,
+    bare: isBare(target),
     change,
   };
 }

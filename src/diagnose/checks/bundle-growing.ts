@@ -1,5 +1,6 @@
 import { RETAIN, ROTATION } from '../../base/annotations.ts';
-import { distinct, without } from '../../pki/certificate.ts';
+import { heldBy } from '../../injector/targets/target.ts';
+import { without } from '../../pki/certificate.ts';
 import type { Facts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 
@@ -8,9 +9,7 @@ const MAX_LEFTOVERS = 20;
 /** In `merge`, a CA that is replaced at each deploy leaves a certificate behind each time. */
 export function bundleGrowing({ subject, injection, is }: Facts): Finding[] {
   if (is === 'manifests' || !injection?.complete) return [];
-  const fields = new Set(subject.body.slots.map(({ field }) => field));
-  const held = distinct([...fields].flatMap(({ certificates }) => certificates));
-  const { length } = without(held, injection.status.certificates);
+  const { length } = without(heldBy(subject), injection.status.certificates);
   if (length < MAX_LEFTOVERS) return [];
   const message =
     `Its bundle holds ${length} certificates that no source gives any more, and each stays trusted until it expires. ` +

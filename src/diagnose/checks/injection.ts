@@ -1,10 +1,10 @@
 // Whether the injector can give an annotated object its bundle, and has.
-import { describe } from '../../injector/targets/target.ts';
+import { describe, isBare } from '../../injector/targets/target.ts';
 import { keyOf } from '../../kube/names.ts';
 import type { Facts } from '../facts.ts';
-import { type Finding, finding } from '../finding.ts';
+import { finding, type Finding } from '../finding.ts';
 import type { InjectionResult } from '../injection/assess.ts';
-import { annotationPointer, isBare, type Subject } from '../subject.ts';
+import { annotationPointer, type Subject } from '../subject.ts';
 import { expiresSoon, longestLived } from './expiry.ts';
 import { unissuedSecrets } from './issuers.ts';
 

@@ -1,8 +1,8 @@
 import { INJECT_FROM_SECRET } from '../../base/annotations.ts';
+import { isBare } from '../../injector/targets/target.ts';
 import type { Facts } from '../facts.ts';
-import { type Finding, finding } from '../finding.ts';
+import { finding, type Finding } from '../finding.ts';
 import { isBlank } from '../server.ts';
-import { isBare } from '../subject.ts';
 
 /** A call that has no bundle, on an object that this injector will not give one. */
 export function noBundle({ subject, injection, is }: Facts): Finding[] {

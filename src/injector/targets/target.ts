@@ -117,6 +117,11 @@ export function heldBy(target: Pick<Target, 'body'>): Certificate[] {
   return distinct(bundlesOf(target).flat());
 }
 
+/** Whether one of its fields holds no certificate. */
+export function isBare(target: Pick<Target, 'body'>): boolean {
+  return bundlesOf(target).some(({ length }) => length === 0);
+}
+
 /** The certificates that all of its fields hold. */
 export function trustedBy(target: Pick<Target, 'body'>): Certificate[] {
   const [first = [], ...others] = bundlesOf(target);
