@@ -1,4 +1,4 @@
-// The specs of Certificates and issuers, with cert-manager's rules and defaults. Pure, and light enough for `check`.
+// A Certificate's spec, with cert-manager's rules and defaults. Pure, and light enough for `check`.
 import { ALLOW_INJECTION, DISTRUST } from '../base/annotations.ts';
 import { DAY, HOUR, MINUTE } from '../base/clock.ts';
 import { parseDuration } from '../base/duration.ts';
@@ -8,8 +8,8 @@ import { parseAddress } from '../pki/hosts.ts';
 import { isMailbox, isUri } from '../pki/parse/general-names.ts';
 import type { Hash, Profile, SubjectName } from '../pki/sign.ts';
 import { type IssuerRef, issuerRefOf } from './certificate.ts';
-import { invalid, SpecFields, unsupported } from './fields.ts';
-import { checked, type Checked, IssuanceError, type IssuanceWarning } from './problem.ts';
+import { invalid, readSpec, type ReadSpec, SpecFields, unsupported } from './fields.ts';
+import { checked } from './problem.ts';
 import { CERT_SIGN, USAGES } from './usages.ts';
 
 export interface KeySpec {
@@ -42,12 +42,6 @@ export interface CertificateSpec {
 
 export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage'>;
 
-/** A spec or its problem, and in either case the fields that were ignored. */
-export type ReadSpec<T> = Checked<T> & { warnings: IssuanceWarning[] };
-
-export type IssuerSpec = { is: 'selfSigned' } | { is: 'ca'; secretName: string };
-
-export const MAX_SPEC_BYTES = 64 * 1024;
 export const MAX_PASSWORD = 1024;
 const MAX_COMMON_NAME = 64;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
@@ -84,14 +78,6 @@ function isQualifiedName(key: string): boolean {
   const slash = key.indexOf('/');
   const name = key.slice(slash + 1);
   return name !== '' && LABEL_VALUE.test(name) && (slash === -1 || isObjectName(key.slice(0, slash)));
-}
-
-function secretName(fields: SpecFields, field: string): string {
-  const name = fields.required(field);
-  if (isObjectName(name)) return name;
-  return invalid(
-    `${fields.path}.${field} is ${quote(name)}. It must be a Secret's name: lower-case letters, digits, "-" and ".".`,
-  );
 }
 
 function readSubject(spec: SpecFields): SubjectName {
@@ -211,17 +197,7 @@ function readPkcs12(spec: SpecFields): Pkcs12Spec | undefined {
   if (password !== undefined) return { profile, password };
   const key = reference.required('key');
   if (!isDataKey(key)) invalid(`${reference.path}.key is ${quote(key)}, which no Secret can have. Correct it.`);
-  return { profile, password: { name: secretName(reference, 'name'), key } };
-}
-
-function readSpec<T>(spec: unknown, read: (fields: SpecFields) => T): ReadSpec<T> {
-  const warnings: IssuanceWarning[] = [];
-  const result = checked(() => {
-    if (Buffer.byteLength(JSON.stringify(spec ?? {})) > MAX_SPEC_BYTES)
-      throw new IssuanceError('LimitExceeded', `The spec is larger than ${MAX_SPEC_BYTES / 1024} KiB. Shorten it.`);
-    return read(new SpecFields(spec ?? undefined, 'spec', warnings));
-  });
-  return { ...result, warnings };
+  return { profile, password: { name: reference.secretName('name'), key } };
 }
 
 /** What is invalid counts as unset. */
@@ -244,7 +220,7 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
     const privateKey = spec.object('privateKey').only(['algorithm', 'size', 'encoding', 'rotationPolicy']);
     const key = readKey(privateKey);
     return {
-      secretName: secretName(spec, 'secretName'),
+      secretName: spec.secretName('secretName'),
       issuerRef: issuerRefOf(value),
       profile: readProfile(spec, key),
       ...readLifetime(spec),
@@ -259,23 +235,5 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
         ),
       pkcs12: readPkcs12(spec),
     };
-  });
-}
-
-/** For an Issuer or a ClusterIssuer. */
-export function readIssuerSpec(value: unknown): ReadSpec<IssuerSpec> {
-  return readSpec(value, (spec) => {
-    for (const type of ['acme', 'vault', 'venafi']) if (spec.has(type)) unsupported(`An issuer of the type ${type}`);
-    spec.only(['selfSigned', 'ca']);
-    if (spec.has('selfSigned') === spec.has('ca'))
-      invalid('The spec must have exactly one of "selfSigned: {}" and "ca: {secretName: NAME}".');
-    if (spec.has('selfSigned')) {
-      spec.object('selfSigned').only([], ['crlDistributionPoints']);
-      return { is: 'selfSigned' };
-    }
-    const ca = spec
-      .object('ca')
-      .only(['secretName'], ['crlDistributionPoints', 'ocspServers', 'issuingCertificateURLs']);
-    return { is: 'ca', secretName: secretName(ca, 'secretName') };
   });
 }

@@ -1,8 +1,13 @@
 // Reads the fields of a spec. It may come from a file, or have been stored under a CRD that checked nothing.
 import { at, isRecord } from '../base/json.ts';
 import { nearest, quote } from '../base/text.ts';
-import { IssuanceError, type IssuanceWarning } from './problem.ts';
+import { isObjectName } from '../kube/names.ts';
+import { checked, type Checked, IssuanceError, type IssuanceWarning } from './problem.ts';
 
+/** A spec or its problem, and in either case the fields that were ignored. */
+export type ReadSpec<T> = Checked<T> & { warnings: IssuanceWarning[] };
+
+const MAX_SPEC_BYTES = 64 * 1024;
 const MAX_WARNINGS = 5;
 
 export function invalid(message: string): never {
@@ -18,7 +23,7 @@ function isEmpty(value: unknown): boolean {
   return value === null || value === '' || (Array.isArray(value) && value.length === 0);
 }
 
-/** One object of a spec. Each method throws a CertificateError that names the field. */
+/** One object of a spec. Each method throws an IssuanceError that names the field. */
 export class SpecFields {
   constructor(
     private readonly value: unknown,
@@ -64,6 +69,12 @@ export class SpecFields {
 
   required(name: string): string {
     return this.string(name) ?? invalid(`${this.path}.${name} is missing. Set it.`);
+  }
+
+  secretName(field: string): string {
+    const name = this.required(field);
+    const must = `It must be a Secret's name: lower-case letters, digits, "-" and ".".`;
+    return isObjectName(name) ? name : invalid(`${this.path}.${field} is ${quote(name)}. ${must}`);
   }
 
   boolean(name: string): boolean {
@@ -121,4 +132,14 @@ export class SpecFields {
 /** A lone surrogate has no UTF-8, so it would not read back from a certificate. */
 function isText(value: unknown): value is string {
   return typeof value === 'string' && !/\p{Cs}/u.test(value);
+}
+
+export function readSpec<T>(spec: unknown, read: (fields: SpecFields) => T): ReadSpec<T> {
+  const warnings: IssuanceWarning[] = [];
+  const result = checked(() => {
+    if (Buffer.byteLength(JSON.stringify(spec ?? {})) > MAX_SPEC_BYTES)
+      throw new IssuanceError('LimitExceeded', `The spec is larger than ${MAX_SPEC_BYTES / 1024} KiB. Shorten it.`);
+    return read(new SpecFields(spec ?? undefined, 'spec', warnings));
+  });
+  return { ...result, warnings };
 }

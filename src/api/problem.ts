@@ -1,3 +1,5 @@
+import { messageOf } from '../base/text.ts';
+
 export const REASONS = [
   'InvalidSpec',
   'Unsupported',
@@ -26,6 +28,10 @@ export interface IssuanceProblem {
   message: string;
   /** It is normal while an operator is being installed, so it is shown in the status, and is not warned of. */
   expected?: boolean;
+  /** When time alone may end it. */
+  recheckAt?: number;
+  /** A fault of the cluster or of a signer, which is tried again with backoff. */
+  fault?: unknown;
 }
 
 /** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
@@ -36,27 +42,33 @@ export interface IssuanceWarning {
 
 /** A problem that waits for a user's change, or until `recheckAt`: trying again sooner cannot help. */
 export class IssuanceError extends Error {
-  constructor(
-    readonly reason: IssuanceReason,
-    message: string,
-    readonly wait: { expected?: boolean; recheckAt?: number } = {},
-  ) {
-    super(message);
-  }
-}
+  readonly problem: IssuanceProblem;
 
-export function problemOf({ reason, message, wait: { expected } }: IssuanceError): IssuanceProblem {
-  return { reason, message, ...(expected && { expected }) };
+  constructor(reason: IssuanceReason, message: string, wait?: Pick<IssuanceProblem, 'expected' | 'recheckAt'>) {
+    super(message);
+    this.problem = { reason, message, ...wait };
+  }
 }
 
 export type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: IssuanceProblem };
 
-/** The result, or the problem that `compute` threw as a CertificateError. */
+/** The result, or the problem that `compute` threw as an IssuanceError. */
 export function checked<T>(compute: () => T): Checked<T> {
   try {
     return { value: compute() };
   } catch (error) {
-    if (error instanceof IssuanceError) return { problem: problemOf(error) };
+    if (error instanceof IssuanceError) return { problem: error.problem };
     throw error;
+  }
+}
+
+/** The same for work on the cluster, where any other error is a fault. */
+export async function attempt<T>(work: () => Promise<T>): Promise<Checked<T>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (error instanceof IssuanceError) return { problem: error.problem };
+    const message = `${messageOf(error).replace(/\.$/, '')}. It will be tried again.`;
+    return { problem: { reason: 'WriteFailed', message, fault: error } };
   }
 }

@@ -1,14 +1,15 @@
 import { DISTRUST } from '../base/annotations.ts';
-import { distrusted, distrustProblem, nextOrigins, type Origins, parseDistrust } from './distrust.ts';
-import { OVER_BUDGET } from './limits/budget.ts';
 import type { Problem } from '../base/problem.ts';
-import { excludedBy, type Scope } from './sources/scope.ts';
-import type { Get, Source } from './sources/source.ts';
-import { describe, heldBy, type Target } from './targets/target.ts';
-import { specOf } from './spec.ts';
-import { leave, type Plan, plan, type Rules } from './plan.ts';
+import { OVER_BUDGET } from '../runtime/budget.ts';
+import type { Get } from '../runtime/watches.ts';
+import { distrusted, distrustProblem, nextOrigins, type Origins, parseDistrust } from './distrust.ts';
+import { leave, plan, type Plan, type Rules } from './plan.ts';
 import type { Settings } from './settings.ts';
-import { resolveSources, type ResolvedSources } from './sources/resolve.ts';
+import { type ResolvedSources, resolveSources } from './sources/resolve.ts';
+import { excludedBy, type Scope } from './sources/scope.ts';
+import type { Source } from './sources/source.ts';
+import { specOf } from './spec.ts';
+import { describe, heldBy, type Target } from './targets/target.ts';
 
 /** What the target's own object does not show: the other targets, and our history with it. */
 export interface TargetContext {

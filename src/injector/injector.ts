@@ -6,11 +6,11 @@ import type { Component, Manager } from '../runtime/manager.ts';
 import type { Outcome } from '../runtime/workqueue.ts';
 import { assess, type Assessment } from './assess.ts';
 import { TargetAdmission } from './limits/admission.ts';
-import { Budget } from './limits/budget.ts';
+import { Budget } from '../runtime/budget.ts';
 import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import { TargetReconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
-import { SourceCache } from './sources/cache.ts';
+import { Watches } from '../runtime/watches.ts';
 import { type TargetCondition, conditionOf, statusOf } from './status.ts';
 import { type TargetIndex, TargetsBySource } from './target-index.ts';
 import { TargetState } from './target-state.ts';
@@ -35,7 +35,7 @@ export class Injector implements Component {
   readonly #controllers = new Map<Resource, Controller<Target, TargetState>>();
   readonly #namespaced = new NamespacedTargets<TargetState>();
   readonly #admission: TargetAdmission;
-  readonly #sources: SourceCache<TargetState>;
+  readonly #sources: Watches<TargetState>;
   readonly #reconcileContext: ReconcileContext;
   #index: TargetsBySource<TargetState> | undefined;
   #started = false;
@@ -50,7 +50,7 @@ export class Injector implements Component {
     this.#admission = new TargetAdmission(budget, log, (target) => this.#readmit(target));
     // A tenant must not be able to keep a webhook's CA out by filling the namespace that it is in.
     const limits = { budget, isExempt: ({ target }: TargetState) => !target.namespace };
-    this.#sources = new SourceCache(context, (state) => this.#enqueue(state), signal, limits);
+    this.#sources = new Watches(context, (state) => this.#enqueue(state), signal, limits);
     this.#reconcileContext = {
       ...context,
       fieldManager: settings.fieldManager,

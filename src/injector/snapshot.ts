@@ -2,11 +2,10 @@
 import PQueue from 'p-queue';
 import { onAbort, sharedController } from '../base/abort.ts';
 import type { Resource } from '../kube/resource.ts';
+import { type WatchContext, Watches } from '../runtime/watches.ts';
 import { assess, type Planned } from './assess.ts';
 import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import type { Settings } from './settings.ts';
-import { SourceCache } from './sources/cache.ts';
-import type { WatchContext } from './sources/source.ts';
 import type { Target } from './targets/target.ts';
 import { type KindContext, type TargetHandler, watchExtra, watchKind } from './targets/watch.ts';
 import { fetchTarget } from './write.ts';
@@ -73,7 +72,7 @@ export function assessTargets(
   namespaced.settle();
 
   const reading = sharedController();
-  const cache = new SourceCache<Target>(context, (target) => queueMicrotask(() => attempt(target)), reading.signal);
+  const cache = new Watches<Target>(context, (target) => queueMicrotask(() => attempt(target)), reading.signal);
   function attempt(target: Target): void {
     if (!waiting.has(target) || reading.signal.aborted) return;
     const { settings, clock } = context;

@@ -1,7 +1,8 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { X509Certificate } from 'node:crypto';
 import type { Certificate } from './certificate.ts';
 import { readField } from './field.ts';
 import { parseHost } from './hosts.ts';
+import { privateKeyOf } from './private-key.ts';
 
 /** A certificate with its private key. */
 export interface CertificateAndKey extends Certificate {
@@ -26,7 +27,7 @@ export function readCertificateAndKey(
   if (!certificate || !key) return undefined;
   try {
     const x509 = new X509Certificate(certificate.pem);
-    const privateKey = createPrivateKey(key);
+    const privateKey = privateKeyOf(key.toString());
     if (!x509.checkPrivateKey(privateKey)) return undefined;
     return {
       ...certificate,
@@ -38,13 +39,4 @@ export function readCertificateAndKey(
   } catch {
     return undefined;
   }
-}
-
-/** The CA whose signature the certificate bears. */
-export function signerAmong(cas: readonly Certificate[], certificate: Certificate): Certificate | undefined {
-  const x509 = new X509Certificate(certificate.pem);
-  return cas.find(({ pem }) => {
-    const ca = new X509Certificate(pem);
-    return x509.checkIssued(ca) && x509.verify(ca.publicKey);
-  });
 }

@@ -1,20 +1,12 @@
 // Makes certificates, encoded as Go's crypto/x509 encodes them. Only the issuers load this, and with it node-forge.
-import {
-  createHash,
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  type KeyObject,
-  randomBytes,
-  sign,
-  X509Certificate,
-} from 'node:crypto';
+import { createHash, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes, sign } from 'node:crypto';
 import asn1 from 'node-forge/lib/asn1.js';
-import { encodePem } from './certificate.ts';
+import { decodePem, encodePem } from './certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
-import * as der from './der.ts';
 import { addressBytes } from './hosts.ts';
 import { parseX509 } from './parse/x509.ts';
+import { privateKeyOf } from './private-key.ts';
+import * as der from './der.ts';
 
 /** In milliseconds. A certificate holds whole seconds. */
 export interface Validity {
@@ -152,12 +144,12 @@ export function signCertificate(
   key: string,
   ca?: CertificateAndKey,
 ): CertificateAndKey {
-  const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
-  const signingKey = createPrivateKey(ca?.key ?? key);
+  const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
+  const signingKey = privateKeyOf(ca?.key ?? key);
   const { hash, id } = algorithmFor(signingKey, profile.hash);
   const subject = nameOf(profile.subject);
   // A certificate must repeat its CA's subject and key identifier byte for byte.
-  const issuer = ca && parseX509(new X509Certificate(ca.pem).raw);
+  const issuer = ca && parseX509(decodePem(ca));
   // Without a key identifier of its own, OpenSSL takes a leaf with its CA's subject for self-signed.
   const namesake = issuer?.subject.der.equals(der.encode(subject));
   const extensions = extensionsOf(profile, {

@@ -5,13 +5,19 @@ import { hasStatus, retryAfterOf } from '../kube/errors.ts';
 import { nameOf, type Resource } from '../kube/resource.ts';
 import type { EventHandler } from '../kube/watch/lister-watcher.ts';
 import type { Manager } from './manager.ts';
+import { type Get, type Reads, type Watch, Watches } from './watches.ts';
 import { type Outcome, type Turn, Workqueue } from './workqueue.ts';
 
 export interface Attempt extends Turn {
   key: string;
   /** Aborts when the object is removed or replaced, when the manager stops, and with `leaderOnly` when the term ends. */
   signal: AbortSignal;
+  /** Reads from one of `watches`. The object is reconciled again when that changes, until a reconcile no longer asks. */
+  get: Get;
 }
+
+/** Queues one object. */
+export type Wake = () => void;
 
 /** `Item` is what the watch keeps of an object. `State` is what the controller keeps for it while it exists. */
 export interface ControllerOptions<Item, State> {
@@ -20,6 +26,10 @@ export interface ControllerOptions<Item, State> {
   workers: number;
   /** A standby keeps the objects, and reconciles none. */
   leaderOnly?: boolean;
+  /** Its secondary watches, which controllers may share. */
+  watches?: Watches<Wake>;
+  /** Watches on what the object owns, such as its Secret. Each reconcile gets them, however soon it ends. */
+  owns?(state: State): readonly Watch<unknown>[];
   added(item: Item, key: string): State;
   /** Only `changed` is reconciled. `replaced`, the default, removes the state and adds a new one. */
   updated?(state: State, item: Item, from: 'watch' | 'list'): 'unchanged' | 'changed' | 'replaced';
@@ -40,6 +50,13 @@ export function whyUnlisted(resource: Resource, state: ListState, fix: string): 
   return [`${nameOf(resource)} cannot be listed: ${state.message}.${hasStatus(state, 403) ? ` ${fix}` : ''}`];
 }
 
+const NO_READS: Reads = {
+  get() {
+    throw new Error('this controller has no secondary watches');
+  },
+  end() {},
+};
+
 /** Objects by key, and a queue that reconciles each when it changes, when it asks to be, and at each election. */
 export class Controller<Item, State> {
   name: string | undefined;
@@ -47,6 +64,7 @@ export class Controller<Item, State> {
   readonly queue: Workqueue;
   readonly #states = new Map<string, State>();
   readonly #attempts = new Map<string, AbortController>();
+  readonly #wakes = new Map<string, Wake>();
 
   /** Give this, with a `transform`, to `listAndWatch`. */
   readonly handler: Omit<EventHandler<Item>, 'transform'> = {
@@ -117,11 +135,29 @@ export class Controller<Item, State> {
     if (change !== 'changed') {
       this.#states.delete(key);
       this.#attempts.get(key)?.abort();
+      const wake = this.#wakes.get(key);
+      if (wake && this.#wakes.delete(key)) this.options.watches?.release(wake);
       if (state !== undefined) this.options.removed?.(state);
       if (item !== undefined) this.#states.set(key, this.options.added(item, key));
     }
     // A removed key gets one more turn too, which cancels its timer.
     this.queue.add(key);
+  }
+
+  #beginReads(key: string): Reads {
+    const { watches } = this.options;
+    if (!watches) return NO_READS;
+    const wake = this.#wakes.get(key) ?? ((): void => this.enqueue(key));
+    this.#wakes.set(key, wake);
+    const { get, end } = watches.begin(wake);
+    return {
+      get,
+      end: (unfinished) => {
+        end(unfinished);
+        // The object was removed meanwhile.
+        if (this.#wakes.get(key) !== wake) watches.release(wake);
+      },
+    };
   }
 
   async #work(key: string, turn: Turn): Promise<Outcome> {
@@ -135,15 +171,19 @@ export class Controller<Item, State> {
     const stopListening = onAbort(term, () => attempt.abort());
     this.#attempts.set(key, attempt);
     const startedAt = clock.monotonic();
-    let outcome: Outcome;
+    const reads = this.#beginReads(key);
+    let outcome: Outcome | undefined;
     try {
-      outcome = await this.options.reconcile(state, { key, signal: attempt.signal, ...turn });
+      for (const watch of this.options.owns?.(state) ?? []) reads.get(watch);
+      outcome = await this.options.reconcile(state, { key, signal: attempt.signal, get: reads.get, ...turn });
     } catch (error) {
       if (attempt.signal.aborted) return { is: 'done' };
       if (turn.failures === 0)
         log.error(`A reconcile failed, and will be tried again: ${messageOf(error)}`, { controller: this.name, key });
       outcome = { is: 'retry', notBefore: retryAfterOf(error) };
     } finally {
+      // One that failed may not have asked for all that it needs.
+      reads.end(!outcome || outcome.is === 'retry');
       stopListening();
       this.#attempts.delete(key);
     }

@@ -1,7 +1,8 @@
 // For manifests: the fields of Certificates and issuers that nothing will read.
-import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
+import { readCertificateSpec } from '../../api/certificate-spec.ts';
 import { RESOURCES } from '../../api/issuer.ts';
 import { at } from '../../base/json.ts';
+import { readIssuerSpec } from '../../issuer/signers/types.ts';
 import { keyOf } from '../../kube/names.ts';
 import { ignoredBy } from '../finding.ts';
 import type { ManifestIndex } from '../inputs/manifests/manifest-index.ts';

@@ -3,9 +3,10 @@ import type { Problem } from '../../base/problem.ts';
 import type { Planned } from '../../injector/assess.ts';
 import type { Settings } from '../../injector/settings.ts';
 import { assessTargets } from '../../injector/snapshot.ts';
-import type { Source, WatchContext } from '../../injector/sources/source.ts';
+import type { Source } from '../../injector/sources/source.ts';
 import { statusOf } from '../../injector/status.ts';
 import type { Target } from '../../injector/targets/target.ts';
+import type { WatchContext } from '../../runtime/watches.ts';
 import { type ObservedStatus, observedStatusOf } from './status.ts';
 
 export interface InjectionResult {

@@ -1,7 +1,7 @@
 // Some problems show only to whoever writes, or has the controller's permissions. Its Events report those.
 import { stringAt } from '../../base/json.ts';
 import type { Reason } from '../../base/problem.ts';
-import { OVER_BUDGET } from '../../injector/limits/budget.ts';
+import { OVER_BUDGET } from '../../runtime/budget.ts';
 import type { Client } from '../../kube/client/client.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { list } from '../../kube/watch/list.ts';

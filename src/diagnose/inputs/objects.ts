@@ -1,6 +1,6 @@
 // What the checks keep of each Kubernetes object. The same transforms read a cluster's objects and manifests.
 import { type CertificateObject, isExternal, readCertificate } from '../../api/certificate.ts';
-import { readCertificateSpec, readIssuerSpec } from '../../api/certificate-spec.ts';
+import { readCertificateSpec } from '../../api/certificate-spec.ts';
 import { type IssuerName, issuerNameOf } from '../../api/issuer.ts';
 import type { IssuanceProblem } from '../../api/problem.ts';
 import { ANY_USAGE, USAGES } from '../../api/usages.ts';
@@ -8,6 +8,7 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
+import { readIssuerSpec } from '../../issuer/signers/types.ts';
 import { isObjectName, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';

@@ -3,7 +3,7 @@ import { sizeOf } from '../../base/json.ts';
 import type { Log } from '../../base/log.ts';
 import type { Resource } from '../../kube/resource.ts';
 import type { Target } from '../targets/target.ts';
-import type { Budget } from './budget.ts';
+import type { Budget } from '../../runtime/budget.ts';
 
 export const MAX_NAMESPACE_TARGETS = 3000;
 

@@ -3,7 +3,7 @@ import { CERTIFICATE_NAME, INJECT_FROM_SECRET } from '../../base/annotations.ts'
 import { quote } from '../../base/text.ts';
 import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
-import type { Usage } from '../limits/budget.ts';
+import type { Usage } from '../../runtime/budget.ts';
 import { type DataObject, readDataObject, SECRET } from './data-object.ts';
 import { type ObjectKind, readObject, sourceId } from './object.ts';
 import { type Source, unusable } from './source.ts';

@@ -5,11 +5,12 @@ import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { CONFIG_MAPS, type KubeObject, SECRETS } from '../../kube/resource.ts';
 import { readSourceData, type SourceData } from '../../pki/source-data.ts';
+import type { Usage } from '../../runtime/budget.ts';
+import type { Get } from '../../runtime/watches.ts';
 import { type Distrust, distrustProblem, parseDistrust } from '../distrust.ts';
-import type { Usage } from '../limits/budget.ts';
 import { type ObjectKind, readObject } from './object.ts';
 import type { Scope } from './scope.ts';
-import { type Get, type ReadResult, unusable } from './source.ts';
+import { type ReadResult, unusable } from './source.ts';
 
 interface DataKind extends ObjectKind {
   /** The maps that hold its keys, and how each encodes them. */

@@ -1,7 +1,8 @@
-import { watchFiles, readLimited } from '../../base/files.ts';
+import { readLimited, watchFiles } from '../../base/files.ts';
 import { quote } from '../../base/text.ts';
 import { MAX_BYTES, readSourceData, type SourceData, TOO_LARGE } from '../../pki/source-data.ts';
-import { type Watch, type Get, type ReadResult, type Source, unusable } from './source.ts';
+import type { Get, Watch } from '../../runtime/watches.ts';
+import { type ReadResult, type Source, unusable } from './source.ts';
 
 function watchOf(path: string): Watch<SourceData> {
   return {

@@ -5,7 +5,7 @@ import { quote } from '../../base/text.ts';
 import { readKubernetesMinor } from '../../kube/version.ts';
 import { type Certificate, whyRefused } from '../../pki/certificate.ts';
 import { GO_1_27 } from '../../pki/parse/releases.ts';
-import type { Get, Watch } from './source.ts';
+import type { Get, Watch } from '../../runtime/watches.ts';
 
 /** A cluster can be upgraded under a running controller. */
 const VERSION_POLL = 10 * MINUTE;

@@ -3,9 +3,10 @@ import { DEFAULT_KEY } from '../../base/annotations.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { type KubeObject, nameOf, type Resource } from '../../kube/resource.ts';
-import { OVER_BUDGET, type Usage } from '../limits/budget.ts';
+import { OVER_BUDGET, type Usage } from '../../runtime/budget.ts';
+import type { Get, Watch } from '../../runtime/watches.ts';
 import { excludedBy, type Scope } from './scope.ts';
-import { type Watch, type Get, type ReadResult, unusable } from './source.ts';
+import { type ReadResult, unusable } from './source.ts';
 
 export interface ObjectKind {
   kind: string;

@@ -2,10 +2,11 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import type { Problem } from '../../base/problem.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import { type Certificate, distinct, isExpired } from '../../pki/certificate.ts';
+import type { Get } from '../../runtime/watches.ts';
 import type { Distrust } from '../distrust.ts';
 import type { Target } from '../targets/target.ts';
 import { applyGoRules } from './go-rules.ts';
-import { type Get, type ReadResult, type Source, type SourceSettings, unusable } from './source.ts';
+import { type ReadResult, type Source, type SourceSettings, unusable } from './source.ts';
 
 /** What one source gives to one target. */
 export interface SourceResult {

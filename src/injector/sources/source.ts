@@ -1,11 +1,8 @@
-import type { Clock } from '../../base/clock.ts';
 import type { Problem, Reason } from '../../base/problem.ts';
-import type { ListerWatcher } from '../../kube/watch/lister-watcher.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { SourceData } from '../../pki/source-data.ts';
-import type { Client } from '../../kube/client/client.ts';
+import type { Get } from '../../runtime/watches.ts';
 import type { Distrust } from '../distrust.ts';
-import type { Usage } from '../limits/budget.ts';
 import type { Scope } from './scope.ts';
 
 /** One place that a target takes certificates from. */
@@ -46,35 +43,6 @@ interface Origin {
   /** A mistake in the object's annotations that does not keep it from being read. */
   annotationProblem?: Problem;
 }
-
-/** A watch on an API object or a file. Watches with one id are interchangeable, and run once. */
-export interface Watch<T> {
-  id: string;
-  /** For an API object: its namespace, and what a value costs that namespace. */
-  cost?: { namespace: string; of(value: T): Usage };
-  start(emit: (observed: Observed<T>) => void, context: WatchContext, signal: AbortSignal): void;
-}
-
-export interface WatchContext {
-  listerWatcher: ListerWatcher;
-  clock: Clock;
-  /** Absent for manifests, which have no API server. */
-  client?: Client;
-}
-
-export type Observed<T> =
-  | { is: 'pending' }
-  | { is: 'found'; value: T }
-  | { is: 'missing'; cause?: string }
-  /** The API server does not serve the resource at all. */
-  | { is: 'unserved' }
-  | { is: 'forbidden' }
-  /** Its namespace has no room for it. */
-  | { is: 'over limit' }
-  | { is: 'failed'; cause: string };
-
-/** The present state of a watch. Asking starts the watch, and has the target reconciled when it changes. */
-export type Get = <T>(watch: Watch<T>) => Observed<T>;
 
 export function unusable(reason: Reason, message: string): ReadResult & { is: 'unusable' } {
   return { is: 'unusable', problem: { reason, message } };

@@ -52,6 +52,10 @@ export function signed(ca: Certificate, certificate: Certificate): boolean {
   return parent.subject.der.equals(child.issuer.der) && isSignedBy(child, parent);
 }
 
+export function signerAmong(cas: readonly Certificate[], certificate: Certificate): Certificate | undefined {
+  return cas.find((ca) => signed(ca, certificate));
+}
+
 /** Each way in which signatures lead upwards from the leaf, in the order of the candidates. There is at least one. */
 export function* pathsFrom(
   leaf: CertificateAndKey,
@@ -91,11 +95,6 @@ export function choosePath(paths: Iterable<IssuedChain>, now: number): IssuedCha
 /** The CAs above the leaf, from its signer upwards. */
 export function casOf({ leaf, intermediates, root }: IssuedChain): Certificate[] {
   return root.sha256 === leaf.sha256 ? [] : distinct([...intermediates, root]);
-}
-
-/** The chain of a certificate that `ca` signs. */
-export function chainUnder(ca: IssuedChain): Omit<IssuedChain, 'leaf'> {
-  return { intermediates: signed(ca.leaf, ca.leaf) ? [] : [ca.leaf, ...ca.intermediates], root: ca.root };
 }
 
 /** When the first of its certificates expires. */

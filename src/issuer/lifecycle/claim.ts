@@ -1,20 +1,23 @@
 // Which Certificate a Secret belongs to, and what may become of the key in it. Pure.
+import { IssuanceError } from '../../api/problem.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
 import { readField } from '../../pki/field.ts';
+import { COMMON_NAME, type StoredCertificate } from '../stores/decode-certificate.ts';
 import { OWNER } from '../stores/format.ts';
 import type { Contents } from '../stores/store.ts';
 import { x509Of } from './chain.ts';
 import { publicKeyOf } from './keys.ts';
-import { IssuanceError } from '../../api/problem.ts';
 import { profileOf } from './profile.ts';
-import { ISSUER_ANNOTATIONS } from './reissue.ts';
-import { type CertificateItem, describe, type IssuerItem } from '../controllers/certificates/items.ts';
-import { COMMON_NAME, type StoredCertificate } from '../stores/decode-certificate.ts';
+
+interface Contender extends NamespacedName {
+  createdAt: number;
+}
 
 export interface ClaimFacts {
-  certificate: CertificateItem;
+  /** The Certificate's. */
+  name: string;
   isCa: boolean;
   secret: NamespacedName;
   /** Both are absent if there is no such Secret. */
@@ -22,9 +25,9 @@ export interface ClaimFacts {
   stored?: StoredCertificate;
   /** The Secret holds what the Certificate asks for, though it may be due for renewal. */
   fits: boolean;
-  /** The Certificates that name the Secret, and the issuers that sign with it. */
-  claimants: readonly CertificateItem[];
-  issuers: readonly IssuerItem[];
+  /** The Certificates that name the Secret, and an issuer that signs with it, as `Kind NS/NAME`. */
+  claimants: readonly Contender[];
+  issuer?: string;
   /** The Secret is annotated for a Certificate that this controller may not read. */
   holderUnseen: boolean;
   isMetricsCa: boolean;
@@ -42,11 +45,11 @@ const BUILT_IN_TYPE = /^(bootstrap\.)?kubernetes\.io\/(?!tls$)/;
 const MAX_KEYS = 16;
 
 /** The Certificate that a Secret is annotated for, while it names that Secret. */
-export function holderOf(claimants: readonly CertificateItem[], contents?: Contents): CertificateItem | undefined {
+export function holderOf<T extends Contender>(claimants: readonly T[], contents?: Contents): T | undefined {
   return claimants.find(({ name }) => name === contents?.annotations[CERTIFICATE_NAME]);
 }
 
-export function oldestOf(claimants: readonly CertificateItem[]): CertificateItem | undefined {
+export function oldestOf<T extends Contender>(claimants: readonly T[]): T | undefined {
   return claimants.toSorted((one, other) => one.createdAt - other.createdAt || (one.name < other.name ? -1 : 1))[0];
 }
 
@@ -75,33 +78,31 @@ export function conflict(secret: NamespacedName, fact: string, fix = 'Choose ano
 }
 
 /** For a Secret that no Certificate holds. Fit comes first, so a CA that was restored finds its Certificate again. */
-function checkUnheld({ certificate, secret, stored, fits, claimants, issuers, holderUnseen }: ClaimFacts): void {
-  const [issuer] = issuers;
+function checkUnheld({ name, secret, stored, fits, claimants, issuer, holderUnseen }: ClaimFacts): void {
   const hasCaKey = stored !== undefined && ((issuer && hasKey(stored)) || holdsCaKey(stored));
   const handOver =
     'Choose another spec.secretName. To have it replaced instead, back it up and annotate it ' +
-    `${CERTIFICATE_NAME}=${certificate.name}.`;
+    `${CERTIFICATE_NAME}=${name}.`;
   if (hasCaKey && fits) return;
   if (hasCaKey) {
-    const whose = issuer ? `the CA of ${describe(issuer)}` : 'a CA';
+    const whose = issuer ? `the CA of ${issuer}` : 'a CA';
     conflict(secret, `holds the key of ${whose}, which does not fit this Certificate`, handOver);
   }
   if (holderUnseen && !fits) {
     const holder = quote(stored?.annotations[CERTIFICATE_NAME] ?? '');
     conflict(secret, `is annotated for the Certificate ${holder}, which is outside --only-sources`, handOver);
   }
-  const oldest = oldestOf(claimants) ?? certificate;
-  if (oldest.name !== certificate.name) conflict(secret, `is named by the older ${describe(oldest)}`);
+  const oldest = oldestOf(claimants);
+  if (oldest && oldest.name !== name) conflict(secret, `is named by the older Certificate ${keyOf(oldest)}`);
 }
 
-function originOf({ certificate, isCa, stored, fits }: ClaimFacts): KeyOrigin {
+function originOf({ name, isCa, stored, fits }: ClaimFacts): KeyOrigin {
   if (!stored || fits) return 'own';
   const { files, annotations, state, served } = stored;
   const holder = annotations[CERTIFICATE_NAME];
-  if (state?.foreignKey || (holder !== undefined && holder !== certificate.name)) return 'foreign';
+  if (state?.foreignKey || (holder !== undefined && holder !== name)) return 'foreign';
   // Both we and cert-manager leave more than the name, which a user may have set to hand the Secret over.
-  if (holder === undefined || (!state && annotations[ISSUER_ANNOTATIONS.name] === undefined))
-    return files['tls.crt']?.length ? 'foreign' : 'given';
+  if (holder === undefined || (!state && !stored.issuerRef)) return files['tls.crt']?.length ? 'foreign' : 'given';
   if (!served) return 'own';
   // The annotations stay when other data is applied over ours. And a CA's key is never a leaf's.
   const found = profileOf(served.leaf);
@@ -111,13 +112,13 @@ function originOf({ certificate, isCa, stored, fits }: ClaimFacts): KeyOrigin {
 
 /** Throws `SecretConflict` unless the Certificate may write the Secret. */
 export function judgeClaim(facts: ClaimFacts): KeyOrigin {
-  const { certificate, secret, type = '', stored, claimants } = facts;
+  const { name, secret, type = '', stored, claimants } = facts;
   const owner = stored?.annotations[OWNER];
   if (facts.isMetricsCa) conflict(secret, "holds the CA of cainjector's metrics");
   if (owner !== undefined) conflict(secret, `belongs to cainjector's issuer (${OWNER} is ${quote(owner)})`);
   if (BUILT_IN_TYPE.test(type)) conflict(secret, `has the type ${quote(type)}, which is not for TLS`);
   const holder = holderOf(claimants, stored);
   if (!holder) checkUnheld(facts);
-  else if (holder.name !== certificate.name) conflict(secret, `belongs to ${describe(holder)}`);
+  else if (holder.name !== name) conflict(secret, `belongs to Certificate ${keyOf(holder)}`);
   return originOf(facts);
 }

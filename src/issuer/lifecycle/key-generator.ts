@@ -12,8 +12,8 @@ interface Order {
 }
 
 /**
- * Makes one key at a time for each Certificate, in the background, so that no reconcile waits for one. Namespaces take
- * turns, and large keys have a queue of their own. Of Node's four pool threads, one stays free for DNS and gzip.
+ * Makes one key at a time for each Certificate. RSA keys are made in the background, so that no reconcile waits. Namespaces
+ * take turns, and large keys have a queue of their own. Of Node's four pool threads, one stays free for DNS and gzip.
  */
 export class KeyGenerator {
   readonly #orders = new Map<string, Order>();
@@ -29,24 +29,20 @@ export class KeyGenerator {
     this.#slow = new Workqueue({ workers: 1, work: (key) => this.#generate(key, this.#slow) }, clock, signal);
   }
 
-  /**
-   * The key that was made for this Certificate. If there is none yet, `ready` is called when there is. A key outlasts a
-   * write that fails, unless it is then found among those that are `stored`.
-   */
-  get(certificate: string, spec: KeySpec, stored: readonly (string | undefined)[]): string | undefined {
-    const order = this.#orders.get(certificate);
-    const isSpent = order?.result && 'key' in order.result && stored.includes(order.result.key);
-    if (!order || isSpent || !isSameKind(order.spec, spec)) {
-      this.#orders.set(certificate, { spec });
-      this.#queueFor(spec).add(certificate);
-      return undefined;
+  /** The key that was made for this Certificate. If it takes a while, there is none yet, and `ready` is called when there is. */
+  async get(certificate: string, spec: KeySpec): Promise<string | undefined> {
+    let order = this.#orders.get(certificate);
+    if (!order || !isSameKind(order.spec, spec)) {
+      this.#orders.set(certificate, (order = { spec }));
+      if (spec.algorithm === 'RSA') this.#queueFor(spec).add(certificate);
+      else order.result = { key: await generateKey(spec) };
     }
     if (!order.result || 'key' in order.result) return order.result?.key;
     this.forget(certificate);
     throw order.result.error;
   }
 
-  /** Call this once the key has been stored, so that it is never used twice. */
+  /** Call this once the key has been staged, so that it is never used twice. */
   forget(certificate: string): void {
     this.#orders.delete(certificate);
   }

@@ -1,7 +1,8 @@
 // Private keys: making them off the main thread, and writing them as cert-manager does.
-import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
+import { createPublicKey, generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { CertificateSpec, KeySpec } from '../../api/certificate-spec.ts';
+import { privateKeyOf } from '../../pki/private-key.ts';
 
 const CURVES = new Map([
   ['prime256v1', 256],
@@ -28,7 +29,7 @@ export async function generateKey({ algorithm, size }: KeySpec): Promise<string>
 
 function parseKey(pem: string | Buffer): KeyObject | undefined {
   try {
-    return pem.length > MAX_KEY_BYTES ? undefined : createPrivateKey(pem);
+    return pem.length > MAX_KEY_BYTES ? undefined : privateKeyOf(pem.toString());
   } catch {
     return undefined;
   }
@@ -55,7 +56,7 @@ export function isSameKind(one: KeySpec | undefined, other: KeySpec): boolean {
 
 /** `PKCS1` means the algorithm's own format: PKCS#1 for RSA and SEC 1 for ECDSA. Ed25519 has none. */
 export function encodeKey(pem: string, encoding: CertificateSpec['keyEncoding']): string {
-  const key = createPrivateKey(pem);
+  const key = privateKeyOf(pem);
   const own = key.asymmetricKeyType === 'rsa' ? 'pkcs1' : key.asymmetricKeyType === 'ec' ? 'sec1' : 'pkcs8';
   return key.export({ type: encoding === 'PKCS1' ? own : 'pkcs8', format: 'pem' }).toString();
 }

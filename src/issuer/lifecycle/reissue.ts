@@ -4,36 +4,15 @@ import { GROUP, type IssuerRef } from '../../api/certificate.ts';
 import type { CertificateSpec, RenewalPolicy } from '../../api/certificate-spec.ts';
 import { SECOND } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
-import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { ATTRIBUTES, type SubjectName, type Validity } from '../../pki/sign.ts';
+import type { Signer } from '../signers/signer.ts';
 import type { StoredCertificate } from '../stores/decode-certificate.ts';
 import { needsNewCa, readRequest, readResponse } from '../stores/rotation-request.ts';
-import { casOf, chainUnder, endOf, isPremature, type IssuedChain, signed, startOf } from './chain.ts';
+import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { profileOf } from './profile.ts';
 import { whyUnverifiable } from './verify.ts';
-
-export const ISSUER_ANNOTATIONS: Record<keyof IssuerRef, string> = {
-  name: 'cert-manager.io/issuer-name',
-  kind: 'cert-manager.io/issuer-kind',
-  group: 'cert-manager.io/issuer-group',
-};
-
-export type Signer =
-  | { is: 'selfSigned' }
-  | {
-      is: 'ca';
-      ca: IssuedChain;
-      /** Its root, and the earlier ones that its Secret still has. */
-      roots: readonly Certificate[];
-      /** The CAs in its Secret that are only on other paths than `ca`. */
-      leftOut: readonly Certificate[];
-      /** Of each Certificate that renews a CA of the chain, from the bottom up. */
-      renewedBy: readonly RenewalPolicy[];
-      /** Those of the root's Secret, where `cainjector rotate` makes its request. */
-      annotations: StoredCertificate['annotations'];
-    };
 
 export interface ReissueFacts {
   spec: CertificateSpec;
@@ -50,6 +29,10 @@ export interface Reissue {
   reason: 'DoesNotExist' | 'InvalidKeyPair' | 'IncorrectIssuer' | 'SecretMismatch' | 'Expired' | 'Renewing';
   /** It completes "because". */
   because: string;
+}
+
+export function isRight(reissue: Reissue | undefined): boolean {
+  return reissue === undefined || reissue.reason === 'Renewing';
 }
 
 /** However close `renewBefore` is to `duration`, a certificate is kept for this long. */
@@ -123,27 +106,14 @@ function specMismatches(
   return exactly && key !== encodeKey(leaf.key, spec.keyEncoding) ? [...fields, 'spec.privateKey.encoding'] : fields;
 }
 
-/** Undefined if the Secret does not say who issued it. */
-function namesIssuer({ annotations }: StoredCertificate, { name, kind, group }: IssuerRef): boolean | undefined {
-  const noted = (part: keyof IssuerRef): string | undefined => annotations[ISSUER_ANNOTATIONS[part]];
-  if (noted('name') === undefined) return undefined;
-  return (
-    noted('name') === name &&
-    (noted('kind') || 'Issuer') === (kind || 'Issuer') &&
-    (noted('group') || GROUP) === (group || GROUP)
-  );
-}
-
-function isFrom(signer: Signer, { leaf, intermediates, root }: IssuedChain): boolean {
-  if (signer.is === 'selfSigned') return signed(leaf, leaf);
-  const wanted = chainUnder(signer.ca);
-  const cas = (list: readonly Certificate[], top: Certificate): string => toBundle([...list, top]);
-  return signed(signer.ca.leaf, leaf) && cas(intermediates, root) === cas(wanted.intermediates, wanted.root);
+export function isSameIssuer(one: IssuerRef, other: IssuerRef): boolean {
+  const full = ({ name, kind, group }: IssuerRef): string => JSON.stringify([name, kind || 'Issuer', group || GROUP]);
+  return full(one) === full(other);
 }
 
 /** The id of the `cainjector rotate` request that a self-signed Certificate has yet to fulfil. */
 export function openRequest({ stored, signer }: ReissueFacts): string | undefined {
-  if (!stored || signer?.is !== 'selfSigned') return undefined;
+  if (!stored || !signer?.makesRoots) return undefined;
   const [request, response] = [readRequest(stored.annotations), readResponse(stored.annotations)];
   if (needsNewCa(request, response)) return request?.id;
   return response && response.ca === stored.state?.next ? response.id : undefined;
@@ -163,8 +133,8 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
   if (whyUnverifiable(served.leaf, casOf(served)))
     return { reason: 'InvalidKeyPair', because: 'the certificate does not verify under its CA' };
 
-  const fromSigner = signer && isFrom(signer, served);
-  if (!(namesIssuer(stored, spec.issuerRef) ?? fromSigner))
+  const fromSigner = signer?.isCurrent?.(served);
+  if (!(stored.issuerRef ? isSameIssuer(stored.issuerRef, spec.issuerRef) : fromSigner))
     return { reason: 'IncorrectIssuer', because: 'the certificate is from another issuer' };
   const fields = specMismatches(spec, stored, served);
   if (fields.length > 0)

@@ -1,15 +1,16 @@
 // The CA in a `ca` issuer's Secret. Pure.
+import { IssuanceError, type IssuanceWarning } from '../../api/problem.ts';
+import { CERT_SIGN } from '../../api/usages.ts';
 import { timestamp } from '../../base/text.ts';
 import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import { readField } from '../../pki/field.ts';
 import { nameIn } from '../../pki/verify/errors.ts';
-import type { Contents } from '../stores/store.ts';
 import {
   casOf,
   certificatesIn,
-  type IssuedChain,
   choosePath,
   endOf,
+  type IssuedChain,
   MAX_PEM_BYTES,
   pathsFrom,
   signed,
@@ -17,16 +18,17 @@ import {
   x509Of,
 } from '../lifecycle/chain.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
-import { IssuanceError, type IssuanceWarning } from '../../api/problem.ts';
 import { profileOf } from '../lifecycle/profile.ts';
-import type { Signer } from '../lifecycle/reissue.ts';
 import { readPair } from '../stores/decode-certificate.ts';
-import { CERT_SIGN } from '../../api/usages.ts';
+import type { Contents } from '../stores/store.ts';
+import type { HeldCa } from './signer.ts';
 
 /** Signing is done on the main thread, and takes too long with a larger key. */
 const MAX_RSA = 8192;
 /** One CA may have a certificate from each of this many signers. */
 const MAX_SIGNERS = 4;
+
+const parsed = new WeakMap<Contents, ReturnType<typeof readPaths>>();
 
 /** The same CA, as its several signers have certified it. */
 function isSameCa(one: Certificate, other: Certificate): boolean {
@@ -34,12 +36,8 @@ function isSameCa(one: Certificate, other: Certificate): boolean {
   return a.subject.der.equals(b.subject.der) && a.publicKey.der.equals(b.publicKey.der);
 }
 
-/** `name` is the Secret's, for messages. */
-export function readCa(
-  name: string,
-  { files }: Contents,
-  now: number,
-): Pick<Signer & { is: 'ca' }, 'ca' | 'roots' | 'leftOut'> {
+/** Every path from the CA to a root, and what else its Secret trusts. */
+function readPaths(name: string, { files }: Contents): { paths: IssuedChain[]; published: Certificate[] } {
   const fix = "Put a CA's certificate in tls.crt and its key in tls.key.";
   const refuse = (fact: string, reason: 'ErrGetKeyPair' | 'ErrInvalidKeyPair' = 'ErrInvalidKeyPair'): never => {
     throw new IssuanceError(reason, `Secret ${name} ${fact}`);
@@ -61,16 +59,25 @@ export function readCa(
 
   const own = distinct(sent.filter((each) => isSameCa(each, pair))).slice(0, MAX_SIGNERS);
   const above = [...without(sent, own), ...published];
-  const paths = own.flatMap((each) => [...pathsFrom({ ...pair, ...each }, above)]);
+  return { paths: own.flatMap((each) => [...pathsFrom({ ...pair, ...each }, above)]), published };
+}
+
+/** `name` is the Secret's, for messages. */
+export function readCa(name: string, contents: Contents, now: number): Pick<HeldCa, 'chain' | 'roots' | 'leftOut'> {
+  const { paths, published } = parsed.get(contents) ?? readPaths(name, contents);
+  parsed.set(contents, { paths, published });
   const ca = choosePath(paths, now);
-  if (now >= endOf(ca)) refuse(`holds a CA whose chain expired at ${timestamp(endOf(ca))}. Renew or replace it.`);
+  if (now >= endOf(ca)) {
+    const message = `Secret ${name} holds a CA whose chain expired at ${timestamp(endOf(ca))}. Renew or replace it.`;
+    throw new IssuanceError('ErrInvalidKeyPair', message);
+  }
   if (now < startOf(ca)) {
     const message = `Secret ${name} holds a CA that is not valid before ${timestamp(startOf(ca))}. Wait, or replace it.`;
     throw new IssuanceError('ErrInvalidKeyPair', message, { recheckAt: startOf(ca) });
   }
   const onAnyPath = distinct(paths.flatMap(({ leaf, intermediates }) => [leaf, ...intermediates]));
   const leftOut = without(onAnyPath, [ca.leaf, ...casOf(ca)]).filter((each) => !signed(each, each));
-  return { ca, roots: distinct([ca.root, ...published]), leftOut };
+  return { chain: ca, roots: distinct([ca.root, ...published]), leftOut };
 }
 
 export function leftOutWarning({ root }: IssuedChain, [other]: readonly Certificate[]): IssuanceWarning | undefined {

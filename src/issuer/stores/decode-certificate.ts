@@ -1,26 +1,30 @@
 // Reads a Certificate's Secret, and names the two that may stand beside it. docs/certificates.md describes the formats,
 // and every later release must read version 1 as it is here.
 import { createHash } from 'node:crypto';
+import type { IssuerRef } from '../../api/certificate.ts';
+import { IssuanceError } from '../../api/problem.ts';
 import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
-import { type Certificate, distinct } from '../../pki/certificate.ts';
-import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import type { NamespacedName } from '../../kube/names.ts';
-import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
-import { annotationsOf, keyPairFiles } from './format.ts';
-import type { Contents } from './store.ts';
+import { type Certificate, distinct, toBundle } from '../../pki/certificate.ts';
+import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import {
+  casOf,
   certificatesIn,
-  type IssuedChain,
   choosePath,
   isReadable,
+  type IssuedChain,
   MAX_PEM_BYTES,
   pathsFrom,
 } from '../lifecycle/chain.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
-import { IssuanceError } from '../../api/problem.ts';
+import { annotationsOf } from './format.ts';
+import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
+import type { Contents } from './store.ts';
 
 export const STATE = 'cainjector/certificate-state';
 export const COMMON_NAME = 'cert-manager.io/common-name';
+export const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
+const ISSUER = 'cert-manager.io/issuer-';
 const VERSION = 1;
 const MAX_NAME = 253;
 
@@ -48,6 +52,8 @@ export interface SecretState {
 export interface StoredCertificate extends Contents {
   /** Absent if we have never written the Secret. */
   state?: SecretState;
+  /** Absent if the Secret does not say who issued it. */
+  issuerRef?: IssuerRef;
   /** The certificate that Pods serve, if the key is its own. */
   served?: IssuedChain;
   /** `served` is under certgen's keys, `cert` and `key`. */
@@ -60,10 +66,13 @@ export interface StoredCertificate extends Contents {
   trusted: readonly Certificate[];
 }
 
-/** The next certificate of a self-signed Certificate. */
-export interface Pending extends CertificateAndKey {
-  /** The rotation request that it was made for. */
+/** A certificate that has been signed, and is not served yet. */
+export interface Staged {
+  chain: IssuedChain;
+  /** The rotation request that it was made for, the issuer that signed it, and `SecretState.issuedFor`. */
   requestId?: string;
+  issuerRef?: IssuerRef;
+  issuedFor?: string;
 }
 
 function readState(text: string | undefined): SecretState | undefined {
@@ -94,6 +103,15 @@ export function writeState(state: SecretState): string {
   return JSON.stringify({ version: VERSION, ...Object.fromEntries(present) });
 }
 
+function issuerIn(annotations: Contents['annotations']): IssuerRef | undefined {
+  const [name, kind = '', group = ''] = ['name', 'kind', 'group'].map((part) => annotations[ISSUER + part]);
+  return name === undefined ? undefined : { name, kind, group };
+}
+
+export function issuerAnnotations(issuerRef: IssuerRef): Contents['annotations'] {
+  return Object.fromEntries(Object.entries(issuerRef).map(([part, value]) => [ISSUER + part, String(value)]));
+}
+
 /** The first certificate of a file, if Go can use it and the key is its own. */
 export function readPair(certificates: Buffer | undefined, key: Buffer | undefined): CertificateAndKey | undefined {
   const pair = key && keySpecOf(key) && readCertificateAndKey(certificates?.subarray(0, MAX_PEM_BYTES), key);
@@ -113,6 +131,7 @@ export function readStored(contents: Contents, now: number, issuerRoot?: Certifi
   return {
     ...contents,
     state,
+    issuerRef: issuerIn(annotations),
     served: leaf && choosePath(pathsFrom(leaf, candidates), now),
     misplaced,
     key: !misplaced && key && keySpecOf(key) ? key.toString() : undefined,
@@ -141,15 +160,21 @@ export function ownerOf({ namespace, name }: NamespacedName): string {
   return `Secret/${namespace}/${name}`;
 }
 
-export function readPending({ files, annotations }: Contents): Pending | undefined {
-  const pair = readPair(files['next.crt'], files['next.key']);
-  return pair && { ...pair, requestId: readResponse(annotations)?.id };
+export function readStaged({ files, annotations }: Contents, now: number): Staged | undefined {
+  const leaf = readPair(files['next.crt'], files['next.key']);
+  const chain = leaf && choosePath(pathsFrom(leaf, certificatesIn(files['next.crt']).slice(1)), now);
+  return chain && { chain, requestId: readResponse(annotations)?.id, issuerRef: issuerIn(annotations) };
 }
 
-export function encodePending(pending: Pending, owner: string): Contents {
-  const { requestId: id, sha256: ca } = pending;
+/** A self-signed certificate shows by itself who issued it. */
+export function encodeStaged({ chain, requestId: id, issuerRef }: Staged, owner: string): Contents {
+  const cas = casOf(chain);
   return {
-    files: keyPairFiles('next', pending),
-    annotations: { ...annotationsOf({ owner, role: 'ca' }), [ROTATION_RESPONSE]: id && writeResponse({ id, ca }) },
+    files: { 'next.crt': Buffer.from(toBundle([chain.leaf, ...cas])), 'next.key': Buffer.from(chain.leaf.key) },
+    annotations: {
+      ...annotationsOf({ owner, role: 'ca' }),
+      ...(issuerRef && cas.length > 0 && issuerAnnotations(issuerRef)),
+      [ROTATION_RESPONSE]: id && writeResponse({ id, ca: chain.root.sha256 }),
+    },
   };
 }

@@ -3,15 +3,15 @@ import { createHmac } from 'node:crypto';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import type { SubjectName } from '../../pki/sign.ts';
-import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from './rotation-request.ts';
-import type { Contents } from './store.ts';
-import { type IssuedChain, derOf } from '../lifecycle/chain.ts';
+import { derOf, type IssuedChain } from '../lifecycle/chain.ts';
 import type { KeyOrigin } from '../lifecycle/claim.ts';
 import { encodeKey } from '../lifecycle/keys.ts';
-import { rootsFor } from '../lifecycle/plan.ts';
 import { profileOf } from '../lifecycle/profile.ts';
-import { type ReissueFacts, issuedFor, ISSUER_ANNOTATIONS } from '../lifecycle/reissue.ts';
-import { COMMON_NAME, STATE, writeState } from './decode-certificate.ts';
+import { issuedFor, type ReissueFacts } from '../lifecycle/reissue.ts';
+import { rootsFor } from '../lifecycle/roots.ts';
+import { COMMON_NAME, issuerAnnotations, PART_OF_CERT_MANAGER, STATE, writeState } from './decode-certificate.ts';
+import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from './rotation-request.ts';
+import type { Contents } from './store.ts';
 
 export interface SecretWrite extends ReissueFacts {
   /** The Certificate's. */
@@ -30,7 +30,6 @@ export interface SecretWrite extends ReissueFacts {
 
 type Files = Contents['files'];
 
-const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
 const KEYSTORES = ['keystore.p12', 'truststore.p12'];
 const OPTIONAL_FILES = ['key.der', 'tls-combined.pem', ...KEYSTORES];
 
@@ -116,11 +115,6 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
   if (key && certificates && spec.outputFormats.includes('CombinedPEM'))
     optional['tls-combined.pem'] = Buffer.concat([key, Buffer.from('\n'), certificates]);
 
-  const issuer = {
-    [ISSUER_ANNOTATIONS.name]: issuerRef.name,
-    [ISSUER_ANNOTATIONS.kind]: issuerRef.kind,
-    [ISSUER_ANNOTATIONS.group]: issuerRef.group,
-  };
   return {
     files: {
       ...removing(state?.files?.filter((name) => OPTIONAL_FILES.includes(name))),
@@ -140,7 +134,7 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
       ...removing(state?.annotations),
       ...secretTemplate.annotations,
       ...nameAnnotations(chain.leaf),
-      ...(write.is !== 'unfit' && issuer),
+      ...(write.is !== 'unfit' && issuerAnnotations(issuerRef)),
       ...(response && { [ROTATION_RESPONSE]: writeResponse(response) }),
       [CERTIFICATE_NAME]: write.name,
       [STATE]: writeState({

@@ -3,10 +3,11 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { formatDuration, parseDuration } from '../../base/duration.ts';
 import { quote } from '../../base/text.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
-import { type CertificateAndKey, readCertificateAndKey, signerAmong } from '../../pki/certificate-and-key.ts';
+import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
+import type { Authority, CaState, Serving } from '../dedicated-ca/state.ts';
+import { signerAmong } from '../lifecycle/chain.ts';
 import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
-import type { Authority, Serving, CaState } from '../dedicated-ca/state.ts';
 import { type Contents, PermanentError } from './store.ts';
 
 export const OWNER = 'cainjector/owner';

@@ -45,21 +45,34 @@ export class SecretStore implements Store {
     this.name = `Secret ${keyOf(secret)}`;
   }
 
-  async read(signal: AbortSignal): Promise<SecretSnapshot> {
-    const object = await this.cluster.client
+  get(signal: AbortSignal): Promise<KubeObject | undefined> {
+    return this.cluster.client
       .get({ resource: SECRETS, ...this.secret }, { signal })
       .catch((error: unknown) => this.#explain('read', error));
+  }
+
+  async read(signal: AbortSignal): Promise<SecretSnapshot> {
+    return this.snapshotOf(await this.get(signal));
+  }
+
+  /** `wrote` hears of the answer to each write, which is undefined after a conflict. */
+  snapshotOf(object: KubeObject | undefined, wrote?: (written: KubeObject | undefined) => void): SecretSnapshot {
     return {
       object,
       contents: object && contentsOf(object),
-      replace: (contents, term) => this.#write(object, contents, term),
+      managers: object?.metadata.managedFields?.map(({ manager = '' }) => manager),
+      replace: async (contents, term) => {
+        const written = await this.#write(object, contents, term);
+        wrote?.(written);
+        return written !== undefined;
+      },
       remove: (term) => (object ? this.#remove(object, term) : Promise.resolve(true)),
     };
   }
 
   /** False, with nothing written, if it exists. It needs no permission to read. */
   create(contents: Contents, signal: AbortSignal): Promise<boolean> {
-    return this.#write(undefined, contents, signal);
+    return this.snapshotOf(undefined).replace(contents, signal);
   }
 
   watch(changed: () => void, signal: AbortSignal): void {
@@ -71,7 +84,11 @@ export class SecretStore implements Store {
     );
   }
 
-  async #write(existing: KubeObject | undefined, contents: Contents, signal: AbortSignal): Promise<boolean> {
+  async #write(
+    existing: KubeObject | undefined,
+    contents: Contents,
+    signal: AbortSignal,
+  ): Promise<KubeObject | undefined> {
     const { client } = this.cluster;
     const { secret: name, type, ownerReferences } = this;
     const base: KubeObject = existing ?? {
@@ -81,20 +98,19 @@ export class SecretStore implements Store {
       metadata: { ...name, ownerReferences, labels: { 'app.kubernetes.io/managed-by': 'cainjector' } },
     };
     const encoded = Object.entries(contents.files).map(([key, bytes]) => [key, bytes?.toString('base64')] as const);
-    // JSON leaves out what is undefined.
+    // JSON leaves out what is undefined. The API server keeps the managedFields that an update leaves out.
     const annotations = { ...base.metadata.annotations, ...contents.annotations } as Record<string, string>;
     const labels = { ...base.metadata.labels, ...contents.labels } as Record<string, string>;
     const secret = {
       ...base,
-      metadata: { ...base.metadata, annotations, labels },
+      metadata: { ...base.metadata, annotations, labels, managedFields: undefined },
       data: { ...dataOf(existing), ...Object.fromEntries(encoded) },
     };
     try {
-      await (existing ? client.update(SECRETS, secret, { signal }) : client.create(SECRETS, secret, { signal }));
-      return true;
+      return await (existing ? client.update(SECRETS, secret, { signal }) : client.create(SECRETS, secret, { signal }));
     } catch (error) {
       // A 404 for a new Secret is about its namespace.
-      if (hasStatus(error, 409) || (existing && hasStatus(error, 404))) return false;
+      if (hasStatus(error, 409) || (existing && hasStatus(error, 404))) return undefined;
       return this.#explain('written', error);
     }
   }

@@ -13,6 +13,8 @@ export interface Contents {
 export interface StoreSnapshot {
   /** Absent when nothing is stored. */
   contents?: Contents;
+  /** A Secret's field managers, in order. */
+  managers?: string[];
   /**
    * Sets the given files, annotations and labels together, and removes those given as undefined. False, with nothing written, when
    * the store has changed since it was read.

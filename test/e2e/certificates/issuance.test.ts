@@ -513,7 +513,7 @@ describe('mistakes', () => {
   });
 });
 
-test('at rest it writes nothing, has asked for every Secret by name, and has logged no key', async () => {
+test('at rest it writes nothing, has asked for every Secret by name or by the label of issued ones, and has logged no key', async () => {
   const certificate = await tenant.certificate('web');
   await tenant.issued(certificate);
   await tenant.barrier();
@@ -528,6 +528,9 @@ test('at rest it writes nothing, has asked for every Secret by name, and has log
     ),
   ).toEqual([]);
   const all = await cluster.controller.requests();
-  expect(all.filter(({ resource, verb, name }) => resource === 'secrets' && verb !== 'create' && !name)).toEqual([]);
+  const unnamed = all.filter(({ resource, verb, name }) => resource === 'secrets' && verb !== 'create' && !name);
+  expect(unnamed.filter(({ uri }) => !uri.includes('labelSelector=controller.cert-manager.io%2Ffao%3Dtrue&'))).toEqual(
+    [],
+  );
   expect(controller.lines(/PRIVATE KEY|LS0tLS1|first secret/)).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readCertificateSpec, readIssuerSpec } from '../../../src/api/certificate-spec.ts';
+import { readCertificateSpec } from '../../../src/api/certificate-spec.ts';
+import { readIssuerSpec } from '../../../src/issuer/signers/types.ts';
 
 const BASE = { secretName: 'tls', issuerRef: { name: 'self' }, dnsNames: ['a'] };
 const pkcs12 = (fields: object) => ({ keystores: { pkcs12: { create: true, ...fields } } });

@@ -3,7 +3,8 @@ import { isIP } from 'node:net';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { makeCa as makeOthersCa } from '../../../harness/certificates.ts';
-import { readCertificateAndKey, signerAmong } from '../../../src/pki/certificate-and-key.ts';
+import { signed } from '../../../src/issuer/lifecycle/chain.ts';
+import { readCertificateAndKey } from '../../../src/pki/certificate-and-key.ts';
 import { addressBytes, parseHost } from '../../../src/pki/hosts.ts';
 import { makeCa, makeLeaf, serialNumber } from '../../../src/pki/sign.ts';
 
@@ -44,7 +45,7 @@ describe('signing', () => {
     const { cert, key } = await makeOthersCa({ algorithm, name: 'Zürich', groups: ['Acme'] });
     const ca = readCertificateAndKey(Buffer.from(cert), Buffer.from(key))!;
     const leaf = makeLeaf(ca, ['a.example'], until('2100-01-01'));
-    expect(signerAmong([makeCa(until('2040-01-01')), ca], leaf)).toBe(ca);
+    expect([makeCa(until('2040-01-01')), ca].map((each) => signed(each, leaf))).toEqual([false, true]);
   });
 
   test('a certificate with another key is no credential', () => {

@@ -3,9 +3,9 @@ import { printable } from '../../../base/text.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
 import { CertificateIssuer } from '../../../issuer/controllers/certificates/certificate-issuer.ts';
 import { exportCertificateGauges } from '../../../issuer/controllers/certificates/gauges.ts';
-import type { Summary } from '../../../issuer/controllers/certificates/reconcile-issuer.ts';
 import { describe, type Item } from '../../../issuer/controllers/certificates/items.ts';
-import { trustViews } from '../../../issuer/controllers/trust-view.ts';
+import type { Summary } from '../../../issuer/controllers/certificates/job.ts';
+import { TrustViews } from '../../../issuer/controllers/trust-view.ts';
 import type { Runtime, StartFeature } from './wiring.ts';
 
 function previewOf({ kind }: Item, { problem, would }: Summary): string | undefined {
@@ -37,8 +37,7 @@ export const start: StartFeature = (runtime, injector) => {
       clock,
       scope: settings.scope,
       kinds: settings.kinds.filter(({ readByApiServer }) => readByApiServer),
-      targets: injector.index,
-      trustView: trustViews(injector.index, clock),
+      trust: new TrustViews(injector.index, clock),
       fieldManager: settings.fieldManager,
       clusterResourceNamespace: values['cluster-resource-namespace'],
       certManagerLeaseNamespace: values['cert-manager-lease-namespace'],

@@ -1,12 +1,12 @@
 import { SECOND } from '../../../base/clock.ts';
 import type { Metrics, Sample } from '../../../serving/metrics.ts';
-import type { CertificateIssuer, Report } from './certificate-issuer.ts';
+import type { CertificateIssuer, CertificateReport } from './certificate-issuer.ts';
 
 const LABELS = ['name', 'namespace', 'issuer_name', 'issuer_kind', 'issuer_group'] as const;
-type Label = (typeof LABELS)[number];
+type CertificateLabel = (typeof LABELS)[number];
 type ReasonSample = Sample<'namespace' | 'name' | 'reason'>;
 
-function labelsOf({ item: { name, namespace, issuerRef } }: Report): Record<Label, string> {
+function labelsOf({ item: { name, namespace, issuerRef } }: CertificateReport): Record<CertificateLabel, string> {
   return { name, namespace, issuer_name: issuerRef.name, issuer_kind: issuerRef.kind, issuer_group: issuerRef.group };
 }
 
@@ -21,7 +21,7 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
         .reports()
         .flatMap((report) =>
           Object.entries({ True: true, False: false, Unknown: undefined }).map(
-            ([condition, status]): Sample<Label | 'condition'> => [
+            ([condition, status]): Sample<CertificateLabel | 'condition'> => [
               { ...labelsOf(report), condition },
               Number(report.ready?.status === status),
             ],
@@ -41,7 +41,7 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
       () => issuer.reports().map((report) => [labelsOf(report), Math.floor((report[date] ?? 0) / SECOND)]),
     );
   }
-  const reasons = (of: (report: Report) => readonly { reason: string }[]): ReasonSample[] =>
+  const reasons = (of: (report: CertificateReport) => readonly { reason: string }[]): ReasonSample[] =>
     issuer.reports().flatMap((report) => {
       const { namespace, name } = report.item;
       return [...new Set(of(report).map(({ reason }) => reason))].map((reason): ReasonSample => [

@@ -1,19 +1,16 @@
-// What is kept in memory of Certificates and issuers: a few names each. A reconcile reads the whole object.
+// What is kept in memory of each Certificate and issuer.
 import { createHash } from 'node:crypto';
 import { statusWrittenAt } from '../../../api/cert-manager.ts';
-import { GROUP, type IssuerRef, issuerRefOf } from '../../../api/certificate.ts';
-import {
-  type IssuerSpec,
-  readIssuerSpec,
-  type ReadSpec,
-  type RenewalPolicy,
-  renewalPolicyOf,
-} from '../../../api/certificate-spec.ts';
-import { type CertManagerKind, TRUSTED_NAMESPACES } from '../../../api/issuer.ts';
-import { at, stringAt } from '../../../base/json.ts';
+import { type IssuerRef, readCertificate } from '../../../api/certificate.ts';
+import { type RenewalPolicy, renewalPolicyOf } from '../../../api/certificate-spec.ts';
+import type { ReadSpec } from '../../../api/fields.ts';
+import { type CertManagerKind, type IssuerKind, readIssuer, RESOURCES } from '../../../api/issuer.ts';
+import { statusTime } from '../../../api/status.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
-import { isObjectName, keyOf, type NamespacedName } from '../../../kube/names.ts';
-import type { KubeObject } from '../../../kube/resource.ts';
+import { keyOf, type NamespacedName } from '../../../kube/names.ts';
+import { apiVersionOf, type KubeObject } from '../../../kube/resource.ts';
+import type { OpenSigner } from '../../signers/signer.ts';
+import { readIssuerSpec } from '../../signers/types.ts';
 
 export interface Item {
   kind: CertManagerKind;
@@ -22,10 +19,12 @@ export interface Item {
   name: string;
   uid?: string;
   resourceVersion?: string;
-  generation: number;
+  generation?: number;
   createdAt: number;
   /** The Secret that a Certificate writes, or that an issuer signs with. It is known for an invalid spec too. */
   secret?: NamespacedName;
+  /** Its spec and status, as JSON. One that is too large is asked for at each reconcile. */
+  packed?: string;
   /** When cert-manager last wrote its status, or 0; and what tells one status from another. */
   certManagerWrote: number;
   statusDigest: number;
@@ -39,29 +38,29 @@ export interface CertificateItem extends Item {
 }
 
 export interface IssuerItem extends Item {
-  spec: ReadSpec<IssuerSpec>;
-  /** As written in `TRUSTED_NAMESPACES`. */
+  kind: IssuerKind;
+  spec: ReadSpec<OpenSigner>;
   trustedNamespaces?: string;
 }
 
-export function generationOf({ metadata }: KubeObject): number {
-  return Number(at(metadata, 'generation'));
-}
+const MAX_PACKED = 4 * 1024;
 
-function itemOf(kind: CertManagerKind, object: KubeObject, secretNamespace: string, secretName = ''): Item {
-  const { namespace = '', name, uid, resourceVersion, creationTimestamp = '' } = object.metadata;
+function itemOf(object: KubeObject, secret: NamespacedName | undefined): Omit<Item, 'kind'> {
+  const { metadata, spec, status } = object;
+  const { namespace = '', name, uid, resourceVersion, generation, creationTimestamp = '' } = metadata;
+  const packed = JSON.stringify({ spec, status });
   return {
-    kind,
     namespace,
     name,
     uid,
     resourceVersion,
-    generation: generationOf(object),
+    generation,
     createdAt: Date.parse(creationTimestamp),
-    secret: isObjectName(secretName) ? { namespace: secretNamespace, name: secretName } : undefined,
+    secret,
+    packed: packed.length > MAX_PACKED ? undefined : packed,
     certManagerWrote: statusWrittenAt(object),
     statusDigest: createHash('sha256')
-      .update(JSON.stringify(object.status ?? {}))
+      .update(JSON.stringify(status ?? {}))
       .digest()
       .readInt32BE(),
   };
@@ -69,29 +68,35 @@ function itemOf(kind: CertManagerKind, object: KubeObject, secretNamespace: stri
 
 /** Undefined while it is being deleted: its Secret is not to come back in a namespace that is going away. */
 export function certificateItem(object: KubeObject): CertificateItem | undefined {
-  const { namespace = '', deletionTimestamp } = object.metadata;
-  if (deletionTimestamp) return undefined;
-  const item = itemOf('Certificate', object, namespace, stringAt(object, 'spec', 'secretName'));
-  const dueAt = Date.parse(stringAt(object, 'status', 'renewalTime') ?? '') || item.createdAt;
-  return { ...item, issuerRef: issuerRefOf(object.spec), renewalPolicy: renewalPolicyOf(object.spec), dueAt };
+  if (object.metadata.deletionTimestamp) return undefined;
+  const { secret, issuerRef } = readCertificate(object);
+  const item = itemOf(object, secret);
+  const dueAt = statusTime(object, 'renewalTime') ?? item.createdAt;
+  return Object.assign(item, {
+    kind: 'Certificate' as const,
+    issuerRef,
+    renewalPolicy: renewalPolicyOf(object.spec),
+    dueAt,
+  });
 }
 
 export function issuerItem(object: KubeObject, clusterResourceNamespace: string): IssuerItem {
-  const { namespace } = object.metadata;
-  const kind = namespace ? 'Issuer' : 'ClusterIssuer';
-  const secretName = stringAt(object, 'spec', 'ca', 'secretName');
-  return {
-    ...itemOf(kind, object, namespace || clusterResourceNamespace, secretName),
-    spec: readIssuerSpec(object.spec),
-    trustedNamespaces: namespace ? undefined : object.metadata.annotations?.[TRUSTED_NAMESPACES],
-  };
+  const { kind, namespace, caSecretName: name, trustedNamespaces } = readIssuer(object);
+  const item = itemOf(object, name ? { namespace: namespace || clusterResourceNamespace, name } : undefined);
+  return Object.assign(item, { kind, spec: readIssuerSpec(object.spec), trustedNamespaces });
+}
+
+/** As far as it was kept. */
+export function objectOf({ namespace, name, uid, resourceVersion, generation, packed }: Item): KubeObject | undefined {
+  const metadata = { namespace, name, uid, resourceVersion, generation };
+  return packed === undefined ? undefined : { ...(JSON.parse(packed) as object), metadata };
 }
 
 /** Such as `Issuer NS/NAME`. */
-export function describe(item: Item): string {
+export function describe(item: Pick<Item, 'kind' | 'namespace' | 'name'>): string {
   return `${item.kind} ${keyOf(item)}`;
 }
 
 export function referenceTo({ kind, namespace, name, uid }: Item): ObjectReference {
-  return { apiVersion: `${GROUP}/v1`, kind, namespace: namespace || undefined, name, uid };
+  return { apiVersion: apiVersionOf(RESOURCES[kind]), kind, namespace: namespace || undefined, name, uid };
 }

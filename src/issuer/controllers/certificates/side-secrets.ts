@@ -1,29 +1,32 @@
 // The two Secrets that may stand beside a Certificate's own: that of its next key, and that of a key that it displaced.
+import { IssuanceError } from '../../../api/problem.ts';
+import { SECOND } from '../../../base/clock.ts';
 import { ApiError, retryAfterOf } from '../../../kube/errors.ts';
-import { keyOf, type NamespacedName } from '../../../kube/names.ts';
+import { keyOf } from '../../../kube/names.ts';
+import type { PlanInput } from '../../lifecycle/plan.ts';
+import {
+  encodeStaged,
+  ownerOf,
+  pendingSecretOf,
+  previousSecretOf,
+  readStaged,
+  type Staged,
+} from '../../stores/decode-certificate.ts';
 import { annotationsOf, checkClaim } from '../../stores/format.ts';
 import { DeniedError, SecretStore } from '../../stores/secret-store.ts';
 import { type Contents, PermanentError } from '../../stores/store.ts';
-import { type IssuerContext, secretDependency } from './context.ts';
-import type { Memory } from './memory.ts';
-import { IssuanceError } from '../../../api/problem.ts';
-import { type CertificateItem, referenceTo } from './items.ts';
-import {
-  encodePending,
-  ownerOf,
-  type Pending,
-  pendingSecretOf,
-  previousSecretOf,
-  readPending,
-} from '../../stores/decode-certificate.ts';
+import { referenceTo } from './items.ts';
+import { type Job, tell } from './job.ts';
 
-/** Where a self-signed Certificate's next key waits until its certificate is trusted. */
-export interface NextKey {
-  pending?: Pending;
-  /** False if the Secret has changed since it was read. */
-  save(pending: Pending): Promise<boolean>;
+/** Where a certificate waits, with its key, until its root is trusted. */
+export interface Stage {
+  staged?: Staged;
+  /** One that is not `durable` stays in memory. False if the Secret has changed since it was read. */
+  save(staged: Staged, durable: boolean): Promise<boolean>;
   discard(): Promise<void>;
 }
+
+const RECHECK = 30 * SECOND;
 
 function whyNotOurs(
   name: string,
@@ -40,87 +43,87 @@ function whyNotOurs(
 }
 
 /**
- * Where that Secret is refused, as by a full quota, the key waits in memory. A restart then only costs a new one, since
- * nothing is signed with it yet. `needed` says that a renewal is under way.
+ * The stage is `NAME-cainjector-next` where signing again would give another root. Where that Secret is refused, as by
+ * a full quota, the key waits in memory. A restart then only costs a new one, since nothing is signed with it yet.
  */
-export async function readNextKey(
-  context: IssuerContext,
-  item: CertificateItem,
-  secret: NamespacedName,
-  memory: Memory,
-  needed: boolean,
-): Promise<NextKey> {
-  const { signal, reporter } = context;
+export async function readStage(
+  job: Job,
+  { stored, signer, reissue }: Pick<PlanInput, 'stored' | 'signer' | 'reissue'>,
+): Promise<Stage> {
+  const { context, item, secret, memory } = job;
+  const { signal, clock } = context;
   const { apiVersion, kind, name, uid = '' } = referenceTo(item);
-  const [where, owner] = [pendingSecretOf(secret), ownerOf(secret)];
-  const store = new SecretStore(context, where, 'Opaque', [{ apiVersion, kind, name, uid }]);
-  if (needed) context.depend(secretDependency(context, where));
-  const snapshot = await store.read(signal);
+  const owner = ownerOf(secret);
+  const store = new SecretStore(context, pendingSecretOf(secret), 'Opaque', [{ apiVersion, kind, name, uid }]);
+  const mayExist = signer.ca ? stored?.state?.next && !memory.hasNoNextKey : reissue || !memory.hasNoNextKey;
+  const snapshot = stored && mayExist ? await store.read(signal) : store.snapshotOf(undefined);
+  if (stored && mayExist) memory.hasNoNextKey = !snapshot.object;
   const notOurs = whyNotOurs(store.name, snapshot.contents, { owner, role: 'ca' });
   // The Certificate that had the Secret before may have left its key here.
   const isAnothers = snapshot.object?.metadata.ownerReferences?.some((each) => each.name !== name);
-  const write = async (pending: Pending): Promise<boolean> => {
-    const contents = encodePending(pending, owner);
+  const write = async (staged: Staged): Promise<boolean> => {
+    memory.hasNoNextKey = false;
+    const contents = encodeStaged(staged, owner);
     if (!isAnothers) return snapshot.replace(contents, signal);
     return (await snapshot.remove(signal)) && store.create(contents, signal);
   };
-  const remember = (pending: Pending, cause: string): true => {
-    memory.pending = pending;
+  const remember = (staged: Staged, cause?: string): true => {
+    memory.staged = staged;
     const message = `The renewal goes on with its next key in memory, and starts again after a restart. ${cause}`;
-    reporter.event(referenceTo(item), 'Warning', { reason: 'NextKeyNotStored', message });
+    if (cause) tell(job, 'Warning', 'NextKeyNotStored', message);
     return true;
   };
   return {
-    pending:
-      memory.pending ?? (snapshot.contents && !notOurs && !isAnothers ? readPending(snapshot.contents) : undefined),
-    async save(pending) {
-      memory.pending = undefined;
-      if (notOurs) return remember(pending, notOurs);
-      return write(pending).catch((error: unknown) => {
+    staged:
+      memory.staged ??
+      (snapshot.contents && !notOurs && !isAnothers ? readStaged(snapshot.contents, clock.now()) : undefined),
+    async save(staged, durable) {
+      memory.staged = undefined;
+      if (!durable) return remember(staged);
+      if (notOurs) return remember(staged, notOurs);
+      return write(staged).catch((error: unknown) => {
         if (!(error instanceof ApiError) || retryAfterOf(error) > 0) throw error;
-        return remember(pending, error.message);
+        return remember(staged, error.message);
       });
     },
     async discard() {
-      memory.pending = undefined;
-      if (!notOurs) await snapshot.remove(signal);
+      memory.staged = undefined;
+      if (snapshot.object) memory.hasNoNextKey = notOurs !== undefined || (await snapshot.remove(signal));
     },
   };
 }
 
 /** Copies a Secret's certificate and key before a takeover, over those of any earlier one. False if it must be tried again. */
-export async function keepPrevious(
-  context: IssuerContext,
-  item: CertificateItem,
-  secret: NamespacedName,
-  { files }: Contents,
-): Promise<boolean> {
-  const { signal, reporter } = context;
+export async function keepPrevious(job: Job, { files }: Contents): Promise<boolean> {
+  const { context, secret } = job;
+  const { signal, clock } = context;
   const store = new SecretStore(context, previousSecretOf(secret), 'Opaque');
   const claim = { owner: ownerOf(secret), role: 'leaf' } as const;
   const copy = {
     files: Object.fromEntries(['tls.crt', 'tls.key', 'ca.crt'].map((name) => [name, files[name]])),
     annotations: annotationsOf(claim),
   };
-  const tell = (type: 'Normal' | 'Warning', outcome: string): void => {
-    const message = `Secret ${keyOf(secret)} holds a key that is not this Certificate's, and is taken over. ${outcome}`;
-    reporter.event(referenceTo(item), type, { reason: 'TakenOver', message });
-  };
+  const takenOver = `Secret ${keyOf(secret)} holds a key that is not this Certificate's, and is taken over.`;
   try {
     // RBAC that goes by names allows the first copy, since `create` cannot be limited.
     if (!(await store.create(copy, signal))) {
       const snapshot = await store.read(signal);
       const notOurs = whyNotOurs(store.name, snapshot.contents, claim);
       if (notOurs) {
-        context.depend(secretDependency(context, previousSecretOf(secret)));
-        throw new IssuanceError('SecretConflict', `The key in Secret ${keyOf(secret)} cannot be kept. ${notOurs}`);
+        const message = `The key in Secret ${keyOf(secret)} cannot be kept. ${notOurs}`;
+        throw new IssuanceError('SecretConflict', message, { recheckAt: clock.now() + RECHECK });
       }
       if (!(await snapshot.replace(copy, signal))) return false;
     }
-    tell('Normal', `That key is kept in ${store.name}. Delete it when nothing needs it.`);
+    tell(
+      job,
+      'Normal',
+      'TakenOver',
+      `${takenOver} That key is kept in ${store.name}. Delete it when nothing needs it.`,
+    );
   } catch (error) {
     if (!(error instanceof DeniedError)) throw error;
-    tell('Warning', `That key cannot be kept. ${error.message}`);
+    tell(job, 'Warning', 'TakenOver', `${takenOver} That key cannot be kept. ${error.message}`);
   }
   return true;
 }

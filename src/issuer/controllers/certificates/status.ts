@@ -12,7 +12,7 @@ import { MINUTE } from '../../../base/clock.ts';
 import { timestamp } from '../../../base/text.ts';
 import type { KubeObject } from '../../../kube/resource.ts';
 import { endOf } from '../../lifecycle/chain.ts';
-import type { Findings } from './assess.ts';
+import type { Rest, Seen } from './job.ts';
 
 /** With these a Certificate is not Ready, whatever its Secret holds. */
 const NEVER_READY: IssuanceReason[] = ['InvalidSpec', 'Unsupported', 'SecretConflict', 'Contested'];
@@ -23,7 +23,8 @@ const MAX_EXPECTED_WAIT = 5 * MINUTE;
 const OUR_REASONS: string[] = [...REASONS, 'Pending'];
 
 /** Ready is true for as long as what is served is right: through a renewal too, and while the issuer is broken. */
-export function readyCondition({ ready, reissue, problem }: Findings): Condition {
+export function readyCondition(seen: Seen | undefined, { problem }: Rest): Condition {
+  const { ready, reissue } = seen ?? {};
   if (ready && !(problem && NEVER_READY.includes(problem.reason)))
     return { status: true, reason: 'Ready', message: 'Certificate is up to date and has not expired' };
   if (problem) return { status: false, reason: problem.reason, message: problem.message };
@@ -33,8 +34,13 @@ export function readyCondition({ ready, reissue, problem }: Findings): Condition
 }
 
 /** Until when a Certificate that lacks another object still counts as being issued. Undefined if it does not. */
-export function expectedUntil(object: KubeObject, { ready, problem }: Findings, now: number): number | undefined {
-  if (ready || !problem || !MISSING_OBJECT.includes(problem.reason)) return undefined;
+export function expectedUntil(
+  object: KubeObject,
+  seen: Seen | undefined,
+  { problem }: Rest,
+  now: number,
+): number | undefined {
+  if (seen?.ready || !problem || !MISSING_OBJECT.includes(problem.reason)) return undefined;
   const before = conditionOf(object, 'Ready');
   const since = before?.status === false && Date.parse(before.since ?? '');
   const until = (since || now) + MAX_EXPECTED_WAIT;
@@ -42,28 +48,29 @@ export function expectedUntil(object: KubeObject, { ready, problem }: Findings, 
 }
 
 /** True during a wait that is expected, which Argo CD reads as Progressing. False for a problem that Ready does not show. */
-function issuingCondition(
-  object: KubeObject,
-  findings: Findings,
-  ready: Condition,
-  now: number,
-): Condition | undefined {
-  const { reissue, waitingFor, problem } = findings;
+function issuingCondition(object: KubeObject, seen: Seen | undefined, rest: Rest, now: number): Condition | undefined {
+  const { waitingFor, pending, problem } = rest;
+  const ready = readyCondition(seen, rest);
   if (problem) {
-    const status = problem.reason === 'AwaitingTrust' || expectedUntil(object, findings, now) !== undefined;
+    const status = problem.reason === 'AwaitingTrust' || expectedUntil(object, seen, rest, now) !== undefined;
     return status || ready.status ? { status, reason: problem.reason, message: problem.message } : undefined;
   }
+  if (pending !== undefined) return { status: true, reason: 'Pending', message: pending };
   if (waitingFor !== 'trust') return ready.status ? undefined : { ...ready, status: true, reason: 'Pending' };
-  const message = `Issuing a certificate, because ${reissue?.because}. Its root is in ca.crt, and signs once every target holds it.`;
+  const message = `Issuing a certificate, because ${seen?.reissue?.because}. Its root is in ca.crt, and signs once every target holds it.`;
   return { status: true, reason: 'AwaitingTrust', message };
 }
 
 /** What to do with the Issuing condition, which `cmctl renew` and cert-manager write too. Without the key, it stays. */
 function issuingChange(
   object: KubeObject,
-  { state, problem, ready }: Findings,
-  ours: Condition | undefined,
+  seen: Seen | undefined,
+  rest: Rest,
+  now: number,
 ): StatusChange['conditions'] {
+  const { state, ready } = seen ?? {};
+  const { problem } = rest;
+  const ours = issuingCondition(object, seen, rest, now);
   const requested = renewRequestedAt(object);
   if (requested) {
     // The condition is the only record of the request, until the Secret has one.
@@ -79,18 +86,21 @@ function issuingChange(
 }
 
 /** Undefined if there is nothing to say yet. */
-export function certificateStatus(object: KubeObject, findings: Findings, now: number): StatusChange | undefined {
-  const { served, renewal, problem, waitingFor, state, warnings = [] } = findings;
-  const ready = readyCondition(findings);
+export function certificateStatus(
+  object: KubeObject,
+  seen: Seen | undefined,
+  rest: Rest,
+  now: number,
+): StatusChange | undefined {
+  const { problem, waitingFor } = rest;
+  const ready = readyCondition(seen, rest);
   const wasReady = conditionOf(object, 'Ready')?.status;
   // While the key is being generated, write the status only if Ready turned false.
   if (waitingFor === 'key' && !problem && (ready.status || !wasReady)) return undefined;
-  const conditions = {
-    Ready: ready,
-    ...issuingChange(object, findings, issuingCondition(object, findings, ready, now)),
-  };
+  const conditions = { Ready: ready, ...issuingChange(object, seen, rest, now) };
   // A Secret that was not judged says nothing new of the certificate in it.
-  if (findings.ready === undefined) return { conditions };
+  if (!seen) return problem?.fault && object.status ? undefined : { conditions };
+  const { served, renewal, state, warnings } = seen;
   const date = (time: number | undefined): string | undefined => (time === undefined ? undefined : timestamp(time));
   const revision = Math.max(revisionOf(object), state?.revision ?? 0, Number(ready.status));
   const tolerated = warnings.find(({ reason }) => reason === 'NotPermitted');

@@ -7,6 +7,9 @@ import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
 import type { Certificate } from '../../../pki/certificate.ts';
 import { parse } from '../../../pki/verify/paths.ts';
 import type { ListState } from '../../../runtime/controller.ts';
+import type { Get } from '../../../runtime/watches.ts';
+
+const BUNDLES = 'all bundles';
 
 /** A CA that was renewed with its key still verifies under its old certificate, so the key is what counts. */
 function keyIdOf(certificate: Certificate): string {
@@ -24,12 +27,16 @@ export class TrustedCas {
 
   constructor(
     private readonly context: { listerWatcher: ListerWatcher; kinds: readonly TargetKind[] },
-    private readonly changed: () => void,
+    private readonly notify: (id: string) => void,
     private readonly signal: AbortSignal,
   ) {}
 
   /** An object that trusts one of these CAs, as `Kind NAME`. It throws if that cannot be known. */
-  async trusterOf(cas: readonly Certificate[], signal: AbortSignal): Promise<string | undefined> {
+  async trusterOf(
+    cas: readonly Certificate[],
+    { get, signal }: { get: Get; signal: AbortSignal },
+  ): Promise<string | undefined> {
+    get({ id: BUNDLES });
     if (this.#kinds.size === 0) for (const kind of this.context.kinds) this.#watch(kind);
     while ([...this.#kinds.values()].some(({ state }) => state === 'pending')) {
       await this.#listed.wait(signal);
@@ -56,13 +63,13 @@ export class TrustedCas {
         replaced: (objects) => {
           Object.assign(known, { state: 'listed', objects });
           this.#listed.release();
-          this.changed();
+          this.notify(BUNDLES);
         },
         changed: (name, keys) => {
           if (keys === known.objects.get(name)) return;
           if (keys) known.objects.set(name, keys);
           else known.objects.delete(name);
-          this.changed();
+          this.notify(BUNDLES);
         },
         failed: (error) => {
           if (known.state !== 'listed') known.state = error;

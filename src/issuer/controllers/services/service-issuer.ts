@@ -1,27 +1,36 @@
 // `--enable-issuer`: a certificate for each annotated Service.
-import { sharedController } from '../../../base/abort.ts';
 import { type Clock, MINUTE } from '../../../base/clock.ts';
 import { count, messageOf, printable } from '../../../base/text.ts';
 import type { Scope } from '../../../injector/sources/scope.ts';
-import type { IssuedSecret, TargetIndex } from '../../../injector/target-index.ts';
+import type { TargetIndex } from '../../../injector/target-index.ts';
 import { retryAfterOf } from '../../../kube/errors.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { SERVICES } from '../../../kube/resource.ts';
-import { Controller, whyUnlisted } from '../../../runtime/controller.ts';
+import { type Attempt, Controller, type Wake, whyUnlisted } from '../../../runtime/controller.ts';
 import type { Component, Manager } from '../../../runtime/manager.ts';
+import { NamespaceQuota } from '../../../runtime/quota.ts';
 import { Reporter } from '../../../runtime/reporter.ts';
+import { changesOf, type Get, type Watch, Watches } from '../../../runtime/watches.ts';
 import type { Outcome } from '../../../runtime/workqueue.ts';
-import { type IssuerEvent, INTENTIONS } from '../../dedicated-ca/change.ts';
-import type { TrustView } from '../../lifecycle/gate.ts';
+import { INTENTIONS, type IssuerEvent } from '../../dedicated-ca/change.ts';
 import type { Rotator } from '../../dedicated-ca/rotator.ts';
 import type { ClusterAccess } from '../../stores/secret-store.ts';
 import { PermanentError } from '../../stores/store.ts';
-import { trustViews } from '../trust-view.ts';
+import { TrustViews } from '../trust-view.ts';
 import { rotatorFor, statusWhenIdle } from './rotator.ts';
-import { OVER_LIMIT, overLimit, type AnnotatedService, servicesIn, type ServiceStatus, toService } from './service.ts';
+import {
+  type AnnotatedService,
+  MAX_SERVICES_PER_NAMESPACE,
+  OVER_LIMIT,
+  requestOf,
+  type ServiceProblem,
+  servicesIn,
+  type ServiceStatus,
+  toService,
+} from './service.ts';
 
-export interface IssuerContext extends ClusterAccess {
+export interface ServiceContext extends ClusterAccess {
   /** For dates. */
   clock: Clock;
   scope: Scope;
@@ -32,19 +41,12 @@ export interface IssuerContext extends ClusterAccess {
 
 interface ServiceEntry {
   service: AnnotatedService;
-  /** From the first reconcile on: its rotator, and what ends the watches on its Secrets. */
-  running?: { rotator: Rotator; stop: AbortController };
+  rotator: Rotator;
+  /** Of the reconcile that is under way. */
+  get?: Get;
   status?: ServiceStatus;
-  /** The last reconcile went by what the targets hold. */
-  gated?: boolean;
   /** What a dry run last printed for it. */
   printed?: string;
-}
-
-/** A namespace's annotated Services. `refused` is computed when it is first needed after a change. */
-interface Namespace {
-  services: Set<AnnotatedService>;
-  refused?: Set<AnnotatedService>;
 }
 
 const WORKERS = 4;
@@ -62,23 +64,25 @@ function problemLines(service: AnnotatedService, { problem }: ServiceStatus): st
 export class ServiceIssuer implements Component {
   readonly #controller: Controller<AnnotatedService, ServiceEntry>;
   readonly #reporter: Reporter;
-  readonly #viewOf: (secret: IssuedSecret) => TrustView;
-  readonly #namespaces = new Map<string, Namespace>();
+  readonly #trust: TrustViews;
+  readonly #quota = new NamespaceQuota<string>(MAX_SERVICES_PER_NAMESPACE);
 
   constructor(
     private readonly manager: Manager,
-    private readonly context: IssuerContext,
+    private readonly context: ServiceContext,
   ) {
     const { listerWatcher, scope, index, clock } = context;
     this.#reporter = new Reporter(manager);
-    this.#viewOf = trustViews(index, clock);
+    this.#trust = new TrustViews(index, clock);
     this.#controller = new Controller(manager, {
       workers: WORKERS,
       leaderOnly: !manager.dryRun,
+      watches: new Watches<Wake>(context, (wake) => wake(), manager.signal),
+      owns: (entry) => (this.#refusalOf(entry) ? [] : [this.#secretsOf(entry)]),
       added: (service) => this.#added(service),
       updated: ({ service }, next) => (JSON.stringify(service) === JSON.stringify(next) ? 'unchanged' : 'replaced'),
       removed: (entry) => this.#removed(entry),
-      reconcile: (entry, { signal }) => this.#reconcile(entry, signal),
+      reconcile: (entry, attempt) => this.#reconcile(entry, attempt),
     });
     listerWatcher.listAndWatch(
       servicesIn(scope),
@@ -121,47 +125,48 @@ export class ServiceIssuer implements Component {
   }
 
   #added(service: AnnotatedService): ServiceEntry {
-    const services = this.#namespaces.get(service.namespace)?.services ?? new Set();
-    this.#namespaces.set(service.namespace, { services: services.add(service) });
-    return { service };
+    this.#quota.set(keyOf(service), requestOf(service));
+    const rotator = rotatorFor(service, this.context, {
+      clock: this.context.clock,
+      targets: () => this.#trust.viewOf(service, entry.get),
+      report: (event) => this.#report(service, event),
+    });
+    const entry: ServiceEntry = { service, rotator };
+    return entry;
   }
 
-  #removed({ service, running, status }: ServiceEntry): void {
-    running?.stop.abort();
+  #removed({ service }: ServiceEntry): void {
     this.#reporter.problems(referenceTo(service), []);
-    const services = this.#namespaces.get(service.namespace)?.services ?? new Set<AnnotatedService>();
-    const madeRoom = status?.problem !== OVER_LIMIT && this.manager.leadership.term();
-    const [admitted] = madeRoom ? overLimit([...services]) : [];
-    if (admitted) this.#controller.enqueue(keyOf(admitted));
-    services.delete(service);
-    if (services.size > 0) this.#namespaces.set(service.namespace, { services });
-    else this.#namespaces.delete(service.namespace);
+    this.#quota.delete(keyOf(service), service.namespace);
+    // It may come back at once, with a changed annotation.
+    queueMicrotask(() => this.#settleQuota());
   }
 
-  #isOverLimit(service: AnnotatedService): boolean {
-    const namespace = this.#namespaces.get(service.namespace);
-    if (!namespace) return false;
-    if (namespace.refused) return namespace.refused.has(service);
-    namespace.refused = new Set(overLimit([...namespace.services]));
-    // An older Service that was annotated later takes the place of one that is running.
-    for (const key of [...namespace.refused].map(keyOf))
-      if (this.#controller.states.get(key)?.running) this.#controller.enqueue(key);
-    return namespace.refused.has(service);
+  #settleQuota(): void {
+    for (const key of this.#quota.settle()) this.#controller.enqueue(key);
   }
 
-  async #reconcile(entry: ServiceEntry, signal: AbortSignal): Promise<Outcome> {
+  #refusalOf({ service }: ServiceEntry): ServiceProblem | undefined {
+    this.#settleQuota();
+    return service.problem ?? (this.#quota.refuses(keyOf(service)) ? OVER_LIMIT : undefined);
+  }
+
+  #secretsOf({ service, rotator }: ServiceEntry): Watch<number> {
+    return changesOf(`secrets ${service.namespace}/${service.secret}`, (changed, signal) =>
+      rotator.watch(changed, signal),
+    );
+  }
+
+  async #reconcile(entry: ServiceEntry, { signal, get }: Attempt): Promise<Outcome> {
     const { clock } = this.context;
-    const { service } = entry;
-    entry.gated = false;
-    const problem = service.problem ?? (this.#isOverLimit(service) ? OVER_LIMIT : undefined);
+    const { service, rotator } = entry;
+    const problem = this.#refusalOf(entry);
     if (problem) {
-      entry.running?.stop.abort();
-      entry.running = undefined;
       this.#setStatus(entry, { problem });
       return { is: 'wait' };
     }
 
-    const { rotator } = (entry.running ??= this.#start(entry));
+    entry.get = get;
     try {
       const step = this.manager.dryRun ? (await rotator.preview(signal)).step : await rotator.ensure(signal);
       if (step.is !== 'idle') {
@@ -188,26 +193,8 @@ export class ServiceIssuer implements Component {
     }
   }
 
-  #start(entry: ServiceEntry): NonNullable<ServiceEntry['running']> {
-    const { clock, index } = this.context;
-    const { service } = entry;
-    const stop = sharedController();
-    const enqueue = (): void => this.#controller.enqueue(keyOf(service));
-    const rotator = rotatorFor(service, this.context, {
-      clock,
-      targets: () => {
-        entry.gated = true;
-        return this.#viewOf(service);
-      },
-      report: (event) => this.#report(service, event),
-    });
-    rotator.watch(enqueue, stop.signal);
-    index.watch(service, () => entry.gated && enqueue(), stop.signal);
-    return { rotator, stop };
-  }
-
   #report(service: AnnotatedService, { type, reason, message }: IssuerEvent): void {
-    const blindSpot = reason === 'CARotationStarted' && this.#viewOf(service).blindSpot;
+    const blindSpot = reason === 'CARotationStarted' && this.#trust.viewOf(service).blindSpot;
     const caveat = blindSpot
       ? ` Not all targets can be seen from here (${blindSpot}). The overlap, or "cainjector rotate", covers the others.`
       : '';

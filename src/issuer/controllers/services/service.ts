@@ -4,6 +4,7 @@ import { excludedBy, type Scope } from '../../../injector/sources/scope.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { type KubeObject, SERVICES } from '../../../kube/resource.ts';
 import type { Query } from '../../../kube/watch/list.ts';
+import { NamespaceQuota, type QuotaRequest } from '../../../runtime/quota.ts';
 import { caSecretOf, isServingSecretName } from '../../stores/secret-store.ts';
 import type { PermanentError } from '../../stores/store.ts';
 
@@ -73,10 +74,13 @@ export function toService({ metadata }: KubeObject, scope: Scope): AnnotatedServ
   return { ...service, secret, problem: { reason: 'SourceNotAllowed', message } };
 }
 
-/** Those of one namespace's Services that are past the limit. */
+export function requestOf({ namespace, name, createdAt }: AnnotatedService): QuotaRequest {
+  return { namespace, rank: `${createdAt} ${name}` };
+}
+
+/** Those that are past their namespace's limit. */
 export function overLimit(services: readonly AnnotatedService[]): AnnotatedService[] {
-  if (services.length <= MAX_SERVICES_PER_NAMESPACE) return [];
-  const isOlder = (a: AnnotatedService, b: AnnotatedService): boolean =>
-    a.createdAt === b.createdAt ? a.name < b.name : a.createdAt < b.createdAt;
-  return services.toSorted((a, b) => (isOlder(a, b) ? -1 : 1)).slice(MAX_SERVICES_PER_NAMESPACE);
+  const quota = new NamespaceQuota<AnnotatedService>(MAX_SERVICES_PER_NAMESPACE);
+  for (const service of services) quota.set(service, requestOf(service));
+  return quota.settle();
 }

@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { makeCa } from '../../../../harness/certificates.ts';
 import { tempDir } from '../../../../harness/leftovers.ts';
 import { systemClock } from '../../../../src/base/clock.ts';
-import { SourceCache } from '../../../../src/injector/sources/cache.ts';
+import { Watches } from '../../../../src/runtime/watches.ts';
 import { fileSource } from '../../../../src/injector/sources/file.ts';
 
 vi.mock('node:fs/promises', { spy: true });
@@ -19,7 +19,7 @@ test('a file whose read fails once is read again, though it has not changed', as
   const results = [];
   const read = () =>
     results.push(cache.track('user', (get) => fileSource('ca').read(get, { files: new Map([['ca', path]]) })).is);
-  const cache = new SourceCache({ listerWatcher: { live: true }, clock: systemClock }, read, stop.signal);
+  const cache = new Watches({ listerWatcher: { live: true }, clock: systemClock }, read, stop.signal);
   read();
   await vi.waitFor(() => expect(results).toEqual(['pending', 'unusable', 'read']), 30_000);
 });

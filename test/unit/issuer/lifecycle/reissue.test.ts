@@ -1,34 +1,39 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type IssuedChain, chainUnder } from '../../../../src/issuer/lifecycle/chain.ts';
-import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
-import { nextStep, rootsFor } from '../../../../src/issuer/lifecycle/plan.ts';
-import {
-  mismatches,
-  renewalTime,
-  type Signer,
-  validityFor,
-  whyReissue,
-} from '../../../../src/issuer/lifecycle/reissue.ts';
-import { changesAnything, encodeSecret } from '../../../../src/issuer/stores/encode-certificate.ts';
 import { type CertificateSpec, readCertificateSpec } from '../../../../src/api/certificate-spec.ts';
+import { systemClock } from '../../../../src/base/clock.ts';
+import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
+import { nextStep } from '../../../../src/issuer/lifecycle/plan.ts';
+import { mismatches, renewalTime, whyReissue } from '../../../../src/issuer/lifecycle/reissue.ts';
+import { rootsFor } from '../../../../src/issuer/lifecycle/roots.ts';
+import { requestCertificate } from '../../../../src/issuer/lifecycle/sign.ts';
+import { signerWith } from '../../../../src/issuer/signers/ca.ts';
+import { SELF_SIGNER } from '../../../../src/issuer/signers/self-signed.ts';
+import type { Signer } from '../../../../src/issuer/signers/signer.ts';
 import {
   pendingSecretOf,
-  readPending,
+  readStaged,
   readStored,
   type StoredCertificate,
 } from '../../../../src/issuer/stores/decode-certificate.ts';
+import { changesAnything, encodeSecret } from '../../../../src/issuer/stores/encode-certificate.ts';
 import { isObjectName } from '../../../../src/kube/names.ts';
-import { signCertificate } from '../../../../src/pki/sign.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00.700Z');
 const [HOUR, DAY] = [3_600_000, 86_400_000];
-const SELF: Signer = { is: 'selfSigned' };
+const SELF = SELF_SIGNER;
 const BASE = { secretName: 'tls', issuerRef: { name: 'issuer' }, dnsNames: ['a'], privateKey: { algorithm: 'ECDSA' } };
 const specOf = (fields: object = {}) => readCertificateSpec({ ...BASE, ...fields }).value!;
 
 const RSA = { algorithm: 'RSA', size: 2048 } as const;
 const rsaKey = generateKey(RSA);
+
+async function sign(spec: CertificateSpec, signer: Signer, key: string, now: number) {
+  const clock = { ...systemClock, now: () => now };
+  const answer = await requestCertificate(signer, { spec, key, notBefore: now }, clock, new AbortController().signal);
+  if (answer.is !== 'signed') throw new Error(JSON.stringify(answer));
+  return answer.chain;
+}
 
 /** The Secret after the controller has issued into it. */
 async function issue(
@@ -38,17 +43,16 @@ async function issue(
   now = NOW,
   sameKey?: string,
 ): Promise<StoredCertificate> {
-  const ca = signer.is === 'ca' ? signer.ca : undefined;
   const key = sameKey ?? (await (spec.key.algorithm === 'RSA' ? rsaKey : generateKey(spec.key)));
-  const leaf = signCertificate(spec.profile, validityFor(spec, now), key, ca?.leaf);
-  const chain: IssuedChain = { leaf, ...(ca ? chainUnder(ca) : { intermediates: [], root: leaf }) };
+  const chain = await sign(spec, signer, key, now);
   return readStored(
     await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, password: 'p' }, now),
     now,
   );
 }
 
-const signerIn = ({ served }: StoredCertificate): Signer => ({ is: 'ca', ca: served!, annotations: {} });
+const signerIn = ({ served }: StoredCertificate): Signer =>
+  signerWith({ chain: served!, roots: [], leftOut: [], renewedBy: [], rootAnnotations: {} });
 const caSpec = (fields: object = {}) => specOf({ isCA: true, commonName: 'ca', duration: '200000h', ...fields });
 
 test('what is issued satisfies its own spec until it is due, so nothing is reissued or rewritten in a loop', async () => {
@@ -158,7 +162,8 @@ test('a CA that is renewed with the same key still has its leaves reissued, once
   const facts = { spec: specOf(), stored: await issue(specOf(), signerIn(first)), signer };
   const reissue = whyReissue(facts, NOW + DAY);
   expect(reissue).toEqual({ reason: 'Renewing', because: "the issuer's CA has changed" });
-  expect(nextStep({ ...facts, reissue }, NOW + DAY)).toMatchObject({
+  const staged = { chain: await sign(facts.spec, signer, facts.stored.served!.leaf.key, NOW + DAY) };
+  expect(nextStep({ ...facts, reissue, staged }, NOW + DAY)).toMatchObject({
     is: 'keep',
     next: { notBefore: NOW + DAY - 700 },
   });
@@ -195,11 +200,14 @@ test('version 1 of the stored formats is read', async () => {
       NOW,
     ).state,
   ).toEqual(state);
-  const pending = readPending({
-    files: { 'next.crt': files['tls.crt'], 'next.key': files['tls.key'] },
-    annotations: { 'cainjector/rotation-response': `{"version":1,"id":"leak","ca":"${served!.leaf.sha256}"}` },
-  });
-  expect(pending).toMatchObject({ sha256: served!.leaf.sha256, requestId: 'leak' });
+  const pending = readStaged(
+    {
+      files: { 'next.crt': files['tls.crt'], 'next.key': files['tls.key'] },
+      annotations: { 'cainjector/rotation-response': `{"version":1,"id":"leak","ca":"${served!.leaf.sha256}"}` },
+    },
+    NOW,
+  );
+  expect(pending).toMatchObject({ chain: { leaf: { sha256: served!.leaf.sha256 } }, requestId: 'leak' });
 });
 
 test('the longest Secret names still get pending Secrets of their own', () => {

@@ -1,10 +1,15 @@
 // How much memory one namespace's objects may take. Certificates that several objects share are counted once.
-import type { Certificate } from '../../pki/certificate.ts';
+
+/** Of a certificate, what takes memory. */
+interface Kept {
+  readonly pem: string;
+  readonly subject: string;
+}
 
 /** What is kept in memory for one object. */
 export interface Usage {
   /** Equal bundles are the same array. */
-  bundles: readonly (readonly Certificate[])[];
+  bundles: readonly (readonly Kept[])[];
   /** All else. */
   bytes: number;
 }
@@ -15,7 +20,7 @@ export const OVER_BUDGET = 'its namespace is at the limit of 8 MiB of distinct c
 
 const POINTER_BYTES = 8;
 
-function bytesOf({ pem, subject }: Certificate): number {
+function bytesOf({ pem, subject }: Kept): number {
   return pem.length + 2 * subject.length + 500;
 }
 
@@ -31,8 +36,8 @@ class Account {
   bytes = 0;
   readonly charges = new Map<string, Usage>();
   readonly refused = new Map<string, { bytes: number; retry(): void }>();
-  readonly #bundles = new Map<readonly Certificate[], number>();
-  readonly #certificates = new Map<Certificate, number>();
+  readonly #bundles = new Map<readonly Kept[], number>();
+  readonly #certificates = new Map<Kept, number>();
 
   apply({ bundles, bytes }: Usage, sign: 1 | -1): void {
     this.bytes += sign * bytes;

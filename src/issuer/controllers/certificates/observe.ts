@@ -1,0 +1,147 @@
+// Reads all that a Certificate's next step depends on, and judges it. It writes nothing.
+import { MAX_PASSWORD } from '../../../api/certificate-spec.ts';
+import { attempt, type Checked, IssuanceError, type IssuanceWarning } from '../../../api/problem.ts';
+import { renewRequestedAt } from '../../../api/status.ts';
+import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
+import { stringAt } from '../../../base/json.ts';
+import { quote } from '../../../base/text.ts';
+import { excludedBy } from '../../../injector/sources/scope.ts';
+import { keyOf } from '../../../kube/names.ts';
+import { casOf, endOf, type IssuedChain } from '../../lifecycle/chain.ts';
+import { judgeClaim, type KeyOrigin } from '../../lifecycle/claim.ts';
+import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
+import type { PlanInput } from '../../lifecycle/plan.ts';
+import { isRight, type ReissueFacts, renewalTime, whyReissue } from '../../lifecycle/reissue.ts';
+import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
+import type { Signer } from '../../signers/signer.ts';
+import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
+import type { SecretSnapshot } from '../../stores/secret-store.ts';
+import { readSecret } from './context.ts';
+import { signerFor } from './issuers.ts';
+import { describe } from './items.ts';
+import type { Job, Seen } from './job.ts';
+import { readStage, type Stage } from './side-secrets.ts';
+
+/** All that a step needs. */
+export interface Observation extends PlanInput {
+  snapshot: SecretSnapshot;
+  password?: string;
+  stage: Stage;
+}
+
+function datesOf(
+  { spec, stored, signer }: ReissueFacts,
+  now: number,
+): Pick<Seen, 'renewal' | 'warnings' | 'recheckAt'> {
+  const served = stored?.served;
+  if (!stored || !served) return { warnings: [] };
+  const { renewedBy = [], chain } = signer?.ca ?? {};
+  const unrenewed = served.root.sha256 === chain?.root.sha256 ? casOf(served).slice(renewedBy.length) : [];
+  const { warning, recheckAt = 0 } = caExpiry(unrenewed, served.leaf.notAfter, now);
+  const times = [
+    renewalTime(spec, served.leaf),
+    endOf(served),
+    recheckAt,
+    ...stored.published.map(({ notAfter }) => notAfter),
+  ];
+  return {
+    renewal: nextRenewal(spec, served, renewedBy),
+    warnings: warning ? [warning] : [],
+    recheckAt: Math.min(...times.filter((time) => time > now)),
+  };
+}
+
+function claim(
+  { context, item, spec, secret }: Job,
+  type: string | undefined,
+  stored: StoredCertificate | undefined,
+  fits: boolean,
+): KeyOrigin {
+  const { inventory, metricsSecret, scope } = context;
+  const holder = stored?.annotations[CERTIFICATE_NAME];
+  return judgeClaim({
+    name: item.name,
+    isCa: spec.profile.isCa,
+    secret,
+    type,
+    stored,
+    fits,
+    claimants: inventory.certificates.naming(keyOf(secret)),
+    issuer: inventory.issuers.naming(keyOf(secret)).map(describe)[0],
+    holderUnseen: Boolean(holder && excludedBy(scope, { ...secret, name: holder })),
+    isMetricsCa: metricsSecret !== undefined && keyOf(metricsSecret) === keyOf(secret),
+  });
+}
+
+/** Throws `NotPermitted` for what a shared CA must not sign. What it has signed before only gets a warning. */
+async function checkPermitted(
+  { context, item, spec, memory }: Job,
+  { ca }: Signer,
+  served?: IssuedChain,
+): Promise<IssuanceWarning[]> {
+  const { namespace, generation } = item;
+  const issuer = context.inventory.issuerOf(item, context.get);
+  if (!ca || issuer?.kind !== 'ClusterIssuer') return [];
+  const privileges = privilegesOf(spec.profile, namespace);
+  const [first] = privileges;
+  if (first === undefined) return [];
+  if (wasGranted(privileges, namespace, served, ca.roots)) memory.granted = generation;
+  const exempt = [context.clusterResourceNamespace, ...(issuer.trustedNamespaces?.split(/[\s,]+/) ?? [])];
+  if (exempt.includes(namespace) || exempt.includes('*')) return [];
+  const truster = await context.trustedCas.trusterOf([ca.chain.leaf, ...casOf(ca.chain)], context);
+  if (!truster) return [];
+  const why = whyNotPermitted(first, namespace, describe(issuer), truster);
+  if (memory.granted !== generation) throw new IssuanceError('NotPermitted', why);
+  return [{ reason: 'NotPermitted', message: `It is renewed only because it was issued before. ${why}` }];
+}
+
+async function readPassword({ context, item, spec }: Job): Promise<string | undefined> {
+  const password = spec.pkcs12?.password;
+  if (typeof password !== 'object') return password;
+  const secret = { namespace: item.namespace, name: password.name };
+  const bytes = (await readSecret(context, secret)).contents?.files[password.key];
+  if (Buffer.isBuffer(bytes) && bytes.length > 0 && bytes.length <= MAX_PASSWORD) return bytes.toString();
+  throw new IssuanceError(
+    'PasswordNotFound',
+    `Secret ${keyOf(secret)} has no keystore password of 1 to ${MAX_PASSWORD} bytes under the key ${quote(password.key)}. ` +
+      'Create it, or correct spec.keystores.pkcs12.passwordSecretRef.',
+  );
+}
+
+/**
+ * Throws if the Secret cannot be read, or is not this Certificate's. After that it always says what was `seen`, since
+ * what is served goes on working while the issuer, the password or the API server is out of order.
+ */
+export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Observation>> {
+  const { context, item, object, spec, secret } = job;
+  const snapshot = await readSecret(context, secret, true);
+  const { value: signer, problem } = await signerFor(context, item);
+  const now = context.clock.now();
+  const stored = snapshot.contents && readStored(snapshot.contents, now, signer?.ca?.chain.root);
+  const facts = { spec, stored, signer, renewRequested: renewRequestedAt(object) ?? stored?.state?.renewing };
+  const reissue = whyReissue(facts, now);
+  // Without its issuer nothing is written, and whether the Secret fits is not known.
+  const keyOrigin = claim(job, stringAt(snapshot.object, 'type'), stored, isRight(reissue) || !signer);
+  const isAnnotated = stored?.annotations[CERTIFICATE_NAME] === item.name;
+  const state = isAnnotated ? stored.state : undefined;
+  const seen = {
+    served: stored?.served,
+    reissue,
+    ready: isRight(reissue) && isAnnotated,
+    state,
+    ...datesOf(facts, now),
+  };
+  if (!signer) return { seen, problem };
+
+  const rest = await attempt(async () => ({
+    warnings: await checkPermitted(job, signer, stored?.served),
+    password: await readPassword(job),
+    stage: await readStage(job, { stored, signer, reissue }),
+  }));
+  if (rest.problem) return { seen, problem: rest.problem };
+  const { warnings, password, stage } = rest.value;
+  return {
+    seen: { ...seen, warnings: [...seen.warnings, ...warnings] },
+    value: { ...facts, signer, reissue, keyOrigin, snapshot, password, stage, staged: stage.staged },
+  };
+}

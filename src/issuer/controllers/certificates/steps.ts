@@ -1,0 +1,178 @@
+// Carries out the plan's next step for a Certificate.
+import { IssuanceError } from '../../../api/problem.ts';
+import { revisionOf } from '../../../api/status.ts';
+import { at } from '../../../base/json.ts';
+import { timestamp } from '../../../base/text.ts';
+import { keyOf } from '../../../kube/names.ts';
+import { endOf, startOf } from '../../lifecycle/chain.ts';
+import { conflict } from '../../lifecycle/claim.ts';
+import { trustGate } from '../../lifecycle/gate.ts';
+import { displacesKey, nextStep, type Step } from '../../lifecycle/plan.ts';
+import { isRight, issuedFor, whyReissue } from '../../lifecycle/reissue.ts';
+import { requestCertificate } from '../../lifecycle/sign.ts';
+import { readStored } from '../../stores/decode-certificate.ts';
+import { changesAnything, changesData, encodeSecret, type SecretWrite } from '../../stores/encode-certificate.ts';
+import type { SecretSnapshot } from '../../stores/secret-store.ts';
+import type { Contents } from '../../stores/store.ts';
+import { type Job, type Rest, tell } from './job.ts';
+import type { Observation } from './observe.ts';
+import { keepPrevious } from './side-secrets.ts';
+
+/** After `again`, all is read anew. */
+export type Progress = 'again' | Rest;
+
+function checkMutable({ secret }: Job, { object }: SecretSnapshot): void {
+  if (at(object, 'immutable') === true)
+    conflict(secret, 'is immutable', 'Choose another spec.secretName, or create it again without "immutable".');
+}
+
+/** Undefined if it may write now. */
+function waitForTurn({ context, memory }: Job): Rest | undefined {
+  const wait = memory.writer.takeTurn();
+  return wait > 0 ? { waitingFor: 'turn', recheckAt: context.clock.now() + wait } : undefined;
+}
+
+function encode(
+  { item, object, context }: Job,
+  observed: Observation,
+  change: Pick<SecretWrite, 'chain' | 'is' | 'next' | 'response'>,
+): Promise<Contents> {
+  return encodeSecret({ ...observed, ...change, name: item.name, revision: revisionOf(object) }, context.clock.now());
+}
+
+/** False, with nothing written, if the Secret has changed since it was read. */
+async function write(job: Job, observed: Observation, wanted: Contents): Promise<boolean> {
+  const { snapshot, stored } = observed;
+  if (changesData(snapshot.contents, wanted)) checkMutable(job, snapshot);
+  if (stored && displacesKey(observed) && !(await keepPrevious(job, stored))) return false;
+  if (!(await job.memory.writer.write(snapshot, wanted, job.context.signal))) return false;
+  job.memory.failure = undefined;
+  job.memory.hasNoNextKey ??= !stored;
+  return true;
+}
+
+/** Keeps the certificate, and brings the rest of the Secret up to date. That is also how a next root is published. */
+async function keep(
+  job: Job,
+  observed: Observation,
+  { served, next, response }: Step & { is: 'keep' },
+): Promise<Progress> {
+  const { context, item, secret, memory } = job;
+  const { snapshot, stored, reissue, stage } = observed;
+  context.keys.forget(keyOf(item));
+  const wanted = await encode(job, observed, { chain: served, is: isRight(reissue) ? 'fit' : 'unfit', next, response });
+  if (!changesAnything(snapshot.contents, wanted)) {
+    memory.writer.foundRight(snapshot);
+    // Only now, so that a crash cannot lose a key whose certificate is published.
+    if (!next && !context.dryRun) await stage.discard();
+    return {};
+  }
+  if (context.dryRun) return { would: `update Secret ${keyOf(secret)}, and keep its certificate` };
+  const wait = waitForTurn(job);
+  if (wait) return wait;
+  if ((await write(job, observed, wanted)) && next && next.sha256 !== stored?.state?.next) {
+    const added = `Added the next root, ${next.subject || next.sha256}, to ca.crt, because ${reissue?.because}.`;
+    tell(job, 'Normal', 'Issuing', `${added} It signs once every target holds it.`);
+  }
+  return 'again';
+}
+
+/** Gets a key and a certificate for it, and stages the two. */
+async function sign(
+  job: Job,
+  observed: Observation,
+  { key: reused, requestId }: Step & { is: 'sign' },
+): Promise<Progress> {
+  const { context, item, spec } = job;
+  const { clock, client, keys, signal } = context;
+  const { signer, snapshot, stage } = observed;
+  checkMutable(job, snapshot);
+  const key = reused ?? (await keys.get(keyOf(item), spec.key));
+  if (!key) return { waitingFor: 'key' };
+  // Even a second ahead of the API server's clock, its calls would fail for that second.
+  const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
+  const answer = await requestCertificate(signer, { spec, key, notBefore }, clock, signal);
+  if (answer.is === 'failed') return { problem: answer.problem };
+  if (answer.is === 'pending') return { waitingFor: 'signer', pending: answer.message, recheckAt: answer.recheckAt };
+
+  const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec) };
+  const step = nextStep({ ...observed, staged }, clock.now());
+  if (step.is === 'sign') throw wouldBeReplaced('it is not under the chain of its issuer');
+  const mustOutliveUs = step.is !== 'promote' && !signer.ca;
+  if (!(await stage.save(staged, mustOutliveUs))) return 'again';
+  keys.forget(keyOf(item));
+  return takeStep(job, observed, step);
+}
+
+/** Waits until every target holds the next root. */
+async function gate(job: Job, observed: Observation, step: Step & { is: 'gate' }): Promise<Progress> {
+  const { context, item, spec, memory } = job;
+  const { sha256, subject } = step.gate.ca;
+  const now = context.clock.now();
+  const view = context.trust.viewOf(
+    { namespace: item.namespace, secret: spec.secretName, certificate: item.name },
+    context.get,
+  );
+  if (memory.gate?.ca !== sha256) memory.gate = { ca: sha256, publishedAt: now };
+  const { publishedAt, proof } = memory.gate;
+  // The self-signed certificates of many operators have no subject.
+  const ca = { sha256, subject: subject || `with SHA-256 ${sha256.slice(0, 16)}` };
+  const verdict = trustGate({ ...step.gate, ca, publishedAt, proof, view }, now);
+  if (verdict.is === 'open') return takeStep(job, observed, { ...step.then, warning: verdict.warning });
+  memory.gate.proof = verdict.proof;
+  const kept = await keep(job, observed, step.meanwhile);
+  return kept === 'again' ? kept : { problem: verdict.problem, waitingFor: 'trust', recheckAt: verdict.until, ...kept };
+}
+
+function wouldBeReplaced(because: string): IssuanceError {
+  const fix = "It must not share both key and subject with its CA, and its CA's chain must not be too long.";
+  return new IssuanceError('InvalidSpec', `A new certificate would be replaced at once, because ${because}. ${fix}`);
+}
+
+/** Puts the staged certificate into the Secret that Pods mount. */
+async function promote(
+  job: Job,
+  observed: Observation,
+  { staged, warning }: Step & { is: 'promote' },
+): Promise<Progress> {
+  const { spec, object, secret, memory } = job;
+  const { stored, reissue } = observed;
+  const { chain, requestId } = staged;
+  const wait = waitForTurn(job);
+  if (wait) return wait;
+  const response = requestId ? { id: requestId, ca: chain.root.sha256 } : undefined;
+  const wanted = await encode(job, observed, { chain, is: 'new', response });
+  const after = {
+    files: { ...stored?.files, ...wanted.files },
+    annotations: { ...stored?.annotations, ...wanted.annotations },
+  };
+  const again = whyReissue({ ...observed, stored: readStored(after, startOf(chain)) }, startOf(chain));
+  if (again) throw wouldBeReplaced(again.because);
+  if (!(await write(job, observed, wanted))) return 'again';
+  memory.staged = memory.gate = undefined;
+
+  if (warning) tell(job, 'Warning', warning.reason, warning.message);
+  const cut =
+    endOf(chain) < chain.leaf.notAfter ? ' That is when its CA ends; it is reissued when that is renewed.' : '';
+  tell(
+    job,
+    'Normal',
+    'Issued',
+    `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${cut}`,
+  );
+  if (spec.profile.isCa && !stored?.served && (revisionOf(object) > 0 || stored?.state)) {
+    const message =
+      `This CA had to be made anew, because ${reissue?.because}. Whoever trusts only the old one will refuse what ` +
+      `the new one signs. To go back, restore Secret ${keyOf(secret)} from a backup, in place of this one.`;
+    tell(job, 'Warning', 'CARecreated', message);
+  }
+  return 'again';
+}
+
+export async function takeStep(job: Job, observed: Observation, step: Step): Promise<Progress> {
+  if (step.is === 'keep') return keep(job, observed, step);
+  if (step.is === 'gate') return gate(job, observed, step);
+  if (job.context.dryRun)
+    return { would: `issue a certificate in Secret ${keyOf(job.secret)}, because ${observed.reissue?.because}` };
+  return step.is === 'sign' ? sign(job, observed, step) : promote(job, observed, step);
+}

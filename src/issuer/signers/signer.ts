@@ -1,0 +1,72 @@
+// What the lifecycle needs of a type of issuer. To add one, write a `SignerType` in a file here, and list it in `types.ts`.
+import type { RenewalPolicy } from '../../api/certificate-spec.ts';
+import type { SpecFields } from '../../api/fields.ts';
+import type { IssuanceProblem } from '../../api/problem.ts';
+import type { NamespacedName } from '../../kube/names.ts';
+import type { Certificate } from '../../pki/certificate.ts';
+import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import type { Profile, Validity } from '../../pki/sign.ts';
+import type { IssuedChain } from '../lifecycle/chain.ts';
+import type { Contents } from '../stores/store.ts';
+
+export interface SigningRequest {
+  /** A SubjectPublicKeyInfo, in DER. It stays the same while the answer is `pending` or `failed`. */
+  publicKey: Buffer;
+  profile: Profile;
+  validity: Validity;
+  /** Makes the certificate in this process: under a CA whose key we hold, or with none by the request's own key. */
+  signHere(ca?: CertificateAndKey): Certificate;
+}
+
+export type SignerAnswer =
+  /** It is asked again at `recheckAt`, and whenever anything that it read changes. */
+  | { is: 'pending'; message: string; recheckAt?: number }
+  /** With a `fault`, it is asked again with backoff. */
+  | { is: 'failed'; problem: IssuanceProblem }
+  /** `cas` lead from the certificate up to its root. The lifecycle verifies them, and has a new root trusted first. */
+  | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[] };
+
+export interface Signer {
+  sign(request: SigningRequest, signal: AbortSignal): SignerAnswer | Promise<SignerAnswer>;
+  /** Whether it would sign under this chain now. Absent if it cannot tell, so that only time brings a renewal. */
+  isCurrent?(chain: IssuedChain): boolean;
+  /** Each certificate is a root of its own, so `cainjector rotate` can ask for a new one. */
+  makesRoots?: boolean;
+  /** Present if we hold its CA. Then asking again is free and gives the same root, so a staged key is not stored. */
+  ca?: HeldCa;
+}
+
+export interface HeldCa extends Lineage {
+  chain: IssuedChain;
+  /** Its root, and the earlier ones that its Secret still has. */
+  roots: readonly Certificate[];
+  /** The CAs in its Secret that are only on other paths than `chain`. */
+  leftOut: readonly Certificate[];
+}
+
+/** The Certificates above an issuer. */
+export interface Lineage {
+  /** The one that issues its Secret, and the policy of each from there upwards. */
+  issuedBy?: NamespacedName;
+  renewedBy: readonly RenewalPolicy[];
+  /** Those of the Secret at the top, where `cainjector rotate` makes its request. */
+  rootAnnotations: Contents['annotations'];
+}
+
+/** What a signer may read. Whoever it signs for is reconciled again when that changes. */
+export interface SignerAccess {
+  now: number;
+  /** The issuer's own, or for a ClusterIssuer `--cluster-resource-namespace`. */
+  namespace: string;
+  isClusterIssuer: boolean;
+  /** For a problem about a missing object, which is expected while the issuer is new. */
+  whileArriving: Pick<IssuanceProblem, 'expected' | 'recheckAt'>;
+  readSecret(name: string): Promise<Contents | undefined>;
+  readLineage(): Promise<Lineage>;
+}
+
+/** Throws an IssuanceError while the issuer is not ready. */
+export type OpenSigner = (access: SignerAccess) => Signer | Promise<Signer>;
+
+/** Reads its own section of an issuer's spec. */
+export type SignerType = (fields: SpecFields) => OpenSigner;
