@@ -5,6 +5,7 @@ import { DISTRUST } from '../base/annotations.ts';
 import { type Clock, SECOND } from '../base/clock.ts';
 import { timestamp } from '../base/text.ts';
 import type { Served } from '../diagnose/served.ts';
+import { readPause } from '../diagnose/standby.ts';
 import type { Settings } from '../injector/settings.ts';
 import { listTargets } from '../injector/snapshot.ts';
 import type { Target } from '../injector/targets/target.ts';
@@ -13,7 +14,9 @@ import { Rotator } from '../issuer/dedicated-ca/rotator.ts';
 import { COMMAND } from '../issuer/stores/format.ts';
 import {
   hasNewerRequest,
+  needsNewCa,
   readRequest,
+  readResponse,
   ROTATION_REQUEST,
   type RotationRequest,
 } from '../issuer/stores/rotation-request.ts';
@@ -23,7 +26,7 @@ import { chainsTo, type Issued, issuedIn, type Observation, stillHeld, targetsOf
 import { missing, neededToRotate, neededToVerify } from './permissions.ts';
 import { nextDistrust, nextRequest, type RequestDecision, type RotationMemory } from './request.ts';
 import { droppingStep, isPassed, type RotationStep, servingStep, stepsUntilSigned } from './steps.ts';
-import { readSecret, type RotationSubject, secretNameOf, whyStandingBy } from './subject.ts';
+import { readSecret, type RotationSubject, secretNameOf } from './subject.ts';
 
 export interface RotationContext extends ClusterAccess {
   subject: RotationSubject;
@@ -110,15 +113,28 @@ export class Rotation {
   }
 
   /**
+   * For a command that gives up. A Certificate's issuer may be standing by for a reason that only it can see, so a request
+   * that it has not answered is taken back. True if it was.
+   */
+  async withdraw(signal: AbortSignal): Promise<boolean> {
+    const { subject } = this.context;
+    if (subject.kind !== 'Certificate') return false;
+    const snapshot = await readSecret(this.context, subject.root, signal);
+    const annotations = snapshot.contents?.annotations;
+    if (!needsNewCa(readRequest(annotations), readResponse(annotations))) return false;
+    return snapshot.replace({ files: {}, annotations: { [ROTATION_REQUEST]: undefined } }, signal);
+  }
+
+  /**
    * Throws if cert-manager has the Certificate. It would never answer, and a request that stayed would replace the CA at
    * some later takeover, when nobody expects it.
    */
   async #refuseBesideCertManager(): Promise<void> {
     const { subject, leaseNamespace } = this.context;
-    const why = await whyStandingBy(subject, this.context, leaseNamespace);
-    if (why === undefined) return;
+    const pause = subject.kind === 'Certificate' && (await readPause(this.context, leaseNamespace));
+    if (!pause) return;
     await this.#removeRequest(() => true);
-    const message = `${subject.what} cannot be rotated from here. ${why} Use "cmctl renew" instead.`;
+    const message = `${subject.what} cannot be rotated from here. ${pause.message} Use "cmctl renew" instead.`;
     throw new PermanentError('NotOwned', message);
   }
 

@@ -28,7 +28,8 @@ export interface RotationStep {
 
 const WHO_ANSWERS: Record<RotationSubject['kind'], string> = {
   Service: 'If this lasts, see that the controller runs with --enable-issuer, and is of this release or later.',
-  Certificate: 'If this lasts, see that the controller runs with --enable-certificate-issuer.',
+  Certificate:
+    'If this lasts, see that the controller runs with --enable-certificate-issuer. Its log says if it stands by for cert-manager.',
   Secret: '',
 };
 const WHY_NOT_INJECTED = 'If this lasts, "cainjector status" says why.';

@@ -2,11 +2,9 @@
 import { type CertificateObject, readCertificate } from '../api/certificate.ts';
 import { type IssuerKind, issuerNameOf, readIssuer, RESOURCES } from '../api/issuer.ts';
 import { CERTIFICATE_NAME } from '../base/annotations.ts';
-import type { Clock } from '../base/clock.ts';
 import { quote } from '../base/text.ts';
 import type { IssuedKind } from '../diagnose/inputs/inputs.ts';
 import { writersOf } from '../diagnose/issuance.ts';
-import { pauseShownBy, readPause } from '../diagnose/standby.ts';
 import type { IssuedSecret } from '../injector/target-index.ts';
 import { ownerFor, SERVING_SECRET, toService } from '../issuer/controllers/services/service.ts';
 import { STATE } from '../issuer/stores/decode-certificate.ts';
@@ -152,20 +150,6 @@ async function forCertificate(
   const { [STATE]: state, [CERTIFICATE_NAME]: owner } = contents.annotations;
   if (!issuer.isSelfSigned || state === undefined || owner !== name.name) throw new Error(notOurs);
   return { root, below: certificate.isCa ? await secretsBelow(context, tree, root, contents) : [] };
-}
-
-/** Why the built-in issuer leaves the subject's Certificate to cert-manager, if it does. */
-export async function whyStandingBy(
-  { root: { namespace, certificate: name } }: RotationSubject,
-  context: SubjectContext & { clock: Clock },
-  leaseNamespace: string,
-): Promise<string | undefined> {
-  if (!name) return undefined;
-  const [pause, certificate] = await Promise.all([
-    readPause(context, leaseNamespace),
-    mustGet(context, 'Certificate', { namespace, name }),
-  ]);
-  return (pause ?? pauseShownBy(certificate, context.clock.now()))?.message;
 }
 
 export async function findSubject(

@@ -83,6 +83,15 @@ test('rotate takes its request back when cert-manager arrives before the answer'
   expect(await requestOn(certificate)).toBeUndefined();
 });
 
+test('rotate takes back a request that nobody has answered when it gives up', async () => {
+  const certificate = await tenant.certificate('web');
+  expect((await cluster.run([ON, '--once', `--namespace=${tenant.name}`])).code).toBe(0);
+  const rotate = cluster.spawn(['rotate', 'certificate/web', `--namespace=${tenant.name}`]);
+  await rotate.waitFor(() => requestOn(certificate));
+  expect(await rotate.stop()).toMatchObject({ code: 1, stderr: expect.stringContaining('taken back') });
+  expect(await requestOn(certificate)).toBeUndefined();
+});
+
 test("a status that it writes stops us in that namespace, and a ClusterIssuer's stops us everywhere", async () => {
   const controller = await cluster.startController([ON]);
   const theirs = await tenant.certificate('theirs', { literalSubject: 'CN=a' });
@@ -118,6 +127,8 @@ test('nothing that a tenant can make stops us', async () => {
   await cluster.api.patch(certificate, { spec: { dnsNames: ['other.example'] } }, { fieldManager: TRIGGER });
   await tenant.reissued(certificate, before);
   expect(await pausedFor(controller)).toEqual([]);
+  await cluster.api.patch(certificate, { metadata: { managedFields } });
+  expect((await cluster.run(['status', 'certificate', `--namespace=${tenant.name}`])).stderr).toBe('');
 });
 
 test('the status that it left stays, but for an Issuing that we have carried out', async () => {

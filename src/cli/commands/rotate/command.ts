@@ -21,6 +21,7 @@ import { parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './fla
 import { Progress } from './progress.ts';
 
 const MIN_PAUSE = SECOND / 2;
+const WITHDRAWAL = 2 * SECOND;
 
 /** Finds what is to be rotated, and throws unless the caller may do all of it. It changes nothing. */
 async function prepare(
@@ -29,6 +30,7 @@ async function prepare(
   { env, clock: localClock }: Invocation,
   progress: Progress,
   signal: AbortSignal,
+  closed: AbortSignal,
 ): Promise<Rotation> {
   const { force, dial, 'drop-old-ca': dropOld, 'extra-target': extra } = values;
   const targetFlags = { 'extra-target': extra, 'enable-configmaps-injectable': values['enable-configmaps-injectable'] };
@@ -37,7 +39,7 @@ async function prepare(
   const client = await Client.open(config, {
     clock: localClock,
     log: silentLog,
-    stop: signal,
+    stop: closed,
     fieldManager: 'cainjector-rotate',
   });
   const cluster = { client, listerWatcher: listOnce(client) };
@@ -106,16 +108,23 @@ export const run: Command = async (invocation) => {
   }
   const values = withDefaults(ROTATE_FLAGS, given);
   const operand = parseOperand(operands);
-  const running = sharedController();
+  const [running, connection] = [sharedController(), sharedController()];
   const timeout = `--timeout=${formatDuration(values.timeout)}`;
   onAbort(
     running.signal,
     clock.after(values.timeout, () => running.abort(new Error(`no full answer within ${timeout}.`))),
   );
   onAbort(invocation.signal, () => running.abort(new Error('interrupted.')));
+  // The connection outlasts the run by a moment, to take a request back.
+  onAbort(running.signal, () =>
+    onAbort(
+      connection.signal,
+      clock.after(WITHDRAWAL, () => connection.abort()),
+    ),
+  );
   const progress = new Progress(invocation);
   try {
-    const rotation = await prepare(operand, values, invocation, progress, running.signal);
+    const rotation = await prepare(operand, values, invocation, progress, running.signal, connection.signal);
     const { done, error } = await follow(rotation, progress, values, clock, running.signal);
     if (done) {
       const kept = values['drop-old-ca'] ? '' : ' The old CA stays trusted until it expires; --drop-old-ca ends that.';
@@ -126,16 +135,20 @@ export const run: Command = async (invocation) => {
     }
     progress.erase();
     const { goal = 'the API server', obstacles = [], advice } = progress.waitingFor ?? {};
+    const withdrawn = await rotation.withdraw(connection.signal).catch(() => false);
     const lines = [
       `${invocation.signal.aborted ? 'Interrupted' : `Reached ${timeout}`} while waiting for ${goal}:`,
       ...[...obstacles, ...(error ? [error] : [])].map((obstacle) => `  ${obstacle}`),
       ...(advice ? [advice] : []),
-      'Run the same command again to carry on with this rotation.',
+      withdrawn
+        ? 'Nothing was changed, and the request is taken back.'
+        : 'Run the same command again to carry on with this rotation.',
     ];
     stderr.write(lines.map((line) => `${printable(line)}\n`).join(''));
     return 1;
   } finally {
     progress.erase();
+    connection.abort();
     running.abort();
   }
 };
