@@ -9,7 +9,6 @@ import { isMailbox, isUri } from '../pki/parse/general-names.ts';
 import type { Hash, Profile, SubjectName } from '../pki/sign.ts';
 import { type IssuerRef, issuerRefOf } from './certificate.ts';
 import { invalid, readSpec, type ReadSpec, SpecFields, unsupported } from './fields.ts';
-import { checked } from './problem.ts';
 import { CERT_SIGN, USAGES } from './usages.ts';
 
 export interface KeySpec {
@@ -42,6 +41,9 @@ export interface CertificateSpec {
 
 export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage'>;
 
+/** The keys of its Secret that a spec can ask for. */
+export const KEYSTORES = ['keystore.p12', 'truststore.p12'];
+export const OPTIONAL_FILES = ['key.der', 'tls-combined.pem', ...KEYSTORES];
 export const MAX_PASSWORD = 1024;
 const MAX_COMMON_NAME = 64;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
@@ -197,14 +199,12 @@ function readPkcs12(spec: SpecFields): Pkcs12Spec | undefined {
   if (password !== undefined) return { profile, password };
   const key = reference.required('key');
   if (!isDataKey(key)) invalid(`${reference.path}.key is ${quote(key)}, which no Secret can have. Correct it.`);
-  return { profile, password: { name: reference.secretName('name'), key } };
-}
-
-/** What is invalid counts as unset. */
-export function renewalPolicyOf(spec: unknown): RenewalPolicy {
-  const { renewBefore, renewBeforePercentage } =
-    checked(() => readLifetime(new SpecFields(spec, 'spec', []))).value ?? {};
-  return { renewBefore, renewBeforePercentage };
+  const name = reference.secretName('name');
+  if (name === spec.string('secretName') && [...OPTIONAL_FILES, 'tls.crt', 'tls.key', 'ca.crt'].includes(key))
+    invalid(
+      `${reference.path} names ${quote(key)} of the Certificate's own Secret, which is rewritten. Use another key.`,
+    );
+  return { profile, password: { name, key } };
 }
 
 /** For a Certificate that is not `isExternal`. */

@@ -36,7 +36,7 @@ export interface IssuanceProblem {
 
 /** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
 export interface IssuanceWarning {
-  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted';
+  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted' | 'RefusedByGo';
   message: string;
 }
 

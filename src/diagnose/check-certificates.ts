@@ -9,7 +9,7 @@ import { type Code, excerpt, ignoredBy } from './finding.ts';
 import { reportedHealth } from './health.ts';
 import { notChecked } from './injection/status.ts';
 import type { ReportedFinding } from './report.ts';
-import { pauseShownBy, readPause } from './standby.ts';
+import { readPause } from './standby.ts';
 import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.ts';
 
 function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[] {
@@ -36,20 +36,17 @@ async function checkKind(
   context: CheckContext,
   leaseNamespace: string,
 ): Promise<ReportedFinding[]> {
-  const { clock, signal } = context;
+  const { signal } = context;
   const resource = RESOURCES[kind];
   if (!(await discover(client, resource, signal).catch(() => undefined))) return [];
-  const objects = await lookUpInScope(context, kind, (object) => ({
-    findings: findingsOf(kind, object),
-    pause: pauseShownBy(object, clock.now()),
-  }));
+  const objects = await lookUpInScope(context, kind, (object) => findingsOf(kind, object));
   // An empty name would fail `--strict`, for callers who may read all that a call depends on.
   const note = (code: Code, message: string): ReportedFinding => ({ severity: 'info', code, kind, name: '*', message });
   if (objects instanceof Error) return [note('NotChecked', notChecked('This kind was', objects, 'list', resource))];
-  const findings = objects.flatMap((each) => each.findings);
-  if (kind !== 'Certificate' || objects.length === 0) return findings;
-  const pause = (await readPause(context, leaseNamespace)) ?? objects.find((each) => each.pause)?.pause;
-  if (!pause) return findings;
+  const pause = kind === 'Certificate' && objects.length > 0 && (await readPause(context, leaseNamespace));
+  if (!pause) return objects.flat();
+  // That condition is ours, and nobody keeps it up to date meanwhile.
+  const findings = objects.flat().filter(({ code }) => code !== 'NotPermitted');
   return [...findings, note('StandingBy', `The built-in issuer, where it is on, stands by: ${pause.message}`)];
 }
 

@@ -5,16 +5,14 @@ import {
   LEASE_NAME,
   type Pause,
   pauseForLease,
-  pauseForStatus,
   pauseForWebhook,
   renewTimeOf,
-  statusWrittenAt,
 } from '../api/cert-manager.ts';
 import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../injector/targets/kinds.ts';
 import { type KubeObject, LEASES } from '../kube/resource.ts';
 import { type CheckContext, lookUp } from './context.ts';
 
-/** For the whole cluster. What the caller may not read shows nothing. */
+/** What the caller may not read shows nothing. Nor does `managedFields`, which whoever may edit an object can make up. */
 export async function readPause(
   context: Pick<CheckContext, 'listerWatcher' | 'signal' | 'clock'>,
   leaseNamespace: string,
@@ -30,9 +28,4 @@ export async function readPause(
     ),
   ]);
   return found.flatMap((pauses) => (pauses instanceof Error ? [] : pauses))[0];
-}
-
-/** For the namespace of a Certificate whose status cert-manager has just written. */
-export function pauseShownBy(certificate: KubeObject, now: number): Pause | undefined {
-  return now < statusWrittenAt(certificate) + GRACE ? pauseForStatus(certificate.metadata.namespace) : undefined;
 }

@@ -15,7 +15,7 @@ import { firstToExpire } from '../checks/expiry.ts';
 import { lookUpInScope } from '../context.ts';
 import { faultOf, reportedHealth, type SecretFault } from '../health.ts';
 import { notChecked } from '../injection/status.ts';
-import { pauseShownBy, readPause } from '../standby.ts';
+import { readPause } from '../standby.ts';
 import { CONCURRENT_READS, emptyRow, unlistedRow } from './issued-row.ts';
 import type { Row, StatusContext } from './row.ts';
 
@@ -26,7 +26,7 @@ interface CertificateRow extends Row {
   secret?: NamespacedName;
 }
 
-function fromStatus(object: KubeObject, now: number): CertificateRow {
+function fromStatus(object: KubeObject): CertificateRow {
   const { namespace, name, secret } = readCertificate(object);
   const { ready, heldUp, permitted } = reportedHealth(object, 'current spec');
   const cause = ready?.status ? (heldUp ?? permitted) : ready;
@@ -37,7 +37,6 @@ function fromStatus(object: KubeObject, now: number): CertificateRow {
     reason: cause?.reason || (ready?.status ? '' : 'Pending'),
     message: ready ? (cause?.message ?? '') : UNSEEN,
     serving: { notAfter: statusTime(object, 'notAfter'), renewalTime: statusTime(object, 'renewalTime') },
-    standby: pauseShownBy(object, now),
   };
 }
 
@@ -67,7 +66,7 @@ function withSecret(row: Row, secret: string, contents: Contents | undefined, no
 
 export async function certificateRows(context: StatusContext): Promise<Row[]> {
   const { selection, leaseNamespace, clock, signal } = context;
-  const rows = await lookUpInScope(context, 'Certificate', (object) => fromStatus(object, clock.now()), selection);
+  const rows = await lookUpInScope(context, 'Certificate', fromStatus, selection);
   // Without the CRD there are none.
   if (rows instanceof Error) return hasStatus(rows, 404) ? [] : [unlistedRow('Certificate', rows)];
   const pause = rows.length > 0 ? await readPause(context, leaseNamespace) : undefined;
@@ -81,5 +80,5 @@ export async function certificateRows(context: StatusContext): Promise<Row[]> {
     }
   };
   const reads = new PQueue({ concurrency: CONCURRENT_READS });
-  return Promise.all(rows.map((row) => reads.add(() => complete({ ...row, standby: pause ?? row.standby }))));
+  return Promise.all(rows.map((row) => reads.add(() => complete({ ...row, standby: pause }))));
 }

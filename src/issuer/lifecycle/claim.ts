@@ -58,7 +58,7 @@ export function hasKey(contents: Contents | undefined): boolean {
 }
 
 /** Under whatever name, and whether or not Go could use it. */
-function holdsCaKey(contents: Contents): boolean {
+export function holdsCaKey(contents: Contents): boolean {
   const casIn = (file: Buffer | undefined): Buffer[] =>
     readField(file ?? Buffer.of())
       .certificates.map(x509Of)
@@ -100,7 +100,8 @@ function originOf({ name, isCa, stored, fits }: ClaimFacts): KeyOrigin {
   if (!stored || fits) return 'own';
   const { files, annotations, state, served } = stored;
   const holder = annotations[CERTIFICATE_NAME];
-  if (state?.foreignKey || (holder !== undefined && holder !== name)) return 'foreign';
+  if (state?.foreignKey || [holder, state?.certificate].some((each) => each !== undefined && each !== name))
+    return 'foreign';
   // Both we and cert-manager leave more than the name, which a user may have set to hand the Secret over.
   if (holder === undefined || (!state && !stored.issuerRef)) return files['tls.crt']?.length ? 'foreign' : 'given';
   if (!served) return 'own';

@@ -1,12 +1,13 @@
 // When a certificate will really be replaced, and when to warn that a CA above it will not be. Pure.
+import type { RenewalPolicy } from '../../api/certificate-spec.ts';
+import type { IssuanceWarning } from '../../api/problem.ts';
 import { DAY } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { nameIn } from '../../pki/verify/errors.ts';
+import type { Lineage } from '../signers/signer.ts';
 import { casOf, type IssuedChain } from './chain.ts';
-import type { IssuanceWarning } from '../../api/problem.ts';
 import { renewalTime } from './reissue.ts';
-import type { RenewalPolicy } from '../../api/certificate-spec.ts';
 
 const MAX_NOTICE = 30 * DAY;
 
@@ -14,7 +15,7 @@ const MAX_NOTICE = 30 * DAY;
  * `above` has the policies of the Certificates that renew its CAs, from its signer upwards. It follows each of those.
  * A CA that nothing renews cuts its life short, so it is due that much sooner.
  */
-export function nextRenewal(policy: RenewalPolicy, chain: IssuedChain, above: readonly RenewalPolicy[]): number {
+export function nextRenewal(policy: RenewalPolicy, chain: IssuedChain, above: Lineage['renewedBy']): number {
   const { notBefore, notAfter } = chain.leaf;
   const ofCas = casOf(chain).map((ca, index) => {
     const own = above[index];
@@ -25,15 +26,16 @@ export function nextRenewal(policy: RenewalPolicy, chain: IssuedChain, above: re
 }
 
 /**
- * For the first to end of some CAs that nothing renews. It is due in the last third of that CA's life, or at once if a
+ * For the first to end of the CAs that nothing renews. It is due in the last third of that CA's life, or at once if a
  * certificate is meant to last beyond it, until `neededUntil`. In either case it comes at most 30 days ahead.
  */
 export function caExpiry(
   cas: readonly Certificate[],
+  above: Lineage['renewedBy'],
   neededUntil: number,
   now: number,
 ): { warning?: IssuanceWarning; recheckAt?: number } {
-  const [ca] = cas.toSorted((one, other) => one.notAfter - other.notAfter);
+  const [ca] = cas.filter((_, index) => !above[index]).sort((one, other) => one.notAfter - other.notAfter);
   if (!ca) return {};
   const from = Math.max(ca.notAfter - MAX_NOTICE, ca.notAfter < neededUntil ? -Infinity : renewalTime({}, ca));
   if (now < from) return { recheckAt: from };

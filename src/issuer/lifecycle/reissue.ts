@@ -12,7 +12,7 @@ import { needsNewCa, readRequest, readResponse } from '../stores/rotation-reques
 import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { profileOf } from './profile.ts';
-import { whyUnverifiable } from './verify.ts';
+import { isBeyondGo, whyUnverifiable } from './verify.ts';
 
 export interface ReissueFacts {
   spec: CertificateSpec;
@@ -130,7 +130,7 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
     return { reason: 'Expired', because: `the certificate or its CA expired at ${timestamp(endOf(served))}` };
   if (isPremature(served, now))
     return { reason: 'Expired', because: `the certificate is not valid before ${timestamp(startOf(served))}` };
-  if (whyUnverifiable(served.leaf, casOf(served)))
+  if (whyUnverifiable(served.leaf, casOf(served)) && !isBeyondGo(casOf(served)))
     return { reason: 'InvalidKeyPair', because: 'the certificate does not verify under its CA' };
 
   const fromSigner = signer?.isCurrent?.(served);

@@ -3,12 +3,17 @@ import { TRUSTED_NAMESPACES } from '../../api/issuer.ts';
 import { quote } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { Profile } from '../../pki/sign.ts';
-import { casOf, type IssuedChain } from './chain.ts';
+import { casOf, type IssuedChain, signed, x509Of } from './chain.ts';
 import { profileOf } from './profile.ts';
 import { whyUnverifiable } from './verify.ts';
 
 /** Gives the label before `.svc`, which is the namespace, or a wildcard. */
 const SERVICE_NAME = /([^.]*)\.svc(?:\.cluster\.local)?\.?$/;
+
+/** Whether a certificate in a bundle makes one of these CAs trusted: it has that CA's key, or has signed it. */
+export function vouchesFor(held: Certificate, cas: readonly Certificate[]): boolean {
+  return cas.some((ca) => x509Of(ca).publicKey.der.equals(x509Of(held).publicKey.der) || signed(held, ca));
+}
 
 /** The parts of a profile with which a namespace could pose as another's Service. */
 export function privilegesOf({ isCa, dnsNames, subject }: Profile, namespace: string): string[] {

@@ -10,7 +10,7 @@ import { signCertificate } from '../../pki/sign.ts';
 import type { Signer, SignerAnswer } from '../signers/signer.ts';
 import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed } from './chain.ts';
 import { mismatches, validityFor } from './reissue.ts';
-import { whyUnverifiable } from './verify.ts';
+import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
 
 /** Undefined if the certificate is for another key. */
 function chainOf({ certificate, cas }: SignerAnswer & { is: 'signed' }, key: string): IssuedChain | undefined {
@@ -18,28 +18,45 @@ function chainOf({ certificate, cas }: SignerAnswer & { is: 'signed' }, key: str
   return leaf && { leaf, intermediates: cas.filter((ca) => !signed(ca, ca)), root: cas.at(-1) ?? leaf };
 }
 
-function whyRefuse(chain: IssuedChain, spec: CertificateSpec, now: number): IssuanceProblem | undefined {
+export interface SigningOrder {
+  spec: CertificateSpec;
+  /** A private key in PEM, which the signer does not get to see. */
+  key: string;
+  notBefore: number;
+  /** What is served, if this is a mere renewal of it. */
+  renews?: IssuedChain;
+}
+
+/** It completes a sentence whose subject is the certificate. */
+function flawOf(chain: IssuedChain, { spec, renews }: SigningOrder, now: number): string | undefined {
+  const [cas, before] = [casOf(chain), renews && casOf(renews)];
+  // What has never worked for Go has other clients, who still need it renewed.
+  const unverifiable = before && isBeyondGo(before) && isBeyondGo(cas) ? undefined : whyUnverifiable(chain.leaf, cas);
+  if (unverifiable) return `would not verify: it ${unverifiable}`;
+  const lost = before && spec.profile.extendedKeyUsages.length === 0 && usageLost(before, cas);
+  if (lost)
+    return `would no longer be good for "${lost}", which its new CA rules out. If that is meant, list what it needs in spec.usages.`;
+  const fields = mismatches(spec, chain.leaf, false);
+  if (fields.length > 0) return `would not match ${fields.join(', ')}. See what its issuer allows.`;
+  return isUsable(chain, now) ? undefined : "would not be valid now. Check its issuer's clock.";
+}
+
+function whyRefuse(chain: IssuedChain, order: SigningOrder, now: number): IssuanceProblem | undefined {
   if (chain.leaf.pem.length > MAX_CERTIFICATE_BYTES) {
     const message = `The certificate would be larger than ${MAX_CERTIFICATE_BYTES / 1024} KiB. Give it fewer names.`;
     return { reason: 'LimitExceeded', message };
   }
-  const fields = mismatches(spec, chain.leaf, false);
-  const why =
-    whyUnverifiable(chain.leaf, casOf(chain)) ??
-    (fields.length > 0 ? `does not match ${fields.join(', ')}. See what its issuer allows.` : undefined) ??
-    (isUsable(chain, now) ? undefined : "is not valid now. Check its issuer's clock.");
-  return why === undefined
-    ? undefined
-    : { reason: 'CannotSign', message: `No client would accept the certificate, since it ${why}` };
+  const flaw = flawOf(chain, order, now);
+  return flaw === undefined ? undefined : { reason: 'CannotSign', message: `The certificate ${flaw}` };
 }
 
-/** `key` is a private key in PEM, which the signer does not get to see. */
 export async function requestCertificate(
   signer: Signer,
-  { spec, key, notBefore }: { spec: CertificateSpec; key: string; notBefore: number },
+  order: SigningOrder,
   clock: Clock,
   signal: AbortSignal,
 ): Promise<Exclude<SignerAnswer, { is: 'signed' }> | { is: 'signed'; chain: IssuedChain }> {
+  const { spec, key, notBefore } = order;
   const { profile } = spec;
   const validity = validityFor(spec, notBefore);
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
@@ -52,6 +69,6 @@ export async function requestCertificate(
       is: 'failed',
       problem: { reason: 'CannotSign', message: 'Its issuer has answered with a certificate for another key.' },
     };
-  const problem = whyRefuse(chain, spec, clock.now());
+  const problem = whyRefuse(chain, order, clock.now());
   return problem ? { is: 'failed', problem } : { is: 'signed', chain };
 }

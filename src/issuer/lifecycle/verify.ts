@@ -1,9 +1,9 @@
 // Would a client accept this chain? It is the API server's verifier, for the usages that the certificate itself names.
+import { ANY_USAGE, usageName, USAGES } from '../../api/usages.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { X509 } from '../../pki/parse/x509.ts';
 import { nameIn, untrusted, type VerifyError } from '../../pki/verify/errors.ts';
 import { findPaths, parse } from '../../pki/verify/paths.ts';
-import { ANY_USAGE, usageName } from '../../api/usages.ts';
 
 /** A CA's extended key usage limits all that it signs. A certificate that names none asks for nothing in particular. */
 function usageCheckFor({ extendedKeyUsage: asked }: X509): (ca: X509) => VerifyError | undefined {
@@ -37,4 +37,18 @@ export function whyUnverifiable(certificate: Certificate, cas: readonly Certific
   if (paths.length > 0) return leaf.basicConstraints?.isCa ? pathLengthError(cas) : undefined;
   if (error) return `${error.text} ${error.fix}`;
   return 'has the same key and subject as a CA above it. Give it another commonName.';
+}
+
+/** A CA that Go cannot judge, such as one with a critical directory name constraint. OpenSSL and Java may accept it. */
+export function isBeyondGo(cas: readonly Certificate[]): boolean {
+  return cas.some((ca) => ca.refusedByNewer ?? parse(ca).unhandledCritical);
+}
+
+/** For a certificate that names no extended usage: one that its old CAs allow, and its new ones do not. */
+export function usageLost(before: readonly Certificate[], after: readonly Certificate[]): string | undefined {
+  const allow = (cas: readonly Certificate[], name: string): boolean =>
+    cas
+      .map((ca) => parse(ca).extendedKeyUsage)
+      .every((all) => all.length === 0 || all.includes(ANY_USAGE) || all.includes(String(USAGES.get(name))));
+  return ['server auth', 'client auth'].find((name) => allow(before, name) && !allow(after, name));
 }

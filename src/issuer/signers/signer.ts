@@ -46,9 +46,9 @@ export interface HeldCa extends Lineage {
 
 /** The Certificates above an issuer. */
 export interface Lineage {
-  /** The one that issues its Secret, and the policy of each from there upwards. */
+  /** The one that issues its Secret, and the policy of each from there upwards that we can renew. */
   issuedBy?: NamespacedName;
-  renewedBy: readonly RenewalPolicy[];
+  renewedBy: readonly (RenewalPolicy | undefined)[];
   /** Those of the Secret at the top, where `cainjector rotate` makes its request. */
   rootAnnotations: Contents['annotations'];
 }

@@ -24,12 +24,15 @@ import type { Contents } from './store.ts';
 export const STATE = 'cainjector/certificate-state';
 export const COMMON_NAME = 'cert-manager.io/common-name';
 export const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
+const ISSUED_FOR = 'cainjector/issued-for';
 const ISSUER = 'cert-manager.io/issuer-';
 const VERSION = 1;
 const MAX_NAME = 253;
 
 /** What the Secret's data does not show. It is written together with the data, so a crash cannot part the two. */
 export interface SecretState {
+  /** The Certificate that it was written for. A user who hands the Secret over changes only its other annotation. */
+  certificate?: string;
   revision?: number;
   /** A digest of the spec's fields that are compared exactly only once they change. */
   issuedFor?: string;
@@ -85,6 +88,7 @@ function readState(text: string | undefined): SecretState | undefined {
   if (version !== VERSION) return undefined;
   const strings = (name: string): string[] => listAt(value, name).filter((item) => typeof item === 'string');
   return {
+    certificate: stringAt(value, 'certificate'),
     revision: Number.isSafeInteger(revision) ? Number(revision) : undefined,
     issuedFor: stringAt(value, 'issuedFor'),
     next: stringAt(value, 'next'),
@@ -163,17 +167,18 @@ export function ownerOf({ namespace, name }: NamespacedName): string {
 export function readStaged({ files, annotations }: Contents, now: number): Staged | undefined {
   const leaf = readPair(files['next.crt'], files['next.key']);
   const chain = leaf && choosePath(pathsFrom(leaf, certificatesIn(files['next.crt']).slice(1)), now);
-  return chain && { chain, requestId: readResponse(annotations)?.id, issuerRef: issuerIn(annotations) };
+  const requestId = readResponse(annotations)?.id;
+  return chain && { chain, requestId, issuerRef: issuerIn(annotations), issuedFor: annotations[ISSUED_FOR] };
 }
 
-/** A self-signed certificate shows by itself who issued it. */
-export function encodeStaged({ chain, requestId: id, issuerRef }: Staged, owner: string): Contents {
+/** A self-signed certificate shows by itself who issued it, and has all that was asked for. A CA may grant less. */
+export function encodeStaged({ chain, requestId: id, issuerRef, issuedFor }: Staged, owner: string): Contents {
   const cas = casOf(chain);
   return {
     files: { 'next.crt': Buffer.from(toBundle([chain.leaf, ...cas])), 'next.key': Buffer.from(chain.leaf.key) },
     annotations: {
       ...annotationsOf({ owner, role: 'ca' }),
-      ...(issuerRef && cas.length > 0 && issuerAnnotations(issuerRef)),
+      ...(issuerRef && cas.length > 0 && { ...issuerAnnotations(issuerRef), [ISSUED_FOR]: issuedFor }),
       [ROTATION_RESPONSE]: id && writeResponse({ id, ca: chain.root.sha256 }),
     },
   };

@@ -1,5 +1,6 @@
 // What a Certificate's Secret must hold: cert-manager's keys, annotations and label, and our own state.
 import { createHmac } from 'node:crypto';
+import { KEYSTORES, OPTIONAL_FILES } from '../../api/certificate-spec.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import type { SubjectName } from '../../pki/sign.ts';
@@ -29,9 +30,6 @@ export interface SecretWrite extends ReissueFacts {
 }
 
 type Files = Contents['files'];
-
-const KEYSTORES = ['keystore.p12', 'truststore.p12'];
-const OPTIONAL_FILES = ['key.der', 'tls-combined.pem', ...KEYSTORES];
 
 const SUBJECT_ANNOTATIONS: Record<Exclude<keyof SubjectName, 'commonName' | 'serialNumber'>, string> = {
   organizations: 'cert-manager.io/subject-organizations',
@@ -100,6 +98,7 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
   const state = stored?.state;
   const isNew = write.is === 'new';
   const openRenewal = write.renewRequested === state?.renewed ? undefined : write.renewRequested;
+  const isAdopted = !state || stored.annotations[CERTIFICATE_NAME] !== write.name;
   const roots = rootsFor(stored, chain.root, next, now);
   const pair = isNew
     ? {
@@ -138,6 +137,7 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
       ...(response && { [ROTATION_RESPONSE]: writeResponse(response) }),
       [CERTIFICATE_NAME]: write.name,
       [STATE]: writeState({
+        certificate: isNew || isAdopted || state.certificate ? write.name : undefined,
         revision: isNew ? Math.max(write.revision, state?.revision ?? 0) + 1 : state?.revision,
         issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec),
         next: next?.sha256,

@@ -1,6 +1,7 @@
 // What is signed verifies, and every date is the chain's.
 import { beforeAll, beforeEach, expect, test } from 'vitest';
 import {
+  commonName,
   der,
   type Draft,
   draftCa,
@@ -23,7 +24,7 @@ import {
   secret,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, pair, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const DAY = 86_400;
@@ -157,4 +158,39 @@ test("a leaf's renewalTime is that of its CA's Certificate, when that comes firs
   await eventuallyPasses(isDueBeforeTheEnd(10));
   expect(conditionOf(await cluster.api.get(leaf), 'Issuing')).toBeUndefined();
   expect((await eventsOf(cluster.api, leaf)).filter(({ type }) => type === 'Warning')).toEqual([]);
+});
+
+test('a new CA that rules out a usage which the served certificate has is CannotSign, until the spec lists its usages', async () => {
+  await tenant.ownCa('ca', pair(await makeCa()));
+  const certificate = await tenant.certificate('web', UNDER_CA);
+  const before = await tenant.issued(certificate);
+  const clients = limitedCa('clients', EXTENSIONS.extendedKeyUsage, sequence(oid('1.3.6.1.5.5.7.3.2')));
+  await cluster.api.patch(tenant.secretRef('ca'), {
+    data: secret({ 'tls.crt': pem(clients), 'tls.key': keyIn(clients) }).data,
+  });
+  expect(conditionOf(await tenant.has(certificate, 'CannotSign', 'Issuing'), 'Issuing')?.message).toContain(
+    '"server auth"',
+  );
+  expect(await cluster.api.get(before.object)).toEqual(before.object);
+  await cluster.api.patch(certificate, { spec: { usages: ['client auth'] } });
+  await tenant.reissued(certificate, before);
+});
+
+test('under a CA that only Go cannot judge, what is served is still renewed with a Warning, and nothing new is signed', async () => {
+  const open = draftCa('root');
+  await tenant.ownCa('ca', { 'tls.crt': pem(open), 'tls.key': keyIn(open) });
+  const spec = { ...UNDER_CA, commonName: 'web' };
+  const first = await tenant.certificate('web', spec);
+  const { object } = await tenant.issued(first);
+  await cluster.api.delete(first);
+  const byDirectoryName = sequence(der(0xa0, sequence(der(0xa4, commonName('web')))));
+  const limited = pem(limitedCa('root', EXTENSIONS.nameConstraints, byDirectoryName));
+  await cluster.api.patch(tenant.secretRef('ca'), { data: secret({ 'tls.crt': limited }).data });
+  await cluster.api.patch(object, { data: secret({ 'ca.crt': limited }).data });
+  const certificate = await tenant.certificate('web', spec);
+  const before = await tenant.issued(certificate);
+  await waitForEvent(cluster.api, certificate, 'RefusedByGo');
+  await renew(cluster.api, certificate);
+  await tenant.reissued(certificate, before);
+  await tenant.refused(await tenant.certificate('new', spec), 'CannotSign');
 });

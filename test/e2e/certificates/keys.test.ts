@@ -5,6 +5,7 @@ import {
   CERTIFICATE_NAME,
   eventsOf,
   eventually,
+  fromCertificate,
   type KubeObject,
   makeCa,
   makeLeaf,
@@ -12,6 +13,7 @@ import {
   rule,
   secret,
   TARGET_RULES,
+  validatingWebhook,
   waitForEvent,
 } from '../../../harness/vitest.ts';
 import { ISSUER_RULES, LEASE_RULE, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
@@ -170,4 +172,23 @@ test("under RBAC by names, a takeover goes ahead with a Warning, and an unseen C
   await cluster.api.annotate(stored, { [CERTIFICATE_NAME]: 'web' });
   await tenant.issued(certificate);
   expect(await waitForEvent(cluster.api, certificate, 'TakenOver')).toMatchObject({ type: 'Warning' });
+});
+
+test("a CA that is handed over by the conflict's advice is kept, and a later takeover does not overwrite that copy", async () => {
+  const old = await tenant.ca('web', NEVER);
+  const before = await tenant.issued(old);
+  await cluster.api.delete(old);
+  const heir = await tenant.certificate('heir', { secretName: 'web-tls', isCA: true, commonName: 'heir', ...NEVER });
+  await tenant.refused(heir, 'SecretConflict');
+  await cluster.api.annotate(before.object, { [CERTIFICATE_NAME]: 'heir' });
+  expect((await tenant.issued(heir)).key).not.toBe(before.key);
+  await cluster.api.patch(heir, { spec: { isCA: false } });
+  expect(await tenant.refused(heir, 'SecretConflict')).toContain('displaced before');
+  expect((await previous()).key).toBe(before.key);
+});
+
+test("a CA's Certificate that is restored without its Secret or status is a Warning, by what its leaf's target holds", async () => {
+  const leaf = await tenant.certificate('leaf', { issuerRef: { name: 'ca' } });
+  await cluster.api.create(validatingWebhook({ annotations: fromCertificate(leaf), caBundle: (await makeCa()).cert }));
+  await waitForEvent(cluster.api, await tenant.ca('ca'), 'CARecreated');
 });

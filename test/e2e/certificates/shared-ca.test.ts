@@ -2,6 +2,7 @@
 import { beforeAll, beforeEach, expect, test } from 'vitest';
 import {
   conversionCrd,
+  fromCertificate,
   type KubeObject,
   makeCa,
   makeLeaf,
@@ -9,6 +10,7 @@ import {
   TARGET_KINDS,
   uniqueName,
   validatingWebhook,
+  waitForBundle,
   waitForEvent,
 } from '../../../harness/vitest.ts';
 import { clusterIssuer, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
@@ -116,4 +118,31 @@ test('a Secret that a tenant has made up does not pass for one that it has issue
     await tenant.refused(certificate, 'NotPermitted');
     expect(await cluster.api.get(stored)).toEqual(stored);
   }
+});
+
+test('what it refuses stays refused through a renewal of its CA, and through a swap by hand', async () => {
+  const operator = await Tenant.create(cluster.api);
+  const serving = await operator.certificate('web', { issuerRef });
+  const target = await cluster.api.create(validatingWebhook({ annotations: fromCertificate(serving) }));
+  const first = await operator.issued(serving);
+  await waitForBundle(cluster.api, target, [{ cert: first.ca }]);
+  const certificate = await ask(THEIRS, 'web');
+  await tenant.refused(certificate, 'NotPermitted');
+  await renew(cluster.api, ca);
+  const second = await operator.reissued(serving, first);
+  await cluster.api.delete(ca);
+  const swapped = secret(pair(await makeCa()), system.meta(ca.spec.secretName));
+  await cluster.api.update({ ...swapped, type: 'kubernetes.io/tls' });
+  await operator.reissued(serving, second);
+  await tenant.refused(certificate, 'NotPermitted');
+  expect(await cluster.api.find(tenant.secretRef('web-tls'))).toBeUndefined();
+});
+
+test('an intermediate is guarded although its Secret lacks the root that the webhook trusts', async () => {
+  const root = await makeCa();
+  const name = uniqueName();
+  await cluster.api.create(secret(pair(await makeCa({ issuer: root })), system.meta(name)));
+  await cluster.api.create(clusterIssuer({ ca: { secretName: name } }, name));
+  await cluster.api.create(validatingWebhook({ caBundle: root.cert }));
+  await tenant.refused(await ask({ ...THEIRS, issuerRef: { kind: 'ClusterIssuer', name } }), 'NotPermitted');
 });

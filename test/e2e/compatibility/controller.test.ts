@@ -62,7 +62,7 @@ test('the reasons of Certificates and issuers', async () => {
   const leaf = await ca.issue({ hosts: ['localhost'] });
   const pair = { 'tls.crt': leaf.cert, 'tls.key': leaf.key };
   await inShop('no-ca', pair);
-  await inShop('other-key-tls', pair);
+  await inShop('other-key-tls', { 'tls.key': leaf.key });
   await inShop('taken-tls', pair, { 'cainjector/owner': 'command' });
   const pkcs12 = { create: true, passwordSecretRef: { name: 'absent', key: 'password' } };
   const from = (name: string) => certificate('shop', `from-${name}`, { issuerRef: { name } });

@@ -38,6 +38,7 @@ test.each([
   [{ additionalOutputFormats: [{ type: 'PEM' }] }, 'DER, CombinedPEM'],
   [pkcs12({}), 'either password or passwordSecretRef'],
   [pkcs12({ passwordSecretRef: { name: 'a' } }), 'passwordSecretRef.key is missing'],
+  [pkcs12({ passwordSecretRef: { name: 'tls', key: 'truststore.p12' } }), 'which is rewritten'],
   [pkcs12({ password: 'a'.repeat(1025) }), 'longer than 1024 bytes'],
 ])('%j is invalid', (fields, message) => {
   expect(readCertificateSpec({ ...BASE, ...fields }).problem).toEqual({

@@ -117,7 +117,9 @@ export class CertificateIssuer implements Component {
   overdue(): CertificateItem[] {
     const now = this.settings.clock.now();
     const certificates = this.pause ? [...this.#shared.inventory.certificates.byKey.values()] : [];
-    return certificates.filter(({ namespace, dueAt }) => dueAt < now && this.#standby.holds(namespace));
+    return certificates.filter(
+      ({ namespace, dueAt, issuerRef }) => dueAt < now && !isExternal(issuerRef) && this.#standby.holds(namespace),
+    );
   }
 
   /** One for each Certificate that this replica looks after. */

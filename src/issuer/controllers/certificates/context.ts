@@ -5,11 +5,13 @@ import type { TargetKind } from '../../../injector/targets/kinds.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { Reporter } from '../../../runtime/reporter.ts';
 import type { Get } from '../../../runtime/watches.ts';
+import type { TrustView } from '../../lifecycle/gate.ts';
 import { KeyGenerator } from '../../lifecycle/key-generator.ts';
 import { SecretCache } from '../../stores/secret-cache.ts';
 import type { ClusterAccess, SecretSnapshot } from '../../stores/secret-store.ts';
 import { TrustViews } from '../trust-view.ts';
 import { Inventory } from './inventory.ts';
+import type { CertificateItem } from './items.ts';
 import { TrustedCas } from './trusted-cas.ts';
 
 export interface IssuerSettings extends ClusterAccess {
@@ -45,4 +47,11 @@ export function readSecret(context: IssuerContext, secret: NamespacedName, isOwn
   if (!flag) return context.secrets.read(secret, context.get, context.signal, isOwn);
   const message = `Secret ${keyOf(secret)} is outside this controller's ${flag}. Add it there.`;
   throw new IssuanceError('SourceNotAllowed', message);
+}
+
+/** The targets that take their bundles from these Certificates. */
+export function targetsFedBy({ trust }: IssuerContext, certificates: readonly CertificateItem[]): TrustView['targets'] {
+  return certificates.flatMap(({ namespace, name, secret }) =>
+    secret ? trust.viewOf({ namespace, secret: secret.name, certificate: name }).targets : [],
+  );
 }

@@ -106,6 +106,11 @@ export class Inventory {
     return this.issuers.byKey.get(issuerKeyOf(issuer));
   }
 
+  certificatesUnder(issuer: IssuerItem): CertificateItem[] {
+    const key = issuerKeyOf(issuer);
+    return [...this.certificates.byKey.values()].filter((each) => issuerKeyOf(issuerNameOf(each)) === key);
+  }
+
   /** The caller is reconciled again when there is room. */
   overLimit(item: Item, get: Get): IssuanceProblem | undefined {
     if (!this.#quota.refuses(describe(item))) return undefined;

@@ -84,7 +84,7 @@ export async function signerFor(context: IssuerContext, certificate: Certificate
 function readySummary({ ca }: Signer, now: number): Summary {
   if (!ca) return { ready: { status: true, reason: 'IsReady', message: '' }, warnings: [] };
   const { chain, renewedBy, leftOut } = ca;
-  const { warning, recheckAt } = caExpiry([chain.leaf, ...casOf(chain)].slice(renewedBy.length), 0, now);
+  const { warning, recheckAt } = caExpiry([chain.leaf, ...casOf(chain)], renewedBy, 0, now);
   return {
     ready: { status: true, reason: 'KeyPairVerified', message: 'Signing CA verified' },
     warnings: [warning, leftOutWarning(chain, leftOut)].filter((each) => each !== undefined),

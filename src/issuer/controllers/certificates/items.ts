@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { statusWrittenAt } from '../../../api/cert-manager.ts';
 import { type IssuerRef, readCertificate } from '../../../api/certificate.ts';
-import { type RenewalPolicy, renewalPolicyOf } from '../../../api/certificate-spec.ts';
+import { readCertificateSpec, type RenewalPolicy } from '../../../api/certificate-spec.ts';
 import type { ReadSpec } from '../../../api/fields.ts';
 import { type CertManagerKind, type IssuerKind, readIssuer, RESOURCES } from '../../../api/issuer.ts';
-import { statusTime } from '../../../api/status.ts';
+import { conditionOf, statusTime } from '../../../api/status.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { apiVersionOf, type KubeObject } from '../../../kube/resource.ts';
@@ -32,8 +32,9 @@ export interface Item {
 
 export interface CertificateItem extends Item {
   issuerRef: IssuerRef;
-  renewalPolicy: RenewalPolicy;
-  /** By its status, whoever wrote that. One that was never issued is due from the start. */
+  /** Of a CA that we can renew. */
+  renewalPolicy?: RenewalPolicy;
+  /** By its status, whoever wrote that. One whose spec was never issued is due from the start. */
   dueAt: number;
 }
 
@@ -69,13 +70,14 @@ function itemOf(object: KubeObject, secret: NamespacedName | undefined): Omit<It
 /** Undefined while it is being deleted: its Secret is not to come back in a namespace that is going away. */
 export function certificateItem(object: KubeObject): CertificateItem | undefined {
   if (object.metadata.deletionTimestamp) return undefined;
-  const { secret, issuerRef } = readCertificate(object);
+  const { secret, issuerRef, isCa } = readCertificate(object);
   const item = itemOf(object, secret);
-  const dueAt = statusTime(object, 'renewalTime') ?? item.createdAt;
+  const dueAt = (!conditionOf(object, 'Ready')?.isStale && statusTime(object, 'renewalTime')) || item.createdAt;
+  const spec = isCa ? readCertificateSpec(object.spec).value : undefined;
   return Object.assign(item, {
     kind: 'Certificate' as const,
     issuerRef,
-    renewalPolicy: renewalPolicyOf(object.spec),
+    renewalPolicy: spec && { renewBefore: spec.renewBefore, renewBeforePercentage: spec.renewBeforePercentage },
     dueAt,
   });
 }

@@ -13,20 +13,28 @@ import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
 import { isRight, type ReissueFacts, renewalTime, whyReissue } from '../../lifecycle/reissue.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
+import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import type { SecretSnapshot } from '../../stores/secret-store.ts';
-import { readSecret } from './context.ts';
+import { readSecret, targetsFedBy } from './context.ts';
 import { signerFor } from './issuers.ts';
 import { describe } from './items.ts';
 import type { Job, Seen } from './job.ts';
 import { readStage, type Stage } from './side-secrets.ts';
 
 /** All that a step needs. */
-export interface Observation extends PlanInput {
+export interface Situation extends PlanInput {
   snapshot: SecretSnapshot;
   password?: string;
   stage: Stage;
+}
+
+function goWarning(served: IssuedChain): IssuanceWarning | undefined {
+  const why = isBeyondGo(casOf(served)) && whyUnverifiable(served.leaf, casOf(served));
+  return why
+    ? { reason: 'RefusedByGo', message: `Go's clients, the API server among them, refuse the certificate: it ${why}` }
+    : undefined;
 }
 
 function datesOf(
@@ -36,8 +44,8 @@ function datesOf(
   const served = stored?.served;
   if (!stored || !served) return { warnings: [] };
   const { renewedBy = [], chain } = signer?.ca ?? {};
-  const unrenewed = served.root.sha256 === chain?.root.sha256 ? casOf(served).slice(renewedBy.length) : [];
-  const { warning, recheckAt = 0 } = caExpiry(unrenewed, served.leaf.notAfter, now);
+  const cas = served.root.sha256 === chain?.root.sha256 ? casOf(served) : [];
+  const { warning, recheckAt = 0 } = caExpiry(cas, renewedBy, served.leaf.notAfter, now);
   const times = [
     renewalTime(spec, served.leaf),
     endOf(served),
@@ -46,7 +54,7 @@ function datesOf(
   ];
   return {
     renewal: nextRenewal(spec, served, renewedBy),
-    warnings: warning ? [warning] : [],
+    warnings: [warning, goWarning(served)].filter((each) => each !== undefined),
     recheckAt: Math.min(...times.filter((time) => time > now)),
   };
 }
@@ -88,7 +96,11 @@ async function checkPermitted(
   if (wasGranted(privileges, namespace, served, ca.roots)) memory.granted = generation;
   const exempt = [context.clusterResourceNamespace, ...(issuer.trustedNamespaces?.split(/[\s,]+/) ?? [])];
   if (exempt.includes(namespace) || exempt.includes('*')) return [];
-  const truster = await context.trustedCas.trusterOf([ca.chain.leaf, ...casOf(ca.chain)], context);
+  // A new CA is in no bundle for a moment. The roots before it, and the targets that it is on its way to, count too.
+  const cas = [ca.chain.leaf, ...casOf(ca.chain), ...(ca.issuedBy ? ca.roots : [])];
+  const truster =
+    (await context.trustedCas.trusterOf(cas, context)) ??
+    targetsFedBy(context, context.inventory.certificatesUnder(issuer))[0]?.name;
   if (!truster) return [];
   const why = whyNotPermitted(first, namespace, describe(issuer), truster);
   if (memory.granted !== generation) throw new IssuanceError('NotPermitted', why);
@@ -112,7 +124,7 @@ async function readPassword({ context, item, spec }: Job): Promise<string | unde
  * Throws if the Secret cannot be read, or is not this Certificate's. After that it always says what was `seen`, since
  * what is served goes on working while the issuer, the password or the API server is out of order.
  */
-export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Observation>> {
+export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situation>> {
   const { context, item, object, spec, secret } = job;
   const snapshot = await readSecret(context, secret, true);
   const { value: signer, problem } = await signerFor(context, item);

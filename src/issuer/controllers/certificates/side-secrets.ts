@@ -3,6 +3,7 @@ import { IssuanceError } from '../../../api/problem.ts';
 import { SECOND } from '../../../base/clock.ts';
 import { ApiError, retryAfterOf } from '../../../kube/errors.ts';
 import { keyOf } from '../../../kube/names.ts';
+import { holdsCaKey } from '../../lifecycle/claim.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
 import {
   encodeStaged,
@@ -12,6 +13,7 @@ import {
   readStaged,
   type Staged,
 } from '../../stores/decode-certificate.ts';
+import { changesData } from '../../stores/encode-certificate.ts';
 import { annotationsOf, checkClaim } from '../../stores/format.ts';
 import { DeniedError, SecretStore } from '../../stores/secret-store.ts';
 import { type Contents, PermanentError } from '../../stores/store.ts';
@@ -93,7 +95,7 @@ export async function readStage(
   };
 }
 
-/** Copies a Secret's certificate and key before a takeover, over those of any earlier one. False if it must be tried again. */
+/** Copies a Secret's certificate and key before a takeover, over an earlier leaf's. False if it must be tried again. */
 export async function keepPrevious(job: Job, { files }: Contents): Promise<boolean> {
   const { context, secret } = job;
   const { signal, clock } = context;
@@ -108,9 +110,13 @@ export async function keepPrevious(job: Job, { files }: Contents): Promise<boole
     // RBAC that goes by names allows the first copy, since `create` cannot be limited.
     if (!(await store.create(copy, signal))) {
       const snapshot = await store.read(signal);
-      const notOurs = whyNotOurs(store.name, snapshot.contents, claim);
-      if (notOurs) {
-        const message = `The key in Secret ${keyOf(secret)} cannot be kept. ${notOurs}`;
+      const { contents } = snapshot;
+      const losesCa = contents && holdsCaKey(contents) && changesData(contents, copy);
+      const obstacle = losesCa
+        ? `${store.name} holds the key of a CA that was displaced before. Back it up, and delete it.`
+        : whyNotOurs(store.name, contents, claim);
+      if (obstacle) {
+        const message = `The key in Secret ${keyOf(secret)} cannot be kept. ${obstacle}`;
         throw new IssuanceError('SecretConflict', message, { recheckAt: clock.now() + RECHECK });
       }
       if (!(await snapshot.replace(copy, signal))) return false;

@@ -10,16 +10,17 @@ import { trustGate } from '../../lifecycle/gate.ts';
 import { displacesKey, nextStep, type Step } from '../../lifecycle/plan.ts';
 import { isRight, issuedFor, whyReissue } from '../../lifecycle/reissue.ts';
 import { requestCertificate } from '../../lifecycle/sign.ts';
-import { readStored } from '../../stores/decode-certificate.ts';
+import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import { changesAnything, changesData, encodeSecret, type SecretWrite } from '../../stores/encode-certificate.ts';
 import type { SecretSnapshot } from '../../stores/secret-store.ts';
 import type { Contents } from '../../stores/store.ts';
+import { targetsFedBy } from './context.ts';
 import { type Job, type Rest, tell } from './job.ts';
-import type { Observation } from './observe.ts';
+import type { Situation } from './observe.ts';
 import { keepPrevious } from './side-secrets.ts';
 
 /** After `again`, all is read anew. */
-export type Progress = 'again' | Rest;
+export type StepResult = 'again' | Rest;
 
 function checkMutable({ secret }: Job, { object }: SecretSnapshot): void {
   if (at(object, 'immutable') === true)
@@ -34,14 +35,14 @@ function waitForTurn({ context, memory }: Job): Rest | undefined {
 
 function encode(
   { item, object, context }: Job,
-  observed: Observation,
+  observed: Situation,
   change: Pick<SecretWrite, 'chain' | 'is' | 'next' | 'response'>,
 ): Promise<Contents> {
   return encodeSecret({ ...observed, ...change, name: item.name, revision: revisionOf(object) }, context.clock.now());
 }
 
 /** False, with nothing written, if the Secret has changed since it was read. */
-async function write(job: Job, observed: Observation, wanted: Contents): Promise<boolean> {
+async function write(job: Job, observed: Situation, wanted: Contents): Promise<boolean> {
   const { snapshot, stored } = observed;
   if (changesData(snapshot.contents, wanted)) checkMutable(job, snapshot);
   if (stored && displacesKey(observed) && !(await keepPrevious(job, stored))) return false;
@@ -54,9 +55,9 @@ async function write(job: Job, observed: Observation, wanted: Contents): Promise
 /** Keeps the certificate, and brings the rest of the Secret up to date. That is also how a next root is published. */
 async function keep(
   job: Job,
-  observed: Observation,
+  observed: Situation,
   { served, next, response }: Step & { is: 'keep' },
-): Promise<Progress> {
+): Promise<StepResult> {
   const { context, item, secret, memory } = job;
   const { snapshot, stored, reissue, stage } = observed;
   context.keys.forget(keyOf(item));
@@ -80,9 +81,9 @@ async function keep(
 /** Gets a key and a certificate for it, and stages the two. */
 async function sign(
   job: Job,
-  observed: Observation,
+  observed: Situation,
   { key: reused, requestId }: Step & { is: 'sign' },
-): Promise<Progress> {
+): Promise<StepResult> {
   const { context, item, spec } = job;
   const { clock, client, keys, signal } = context;
   const { signer, snapshot, stage } = observed;
@@ -91,7 +92,8 @@ async function sign(
   if (!key) return { waitingFor: 'key' };
   // Even a second ahead of the API server's clock, its calls would fail for that second.
   const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
-  const answer = await requestCertificate(signer, { spec, key, notBefore }, clock, signal);
+  const renews = isRight(observed.reissue) ? observed.stored?.served : undefined;
+  const answer = await requestCertificate(signer, { spec, key, notBefore, renews }, clock, signal);
   if (answer.is === 'failed') return { problem: answer.problem };
   if (answer.is === 'pending') return { waitingFor: 'signer', pending: answer.message, recheckAt: answer.recheckAt };
 
@@ -105,7 +107,7 @@ async function sign(
 }
 
 /** Waits until every target holds the next root. */
-async function gate(job: Job, observed: Observation, step: Step & { is: 'gate' }): Promise<Progress> {
+async function gate(job: Job, observed: Situation, step: Step & { is: 'gate' }): Promise<StepResult> {
   const { context, item, spec, memory } = job;
   const { sha256, subject } = step.gate.ca;
   const now = context.clock.now();
@@ -129,13 +131,21 @@ function wouldBeReplaced(because: string): IssuanceError {
   return new IssuanceError('InvalidSpec', `A new certificate would be replaced at once, because ${because}. ${fix}`);
 }
 
+/** A Certificate that is restored has no status, but its targets, or its leaves', may have come back with their bundles. */
+function hadCaBefore({ context, item, object, secret }: Job, stored: StoredCertificate | undefined): boolean {
+  if (revisionOf(object) > 0 || stored?.state) return true;
+  const { inventory } = context;
+  const leaves = inventory.issuers.naming(keyOf(secret)).flatMap((issuer) => inventory.certificatesUnder(issuer));
+  return targetsFedBy(context, [item, ...leaves]).some(({ trusted }) => trusted.length > 0);
+}
+
 /** Puts the staged certificate into the Secret that Pods mount. */
 async function promote(
   job: Job,
-  observed: Observation,
+  observed: Situation,
   { staged, warning }: Step & { is: 'promote' },
-): Promise<Progress> {
-  const { spec, object, secret, memory } = job;
+): Promise<StepResult> {
+  const { spec, secret, memory } = job;
   const { stored, reissue } = observed;
   const { chain, requestId } = staged;
   const wait = waitForTurn(job);
@@ -148,6 +158,7 @@ async function promote(
   };
   const again = whyReissue({ ...observed, stored: readStored(after, startOf(chain)) }, startOf(chain));
   if (again) throw wouldBeReplaced(again.because);
+  const isRecreated = spec.profile.isCa && !stored?.served && hadCaBefore(job, stored);
   if (!(await write(job, observed, wanted))) return 'again';
   memory.staged = memory.gate = undefined;
 
@@ -160,16 +171,16 @@ async function promote(
     'Issued',
     `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${cut}`,
   );
-  if (spec.profile.isCa && !stored?.served && (revisionOf(object) > 0 || stored?.state)) {
+  if (isRecreated) {
     const message =
-      `This CA had to be made anew, because ${reissue?.because}. Whoever trusts only the old one will refuse what ` +
-      `the new one signs. To go back, restore Secret ${keyOf(secret)} from a backup, in place of this one.`;
+      `This CA had to be made anew, because ${reissue?.because}. Whoever trusts only the old one will refuse what the new ` +
+      `one signs. To go back, restore Secret ${keyOf(secret)} from a backup in place of this one, or undo a change of spec.secretName.`;
     tell(job, 'Warning', 'CARecreated', message);
   }
   return 'again';
 }
 
-export async function takeStep(job: Job, observed: Observation, step: Step): Promise<Progress> {
+export async function takeStep(job: Job, observed: Situation, step: Step): Promise<StepResult> {
   if (step.is === 'keep') return keep(job, observed, step);
   if (step.is === 'gate') return gate(job, observed, step);
   if (job.context.dryRun)

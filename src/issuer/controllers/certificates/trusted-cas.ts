@@ -1,28 +1,23 @@
-import { createHash } from 'node:crypto';
 import { Waiters } from '../../../base/abort.ts';
 import type { TargetKind } from '../../../injector/targets/kinds.ts';
 import { bodyOf, heldBy } from '../../../injector/targets/target.ts';
 import { type KubeObject, nameOf } from '../../../kube/resource.ts';
 import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
-import type { Certificate } from '../../../pki/certificate.ts';
-import { parse } from '../../../pki/verify/paths.ts';
+import { type Certificate, toBundle } from '../../../pki/certificate.ts';
 import type { ListState } from '../../../runtime/controller.ts';
 import type { Get } from '../../../runtime/watches.ts';
+import { isReadable } from '../../lifecycle/chain.ts';
+import { vouchesFor } from '../../lifecycle/shared-ca.ts';
 
 const BUNDLES = 'all bundles';
-
-/** A CA that was renewed with its key still verifies under its old certificate, so the key is what counts. */
-function keyIdOf(certificate: Certificate): string {
-  return createHash('sha256').update(parse(certificate).publicKey.der).digest('base64');
-}
 
 /**
  * The CAs in the bundles of all webhooks, CRDs and APIServices, annotated or not. That takes every CRD whole, so the
  * watches start only with the first question.
  */
 export class TrustedCas {
-  /** The keys in each object's bundles, by kind and name. */
-  readonly #kinds = new Map<TargetKind, { state: ListState; objects: Map<string, string> }>();
+  /** What each object's bundles hold, by kind and name. */
+  readonly #kinds = new Map<TargetKind, { state: ListState; objects: Map<string, Certificate[]> }>();
   readonly #listed = new Waiters();
 
   constructor(
@@ -42,32 +37,33 @@ export class TrustedCas {
       await this.#listed.wait(signal);
       signal.throwIfAborted();
     }
-    const ids = cas.map(keyIdOf);
     const trusters = [...this.#kinds].flatMap(([{ kind, resource }, { state, objects }]) => {
       if (state instanceof Error) throw new Error(`${nameOf(resource)} cannot be listed: ${state.message}`);
-      return [...objects].flatMap(([name, keys]) => (ids.some((id) => keys.includes(id)) ? [`${kind} ${name}`] : []));
+      return [...objects].flatMap(([name, held]) =>
+        held.some((each) => vouchesFor(each, cas)) ? [`${kind} ${name}`] : [],
+      );
     });
     return trusters.sort()[0];
   }
 
   #watch(kind: TargetKind): void {
-    const known = { state: 'pending' as ListState, objects: new Map<string, string>() };
+    const known = { state: 'pending' as ListState, objects: new Map<string, Certificate[]>() };
     this.#kinds.set(kind, known);
     this.context.listerWatcher.listAndWatch(
       { resource: kind.resource },
       {
-        transform: (object: KubeObject) =>
-          heldBy({ body: bodyOf(kind, object) })
-            .map(keyIdOf)
-            .join() || undefined,
+        transform(object: KubeObject) {
+          const held = heldBy({ body: bodyOf(kind, object) }).filter(isReadable);
+          return held.length > 0 ? held : undefined;
+        },
         replaced: (objects) => {
           Object.assign(known, { state: 'listed', objects });
           this.#listed.release();
           this.notify(BUNDLES);
         },
-        changed: (name, keys) => {
-          if (keys === known.objects.get(name)) return;
-          if (keys) known.objects.set(name, keys);
+        changed: (name, held) => {
+          if (toBundle(held ?? []) === toBundle(known.objects.get(name) ?? [])) return;
+          if (held) known.objects.set(name, held);
           else known.objects.delete(name);
           this.notify(BUNDLES);
         },
