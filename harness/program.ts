@@ -27,7 +27,7 @@ export interface ProgramOptions extends ProcessOptions {
 /** The built program, or another executable, run with exactly these arguments and no way to the developer's clusters. */
 export class Program extends Process {
   constructor(args: string[], { executable = PROGRAM, env, ...options }: ProgramOptions = {}) {
-    const [file, ...rest] = /\.m?js$/.test(executable)
+    const [file, ...rest] = /\.(m?js|ts)$/.test(executable)
       ? [process.execPath, executable, ...args]
       : [executable, ...args];
     super(file, rest, { ...options, env: { ...isolatedEnv(), ...env } });
