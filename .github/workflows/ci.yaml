@@ -51,8 +51,8 @@ jobs:
       - name: Check out the previous release
         uses: actions/checkout@v5
         with:
-          # 0.1.0
-          ref: ba437b68b3386aea364b99581fd001b43a36b0b8
+          # 0.2.0
+          ref: 6258647bfdae6401c46ca081a1794f5f48521ad3
           path: previous
           persist-credentials: false
       - uses: actions/setup-node@v5
