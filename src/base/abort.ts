@@ -14,6 +14,14 @@ export function onAbort(signal: AbortSignal | undefined, callback: () => void): 
   return () => signal?.removeEventListener('abort', callback);
 }
 
+/** A shared controller that also aborts with its parent, for the same reason. Abort it to let go of the parent. */
+export function childController(parent: AbortSignal): AbortController {
+  const child = sharedController();
+  const stopListening = onAbort(parent, () => child.abort(parent.reason));
+  onAbort(child.signal, stopListening);
+  return child;
+}
+
 /** Resolves when the signal aborts. */
 export function aborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => onAbort(signal, resolve));

@@ -2,11 +2,13 @@
 import { onAbort, sharedController } from '../base/abort.ts';
 import { formatDuration } from '../base/duration.ts';
 import { silentLog } from '../base/log.ts';
+import type { ClusterContext } from '../diagnose/context.ts';
 import type { Unlisted } from '../injector/snapshot.ts';
 import type { Settings } from '../injector/settings.ts';
 import { Client } from '../kube/client/client.ts';
 import { ConnectionError, hasStatus } from '../kube/errors.ts';
 import { type RestConfig, loadRestConfig } from '../kube/client/kubeconfig.ts';
+import { listOnce } from '../kube/watch/lister-watcher.ts';
 import type { Invocation } from './command.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from './flags/common-flags.ts';
 import { CONTROLLER_FLAGS, withConfigFile } from './flags/controller-flags.ts';
@@ -42,13 +44,6 @@ export const IGNORED_CONTROLLER_FLAGS: object = Object.fromEntries(
 
 type ConnectionValues = Values<typeof CONNECTION_AND_SCOPE_FLAGS>;
 
-export interface Connection {
-  client: Client;
-  settings: Settings;
-  /** Aborts at the timeout or on Ctrl-C, with an error that says which. */
-  signal: AbortSignal;
-}
-
 /**
  * Adds the injection flags in the controller's config file, and those named in `also`. Its kubeconfig and timeout are the
  * controller's, not the caller's.
@@ -67,12 +62,12 @@ export function selectedSettings(values: ConnectionValues, operands: readonly st
   return select({ ...settingsFrom(values, config), targetSelector }, operands);
 }
 
-/** Connects, runs `ask`, and closes the connection. */
+/** Connects, runs `ask`, and closes the connection. Its signal aborts at the timeout or on Ctrl-C, and says which. */
 export async function withConnection<T>(
   values: ConnectionValues & { timeout: number },
   operands: readonly string[],
   invocation: Invocation,
-  ask: (connection: Connection) => Promise<T>,
+  ask: (connection: ClusterContext) => Promise<T>,
 ): Promise<T> {
   const { env, clock } = invocation;
   // A mistake on the command line is reported before a missing kubeconfig.
@@ -90,7 +85,8 @@ export async function withConnection<T>(
         ? new Error(`${error.message} at --timeout=${formatDuration(values.timeout)}.`)
         : error;
     });
-    return await ask({ client, settings: selectedSettings(values, operands, config), signal: run.signal });
+    const settings = selectedSettings(values, operands, config);
+    return await ask({ client, listerWatcher: listOnce(client), settings, clock, signal: run.signal });
   } finally {
     cancelTimeout();
     run.abort();
@@ -98,7 +94,7 @@ export async function withConnection<T>(
 }
 
 /** Throws when no kind at all could be listed: an empty answer would pass for a healthy one. */
-export function requireAnAnswer({ client, settings }: Connection, unlisted: readonly Unlisted[]): void {
+export function requireAnAnswer({ client, settings }: ClusterContext, unlisted: readonly Unlisted[]): void {
   const error = unlisted[0]?.error;
   if (!error || unlisted.length < settings.kinds.length + settings.extraTargets.length) return;
   const { origin } = client.config.server;

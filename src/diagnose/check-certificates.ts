@@ -1,10 +1,9 @@
 // What is wrong with a cluster's Certificates and issuers in a way that hurts others, whether or not a target names them.
 import { type CertManagerKind, RESOURCES } from '../api/issuer.ts';
-import type { Client } from '../kube/client/client.ts';
 import { discover } from '../kube/discovery.ts';
 import { keyOf } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { type CheckContext, lookUpInScope } from './context.ts';
+import { type ClusterContext, lookUpInScope } from './context.ts';
 import { type Code, excerpt, ignoredBy } from './finding.ts';
 import { reportedHealth } from './health.ts';
 import { notChecked } from './injection/status.ts';
@@ -32,11 +31,10 @@ function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[
 
 async function checkKind(
   kind: CertManagerKind,
-  client: Client,
-  context: CheckContext,
+  context: ClusterContext,
   leaseNamespace: string,
 ): Promise<ReportedFinding[]> {
-  const { signal } = context;
+  const { client, signal } = context;
   const resource = RESOURCES[kind];
   if (!(await discover(client, resource, signal).catch(() => undefined))) return [];
   const objects = await lookUpInScope(context, kind, (object) => findingsOf(kind, object));
@@ -51,11 +49,7 @@ async function checkKind(
 }
 
 /** `leaseNamespace` is that of cert-manager's Lease. */
-export async function checkCertificates(
-  client: Client,
-  context: CheckContext,
-  leaseNamespace: string,
-): Promise<ReportedFinding[]> {
+export async function checkCertificates(context: ClusterContext, leaseNamespace: string): Promise<ReportedFinding[]> {
   const kinds = Object.keys(RESOURCES) as CertManagerKind[];
-  return (await Promise.all(kinds.map((kind) => checkKind(kind, client, context, leaseNamespace)))).flat();
+  return (await Promise.all(kinds.map((kind) => checkKind(kind, context, leaseNamespace)))).flat();
 }

@@ -1,11 +1,8 @@
-import type { Unlisted } from '../injector/snapshot.ts';
-import { extraKind, type ExtraTarget, type TargetKind } from '../injector/targets/kinds.ts';
-import { queryFor } from '../injector/targets/watch.ts';
-import type { Client } from '../kube/client/client.ts';
-import { discover } from '../kube/discovery.ts';
+import { listKinds, type Unlisted } from '../injector/snapshot.ts';
+import type { TargetKind } from '../injector/targets/kinds.ts';
 import type { KubeObject } from '../kube/resource.ts';
 import { readKubernetesMinor } from '../kube/version.ts';
-import { type CheckContext, lookUp } from './context.ts';
+import type { ClusterContext } from './context.ts';
 import { diagnose } from './diagnose.ts';
 import { gatherFacts, type GatherOptions } from './gather.ts';
 import { assessInjection } from './injection/assess.ts';
@@ -19,46 +16,23 @@ export interface CheckOptions extends Omit<GatherOptions, 'inputs' | 'clock' | '
   ignore: readonly string[];
 }
 
-function listKind(kind: TargetKind, context: CheckContext): Promise<Subject[] | Error> {
-  const { settings } = context;
-  const transform = (object: KubeObject): Subject | undefined => {
+export async function checkCluster(
+  context: ClusterContext,
+  options: CheckOptions,
+): Promise<CheckReport & { unlisted: Unlisted[] }> {
+  const { client, settings, clock, signal } = context;
+  const transform = (kind: TargetKind, object: KubeObject): Subject | undefined => {
     const subject = object.metadata.deletionTimestamp ? undefined : toSubject(kind, object);
     return subject && (settings.targetName || isOfInterest(subject)) ? subject : undefined;
   };
   // Whole objects, since the metadata of an unannotated CRD does not show its conversion webhook.
-  return lookUp(context, { ...queryFor(kind, settings), metadataOnly: false }, transform);
-}
+  const { items: subjects, unlisted } = await listKinds(context, transform, { metadataOnly: false });
 
-function listExtra(extra: ExtraTarget, client: Client, context: CheckContext): Promise<Subject[] | Error> {
-  return discover(client, extra.resource, context.signal).then(
-    (served) => (served ? listKind(extraKind(extra, served), context) : []),
-    (error: Error) => error,
-  );
-}
-
-export async function checkCluster(
-  client: Client,
-  context: CheckContext,
-  options: CheckOptions,
-): Promise<CheckReport & { unlisted: Unlisted[] }> {
-  const { settings, clock, signal } = context;
-  const { kinds, extraTargets } = settings;
-  const lists = await Promise.all([
-    ...kinds.map((kind) => listKind(kind, context)),
-    ...extraTargets.map((extra) => listExtra(extra, client, context)),
-  ]);
-  const subjects = lists.flatMap((list) => (list instanceof Error ? [] : list));
-  const unlisted = [...kinds, ...extraTargets].flatMap(({ resource }, index) => {
-    const error = lists[index];
-    return error instanceof Error ? [{ resource, error }] : [];
-  });
-
-  const injections = await assessInjection(subjects, { ...context, client });
+  const injections = await assessInjection(subjects, context);
   const results = [...injections.values()];
   const explained = await withEvents(
-    client,
+    context,
     results.map(({ status }) => status),
-    signal,
   );
   results.forEach((result, index) => (result.status = explained[index] ?? result.status));
 

@@ -116,7 +116,7 @@ async function gatherSecrets(
   const ownSecrets: ServerFacts['ownSecrets'] = [];
   const unread: string[] = [];
   const seen = new Set<string>();
-  const injected = new Set(injection?.status.secrets.map(keyOf));
+  const injected = new Set(injection?.status.results.flatMap(({ secret }) => (secret ? [keyOf(secret)] : [])));
 
   async function read(name: NamespacedName, role: 'source' | 'issued' | 'mounted'): Promise<void> {
     if (seen.has(keyOf(name))) return;

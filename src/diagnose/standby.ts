@@ -10,7 +10,8 @@ import {
 } from '../api/cert-manager.ts';
 import { MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS } from '../injector/targets/kinds.ts';
 import { type KubeObject, LEASES } from '../kube/resource.ts';
-import { type CheckContext, lookUp } from './context.ts';
+import { lookUp } from '../kube/watch/lister-watcher.ts';
+import type { CheckContext } from './context.ts';
 
 /** What the caller may not read shows nothing. Nor does `managedFields`, which whoever may edit an object can make up. */
 export async function readPause(

@@ -36,7 +36,7 @@ export type Assessment =
   | { is: 'foreign' }
   | { is: 'needs body' }
   /** A source has not answered yet. */
-  | { is: 'waiting'; sources: Source[] }
+  | { is: 'waiting' }
   | Planned;
 
 function isOutside(scope: Scope, source: Source): boolean {
@@ -65,7 +65,7 @@ export function assess(
   if (body.slots.length === 0 && !body.refusal) return { is: 'planned', sources, plan: leave(target) };
   if (problem) return { is: 'planned', sources, plan: leave(target, problem) };
   const resolved = resolveSources(sources, target, get, settings, now);
-  if (!resolved) return { is: 'waiting', sources };
+  if (!resolved) return { is: 'waiting' };
   const origins = nextOrigins(context.origins, resolved.results, heldBy(target));
   const distrust = parseDistrust(target.annotations[DISTRUST]);
   const rules: Rules = {

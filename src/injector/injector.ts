@@ -12,13 +12,11 @@ import { TargetReconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
 import { Watches } from '../runtime/watches.ts';
 import { type TargetCondition, conditionOf, statusOf } from './status.ts';
-import { type TargetIndex, TargetsBySource } from './target-index.ts';
+import { TargetIndex } from './target-index.ts';
 import { TargetState } from './target-state.ts';
-import { BUILT_IN_KINDS } from './targets/kinds.ts';
+import { CALLED_KINDS } from './targets/kinds.ts';
 import { describe, type Target } from './targets/target.ts';
 import { type KindContext, type TargetHandler, watchExtra, watchKind } from './targets/watch.ts';
-
-export type { Unlisted } from './snapshot.ts';
 
 export interface InjectorContext extends KindContext {
   observer: Observer;
@@ -37,7 +35,7 @@ export class Injector implements Component {
   readonly #admission: TargetAdmission;
   readonly #sources: Watches<TargetState>;
   readonly #reconcileContext: ReconcileContext;
-  #index: TargetsBySource<TargetState> | undefined;
+  #index: TargetIndex | undefined;
   #started = false;
 
   constructor(
@@ -65,18 +63,17 @@ export class Injector implements Component {
     leadership.onLockedOut?.(() => {
       for (const state of this.#states()) if (this.#locksUsOut(state.target)) this.#enqueue(state);
     });
-    const watching = { ...context, admit: (target: Target) => this.#admission.admit(target) };
-    for (const kind of settings.kinds) watchKind(kind, this.#addController(kind.resource, kind.kind), watching, signal);
+    for (const kind of settings.kinds) watchKind(kind, this.#addController(kind.resource, kind.kind), context, signal);
     for (const extra of settings.extraTargets)
-      void watchExtra(extra, this.#addController(extra.resource), watching, signal);
+      void watchExtra(extra, this.#addController(extra.resource), context, signal);
   }
 
   /** Built when it is first asked for, so it costs nothing without an issuer. */
   get index(): TargetIndex {
     if (this.#index) return this.#index;
     const { kinds, targetSelector } = this.context.settings;
-    const allKinds = BUILT_IN_KINDS.every((kind) => !kind.readByApiServer || kinds.includes(kind));
-    this.#index = new TargetsBySource(allKinds && !targetSelector);
+    const allKinds = CALLED_KINDS.every((kind) => kinds.includes(kind));
+    this.#index = new TargetIndex(allKinds && !targetSelector);
     for (const state of this.#states()) this.#index.update(state, state.target);
     this.#listsChanged();
     return this.#index;
@@ -167,6 +164,7 @@ export class Injector implements Component {
     this.#controllers.set(resource, controller);
     const { handler } = controller;
     return {
+      admit: (target) => this.#admission.admit(target),
       replaced: (targets) => {
         handler.replaced(targets);
         this.#admission.keepOnly(resource, targets.values());

@@ -1,19 +1,23 @@
 // The targets and their sources, read once. `status`, `check` and `rotate` then `assess` them as the controller does.
 import PQueue from 'p-queue';
-import { onAbort, sharedController } from '../base/abort.ts';
-import type { Resource } from '../kube/resource.ts';
+import { aborted, childController } from '../base/abort.ts';
+import { discover } from '../kube/discovery.ts';
+import type { KubeObject, Resource } from '../kube/resource.ts';
+import type { Query } from '../kube/watch/list.ts';
+import { lookUp } from '../kube/watch/lister-watcher.ts';
 import { type WatchContext, Watches } from '../runtime/watches.ts';
 import { assess, type Planned } from './assess.ts';
 import { NamespacedTargets } from './limits/namespaced-targets.ts';
 import type { Settings } from './settings.ts';
+import { extraKind, type ExtraTarget, type TargetKind } from './targets/kinds.ts';
 import type { Target } from './targets/target.ts';
-import { type KindContext, type TargetHandler, watchExtra, watchKind } from './targets/watch.ts';
+import { type KindContext, listedTarget, queryFor } from './targets/watch.ts';
 import { fetchTarget } from './write.ts';
 
 /** A target resource that could not be listed. */
 export interface Unlisted {
   resource: Resource;
-  error?: Error;
+  error: Error;
 }
 
 export interface Snapshot {
@@ -25,42 +29,51 @@ export interface Snapshot {
 
 const CONCURRENT_FETCHES = 16;
 
+/** Lists each kind that the settings name, built in or extra. `overrides` changes the query of each. */
+export async function listKinds<T>(
+  context: KindContext & { signal: AbortSignal },
+  transform: (kind: TargetKind, object: KubeObject) => T | undefined,
+  overrides?: Partial<Query>,
+): Promise<{ items: T[]; unlisted: Unlisted[] }> {
+  const { client, settings, signal } = context;
+  const listKind = (kind: TargetKind): Promise<T[] | Error> =>
+    lookUp(context, { ...queryFor(kind, settings), ...overrides }, (object) => transform(kind, object));
+  const listExtra = (extra: ExtraTarget): Promise<T[] | Error> =>
+    discover(client, extra.resource, signal).then(
+      (served) => (served ? listKind(extraKind(extra, served)) : []),
+      (error: Error) => error,
+    );
+  const { kinds, extraTargets } = settings;
+  const lists = await Promise.all([...kinds.map(listKind), ...extraTargets.map(listExtra)]);
+  const unlisted = [...kinds, ...extraTargets].flatMap(({ resource }, index) => {
+    const error = lists[index];
+    return error instanceof Error ? [{ resource, error }] : [];
+  });
+  return { items: lists.flatMap((list) => (list instanceof Error ? [] : list)), unlisted };
+}
+
 /** Lists the annotated targets, each with its body. One that is deleted meanwhile is left out. */
 export async function listTargets(context: KindContext, signal: AbortSignal): Promise<Snapshot> {
-  const { kinds, extraTargets } = context.settings;
-  const snapshot: Snapshot = { targets: [], unfetched: new Map(), unlisted: [] };
+  const { items, unlisted } = await listKinds({ ...context, signal }, listedTarget);
+  const unfetched: Snapshot['unfetched'] = new Map();
   const fetches = new PQueue({ concurrency: CONCURRENT_FETCHES });
   const withBody = async (target: Target): Promise<Target | undefined> => {
     try {
       return target.body ? target : await fetches.add(() => fetchTarget(context.client, target, signal));
     } catch (error) {
-      snapshot.unfetched.set(target, error);
+      unfetched.set(target, error);
       return target;
     }
   };
-  const read = async (resource: Resource, start: (handler: TargetHandler) => unknown): Promise<Target[] | Unlisted> => {
-    const listed = await new Promise<Map<string, Target> | Error | undefined>((resolve) => {
-      onAbort(signal, () => resolve(undefined));
-      start({ replaced: resolve, changed() {}, failed: resolve });
-    });
-    if (!(listed instanceof Map)) return { resource, error: listed };
-    return (await Promise.all([...listed.values()].map(withBody))).flatMap((target) => target ?? []);
-  };
-  for (const result of await Promise.all([
-    ...kinds.map((kind) => read(kind.resource, (handler) => watchKind(kind, handler, context, signal))),
-    ...extraTargets.map((extra) => read(extra.resource, (handler) => watchExtra(extra, handler, context, signal))),
-  ])) {
-    if (Array.isArray(result)) snapshot.targets = snapshot.targets.concat(result);
-    else snapshot.unlisted.push(result);
-  }
-  return snapshot;
+  const targets = await Promise.all(items.map(withBody));
+  return { targets: targets.filter((target) => target !== undefined), unfetched, unlisted };
 }
 
 /**
  * Reads the targets' sources, each once, and plans each target. One that belongs to another injector is left out. One
  * with no body, or whose sources had not answered when the signal aborted, has no plan.
  */
-export function assessTargets(
+export async function assessTargets(
   targets: readonly Target[],
   context: WatchContext & { settings: Settings },
   signal: AbortSignal,
@@ -71,7 +84,7 @@ export function assessTargets(
   for (const target of targets) namespaced.update(target, target);
   namespaced.settle();
 
-  const reading = sharedController();
+  const reading = childController(signal);
   const cache = new Watches<Target>(context, (target) => queueMicrotask(() => attempt(target)), reading.signal);
   function attempt(target: Target): void {
     if (!waiting.has(target) || reading.signal.aborted) return;
@@ -85,13 +98,8 @@ export function assessTargets(
     waiting.delete(target);
     if (waiting.size === 0) reading.abort();
   }
-  return new Promise((resolve) => {
-    const stopListening = onAbort(signal, () => reading.abort());
-    onAbort(reading.signal, () => {
-      stopListening();
-      resolve(plans);
-    });
-    if (targets.length === 0) reading.abort();
-    targets.forEach(attempt);
-  });
+  if (targets.length === 0) reading.abort();
+  targets.forEach(attempt);
+  await aborted(reading.signal);
+  return plans;
 }

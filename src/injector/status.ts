@@ -1,13 +1,12 @@
 import type { Problem, Reason } from '../base/problem.ts';
 import { count } from '../base/text.ts';
 import type { ObjectReference } from '../kube/events.ts';
-import type { NamespacedName } from '../kube/names.ts';
 import { apiVersionOf } from '../kube/resource.ts';
 import { type Certificate, distinct, without } from '../pki/certificate.ts';
 import type { Planned } from './assess.ts';
 import type { Write } from './plan.ts';
 import type { SourceResult } from './sources/resolve.ts';
-import { describe, heldBy, isBare, type Target, trustedBy } from './targets/target.ts';
+import { describe, heldBy, isBare, type Target } from './targets/target.ts';
 
 /** A target's status, as the log, the Events, the metrics and `status` all report it. */
 export interface TargetStatus extends ObjectReference {
@@ -20,12 +19,8 @@ export interface TargetStatus extends ObjectReference {
   cause?: Problem['cause'];
   /** What its sources give, expired certificates included. */
   certificates: readonly Certificate[];
-  /** The Secrets that those came from. */
-  secrets: readonly NamespacedName[];
   /** One for each source, once they have been read. */
   results: readonly SourceResult[];
-  /** What every one of its fields holds now. */
-  trusted: readonly Certificate[];
   /** What any of its fields holds now. */
   held: readonly Certificate[];
   /** One of its fields holds no certificate. */
@@ -35,7 +30,6 @@ export interface TargetStatus extends ObjectReference {
 }
 
 export interface Change {
-  fields: number;
   added: Certificate[];
   removed: Certificate[];
 }
@@ -44,7 +38,6 @@ export function changeOf(writes: readonly Write[]): Change {
   // Slots that share a bundle also share what they hold now.
   const different = [...new Map(writes.map(({ slot, bundle }) => [bundle, slot.field.certificates]))];
   return {
-    fields: writes.length,
     added: distinct(different.flatMap(([bundle, held]) => without(bundle, held))),
     removed: distinct(different.flatMap(([bundle, held]) => without(held, bundle))),
   };
@@ -63,20 +56,14 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
   const lag = { reason: 'Pending', message: `${describe(target)} does not hold its current bundle yet.` } as const;
   const { reason = '', message = '' } = writeProblem ?? plan?.problem ?? (change || !plan ? lag : undefined) ?? {};
   return {
-    apiVersion: apiVersionOf(target.resource),
-    kind: target.kind.kind,
-    namespace: target.namespace,
-    name: target.name,
-    uid: target.uid,
+    ...referenceTo(target),
     sources: sources.map(({ id }) => id),
     ready: reason === '',
     reason,
     message,
     cause: writeProblem?.cause,
     certificates: resolved?.certificates ?? [],
-    secrets: resolved?.results.flatMap(({ secret }) => secret ?? []) ?? [],
     results: resolved?.results ?? [],
-    trusted: trustedBy(target),
     held: heldBy(target),
     bare: isBare(target),
     change,

@@ -1,9 +1,10 @@
 // Which targets name this source, and what do they hold? The injector keeps the answer, and the issuers ask.
 import { onAbort } from '../base/abort.ts';
 import { DEFAULT_KEY } from '../base/annotations.ts';
+import type { Certificate } from '../pki/certificate.ts';
 import { sourceId } from './sources/object.ts';
 import { parseSources } from './sources/parse.ts';
-import { type Target, trustedBy } from './targets/target.ts';
+import { describe, type Target, trustedBy } from './targets/target.ts';
 
 /** An issuer's Secret. Targets may also name it by its Certificate. */
 export interface IssuedSecret {
@@ -13,10 +14,10 @@ export interface IssuedSecret {
 }
 
 export interface TargetTrust {
-  kind: string;
+  /** `Kind NAME`. */
   name: string;
-  /** The SHA-256 of each certificate that all its fields hold. */
-  trusted: ReadonlySet<string>;
+  /** What all its fields hold. */
+  trusted: readonly Certificate[];
 }
 
 export interface TargetsOfSecret {
@@ -25,16 +26,6 @@ export interface TargetsOfSecret {
   /** False when a selector, or a kind that is switched off, may hide targets from this copy. */
   complete: boolean;
   targets: TargetTrust[];
-}
-
-/**
- * It covers the four built-in kinds, where they take a bundle and read it from `ca.crt`. A ConfigMap is left out so
- * that a tenant cannot hold up a rotation, and a target that reads `tls.crt` can never hold a CA before it signs.
- */
-export interface TargetIndex {
-  targetsOf(secret: IssuedSecret): TargetsOfSecret;
-  /** Calls back when that answer may have changed, until the signal aborts. */
-  watch(secret: IssuedSecret, changed: () => void, signal: AbortSignal): void;
 }
 
 function idsOf({ namespace, secret, certificate }: IssuedSecret): string[] {
@@ -50,20 +41,26 @@ function idsNamedBy(target: Target | undefined): string[] {
   return Array.isArray(sources) ? sources.map(({ id }) => id) : [];
 }
 
-function trustOf(target: Target): TargetTrust {
-  return { kind: target.kind.kind, name: target.name, trusted: new Set(trustedBy(target).map(({ sha256 }) => sha256)) };
+export function trustOf(target: Target): TargetTrust {
+  return { name: describe(target), trusted: trustedBy(target) };
 }
 
-/** The same answer from a list of targets, for a command that reads them once. */
+/** The index's answer from a list of targets, for a command that reads them once. */
 export function targetsNaming(secret: IssuedSecret, targets: readonly Target[]): Target[] {
   const ids = idsOf(secret);
   return targets.filter((target) => idsNamedBy(target).some((id) => ids.includes(id)));
 }
 
-/** The index, kept up to date by whoever watches the targets. `Key` stands for one target through its versions. */
-export class TargetsBySource<Key extends { target: Target }> implements TargetIndex {
-  readonly #ids = new Map<Key, string[]>();
-  readonly #targets = new Map<string, Set<Key>>();
+/** Stands for one target through its versions. */
+type TargetHolder = { readonly target: Target };
+
+/**
+ * It covers the four built-in kinds, where they take a bundle and read it from `ca.crt`. A ConfigMap is left out so
+ * that a tenant cannot hold up a rotation, and a target that reads `tls.crt` can never hold a CA before it signs.
+ */
+export class TargetIndex {
+  readonly #ids = new Map<TargetHolder, string[]>();
+  readonly #targets = new Map<string, Set<TargetHolder>>();
   readonly #listeners = new Map<string, Set<() => void>>();
   #synced = false;
 
@@ -74,6 +71,7 @@ export class TargetsBySource<Key extends { target: Target }> implements TargetIn
     return { synced: this.#synced, complete: this.complete, targets: [...keys].map(({ target }) => trustOf(target)) };
   }
 
+  /** Calls back when that answer may have changed, until the signal aborts. */
   watch(secret: IssuedSecret, changed: () => void, signal: AbortSignal): void {
     const listener = (): void => changed();
     for (const id of idsOf(secret)) {
@@ -83,7 +81,7 @@ export class TargetsBySource<Key extends { target: Target }> implements TargetIn
   }
 
   /** `target` is the key's new version, or undefined when it is gone. */
-  update(key: Key, target: Target | undefined): void {
+  update(key: TargetHolder, target: Target | undefined): void {
     const [before, after] = [this.#ids.get(key) ?? [], idsNamedBy(target)];
     for (const id of before) removeFrom(this.#targets, id, key);
     for (const id of after) addTo(this.#targets, id, key);

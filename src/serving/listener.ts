@@ -7,8 +7,6 @@ import { onAbort } from '../base/abort.ts';
 import { messageOf, printable } from '../base/text.ts';
 import { type KeyPairSource, setKeyPair } from './key-files.ts';
 
-export type { KeyPair, KeyPairSource } from './key-files.ts';
-
 export interface ListenAddress {
   /** Every interface when absent. */
   host?: string;

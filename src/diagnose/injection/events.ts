@@ -2,10 +2,10 @@
 import { stringAt } from '../../base/json.ts';
 import type { Reason } from '../../base/problem.ts';
 import { OVER_BUDGET } from '../../runtime/budget.ts';
-import type { Client } from '../../kube/client/client.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { list } from '../../kube/watch/list.ts';
 import type { KubeObject } from '../../kube/resource.ts';
+import type { ClusterContext } from '../context.ts';
 
 const ONLY_THE_CONTROLLER_SEES: Reason[] = ['SourceForbidden', 'NotInjectable', 'Contested', 'WriteFailed'];
 
@@ -33,9 +33,8 @@ function toReported(event: KubeObject): Reported | undefined {
 
 /** Gives each `Pending` target the reason that the controller last reported for it, if that explains the lag. */
 export async function withEvents<Status extends { namespace?: string; uid?: string; reason: string; message: string }>(
-  client: Client,
+  { client, signal }: ClusterContext,
   statuses: Status[],
-  signal: AbortSignal,
 ): Promise<Status[]> {
   const lagging = statuses.filter(({ reason }) => reason === 'Pending');
   const events: Reported[] = [];

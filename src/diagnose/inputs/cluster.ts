@@ -17,7 +17,8 @@ import {
   SERVICES,
 } from '../../kube/resource.ts';
 import type { Query, Transform } from '../../kube/watch/list.ts';
-import { type CheckContext, lookUp } from '../context.ts';
+import { lookUp } from '../../kube/watch/lister-watcher.ts';
+import type { CheckContext } from '../context.ts';
 import { existing, writersOf } from '../issuance.ts';
 import { toLabels } from '../labels.ts';
 import { memoize } from '../memoize.ts';

@@ -1,7 +1,7 @@
 import { onAbort } from '../../base/abort.ts';
 import { SECOND, sleep } from '../../base/clock.ts';
 import type { Injector } from '../../injector/injector.ts';
-import { BUILT_IN_KINDS, CRDS, type TargetKind } from '../../injector/targets/kinds.ts';
+import { CALLED_KINDS, CRDS, type TargetKind } from '../../injector/targets/kinds.ts';
 import { queryFor } from '../../injector/targets/watch.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import type { EventHandler, ListerWatcher } from '../../kube/watch/lister-watcher.ts';
@@ -35,7 +35,6 @@ interface Host {
   slow: boolean;
 }
 
-const KINDS = BUILT_IN_KINDS.filter(({ readByApiServer }) => readByApiServer);
 const WORKERS_IN_EACH_LANE = 16;
 /** A little under a dial's timeout, since a timer can fire a moment early. */
 const SLOW = 0.9 * DIAL_TIMEOUT;
@@ -63,7 +62,7 @@ function placeOfHost({ group, slow }: Host): QueuePosition {
  * while it leads, and keeps nothing of Services, Pods or Secrets from one run to the next.
  */
 export class Monitor implements Component {
-  readonly #objects = new Map(KINDS.map((kind) => [kind, new Map<string, Monitored>()]));
+  readonly #objects = new Map(CALLED_KINDS.map((kind) => [kind, new Map<string, Monitored>()]));
   /** Empty on a standby. */
   readonly #lists = new Map<TargetKind, ListState>();
   readonly #hosts: Controller<Host, Host>;
@@ -115,13 +114,13 @@ export class Monitor implements Component {
 
   /** The kinds of which some objects could not be read. */
   unreadKinds(): TargetKind[] {
-    return KINDS.filter((kind) => this.#lists.get(kind) instanceof Error || (kind === CRDS && this.#crds.error));
+    return CALLED_KINDS.filter((kind) => this.#lists.get(kind) instanceof Error || (kind === CRDS && this.#crds.error));
   }
 
   /** Every object has been checked since this time. Undefined on a standby, and until the first run has ended. */
   lastRun(): number | undefined {
     const hosts = [...this.#hosts.states.values()];
-    const listed = KINDS.every((kind) => (this.#lists.get(kind) ?? 'pending') !== 'pending');
+    const listed = CALLED_KINDS.every((kind) => (this.#lists.get(kind) ?? 'pending') !== 'pending');
     this.#hasRun ||= listed && !this.#crds.fetching && hosts.every(({ checked }) => checked);
     if (!this.#hasRun) return undefined;
     return hosts.reduce((oldest, { since }) => Math.min(oldest, since), this.context.clock.now());
@@ -130,7 +129,7 @@ export class Monitor implements Component {
   async #lead(term: AbortSignal): Promise<void> {
     await this.#yieldToInjector(term);
     if (term.aborted) return;
-    for (const kind of KINDS) {
+    for (const kind of CALLED_KINDS) {
       if (kind === CRDS) this.#watch(kind, this.#crds.handler, term);
       else this.#watch(kind, this.#handlerFor(kind), term);
     }

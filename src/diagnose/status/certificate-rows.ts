@@ -1,5 +1,4 @@
 // The rows of `status certificate`. They go by its conditions and its Secret, whoever issues it.
-import PQueue from 'p-queue';
 import { readCertificate } from '../../api/certificate.ts';
 import { statusTime } from '../../api/status.ts';
 import { timestamp } from '../../base/text.ts';
@@ -16,8 +15,7 @@ import { lookUpInScope } from '../context.ts';
 import { faultOf, reportedHealth, type SecretFault } from '../health.ts';
 import { notChecked } from '../injection/status.ts';
 import { readPause } from '../standby.ts';
-import { CONCURRENT_READS, emptyRow, unlistedRow } from './issued-row.ts';
-import type { Row, StatusContext } from './row.ts';
+import { issuedRow, type Row, type RowReaders, type StatusContext } from './row.ts';
 
 const UNSEEN =
   'No issuer has reported on its current spec. See that the controller runs with --enable-certificate-issuer, or cert-manager does.';
@@ -31,7 +29,7 @@ function fromStatus(object: KubeObject): CertificateRow {
   const { ready, heldUp, permitted } = reportedHealth(object, 'current spec');
   const cause = ready?.status ? (heldUp ?? permitted) : ready;
   return {
-    ...emptyRow('Certificate', namespace, name, secret?.name ?? ''),
+    ...issuedRow('Certificate', namespace, name, secret?.name ?? ''),
     secret,
     ready: ready?.status === true,
     reason: cause?.reason || (ready?.status ? '' : 'Pending'),
@@ -64,11 +62,11 @@ function withSecret(row: Row, secret: string, contents: Contents | undefined, no
   return withFault({ ...read, serving }, secret, faultOf({ notBefore: startOf(served), notAfter }, now));
 }
 
-export async function certificateRows(context: StatusContext): Promise<Row[]> {
+export async function certificateRows(context: StatusContext): Promise<RowReaders> {
   const { selection, leaseNamespace, clock, signal } = context;
   const rows = await lookUpInScope(context, 'Certificate', fromStatus, selection);
   // Without the CRD there are none.
-  if (rows instanceof Error) return hasStatus(rows, 404) ? [] : [unlistedRow('Certificate', rows)];
+  if (rows instanceof Error) return hasStatus(rows, 404) ? [] : rows;
   const pause = rows.length > 0 ? await readPause(context, leaseNamespace) : undefined;
   const complete = async ({ secret, ...row }: CertificateRow): Promise<Row> => {
     if (!secret) return row;
@@ -79,6 +77,5 @@ export async function certificateRows(context: StatusContext): Promise<Row[]> {
       return failing(row, 'NotChecked', notChecked('Its Secret was', error, 'get', SECRETS));
     }
   };
-  const reads = new PQueue({ concurrency: CONCURRENT_READS });
-  return Promise.all(rows.map((row) => reads.add(() => complete({ ...row, standby: pause }))));
+  return rows.map((row) => () => complete({ ...row, standby: pause }));
 }

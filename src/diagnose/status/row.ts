@@ -1,10 +1,10 @@
 import type { Pause } from '../../api/cert-manager.ts';
 import { expiryOf } from '../../injector/status.ts';
-import type { Client } from '../../kube/client/client.ts';
 import type { Query } from '../../kube/watch/list.ts';
 import { type Certificate, without } from '../../pki/certificate.ts';
-import type { CheckContext } from '../context.ts';
+import type { ClusterContext } from '../context.ts';
 import type { ObservedStatus } from '../injection/status.ts';
+import type { IssuedKind } from '../inputs/inputs.ts';
 
 /** A line of `status`: a target, an issued Service or Certificate, or with no name a kind that could not be listed. */
 export interface Row extends Pick<
@@ -20,8 +20,7 @@ export interface Row extends Pick<
   error?: Error;
 }
 
-export interface StatusContext extends CheckContext {
-  client: Client;
+export interface StatusContext extends ClusterContext {
   /** The name and the labels that were asked for. */
   selection: Pick<Query, 'name' | 'labelSelector'>;
   /** Of cert-manager's Lease. */
@@ -30,6 +29,15 @@ export interface StatusContext extends CheckContext {
 
 /** A row of which nothing is known yet. */
 export const BLANK_ROW = { name: '', sources: [], ready: false, reason: '', message: '', certificates: [], held: [] };
+
+/** The row of an issued object, before its Secret has been read. */
+export function issuedRow(kind: IssuedKind, namespace: string, name: string, secret: string): Row {
+  const sources = secret ? [`secret:${namespace}/${secret}`] : [];
+  return { ...BLANK_ROW, kind, namespace, name, sources, serving: {} };
+}
+
+/** For each issued object, the function that reads its row. An Error if the kind could not be listed. */
+export type RowReaders = (() => Promise<Row>)[] | Error;
 
 export function caExpiryOf(row: Row): number | undefined {
   return row.serving?.caNotAfter ?? expiryOf(row);

@@ -5,7 +5,7 @@ import { isObjectName, keyOf, type NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import type { Usage } from '../../runtime/budget.ts';
 import { type DataObject, readDataObject, SECRET } from './data-object.ts';
-import { type ObjectKind, readObject, sourceId } from './object.ts';
+import { type ObjectKind, objectSource, readObject } from './object.ts';
 import { type Source, unusable } from './source.ts';
 
 export const CERTIFICATE: ObjectKind = { kind: 'Certificate', resource: CERTIFICATES };
@@ -28,28 +28,22 @@ export function certificateSource(object: NamespacedName, key: string): Source {
       : `does not belong to ${what}: its annotation ${CERTIFICATE_NAME} is ` +
         `${certificateName === undefined ? 'missing' : quote(certificateName)}. ` +
         `Let cert-manager issue the Certificate, or use ${INJECT_FROM_SECRET}.`;
-  return {
-    kind: 'certificate',
-    id: sourceId('certificate', object, key),
-    object,
-    key,
-    read(get, { scope, certificates }) {
-      if (!certificates) {
-        const fix = `Set --enable-certificates-data-source=true, or use ${INJECT_FROM_SECRET}.`;
-        return unusable('SourceNotAllowed', `${what} is not read, since Certificates are switched off. ${fix}`);
+  return objectSource('certificate', object, key, (get, { scope, certificates }) => {
+    if (!certificates) {
+      const fix = `Set --enable-certificates-data-source=true, or use ${INJECT_FROM_SECRET}.`;
+      return unusable('SourceNotAllowed', `${what} is not read, since Certificates are switched off. ${fix}`);
+    }
+    const advice = `Create the Certificate; or, if that is the name of a Secret, use ${INJECT_FROM_SECRET}.`;
+    return readObject({ ...CERTIFICATE, object, transform: secretNameOf, usage, advice }, get, scope, (name) => {
+      if (!isObjectName(name)) {
+        return unusable(
+          'SourceNotFound',
+          `${what} has the spec.secretName ${quote(name)}, which names no Secret. Correct it.`,
+        );
       }
-      const advice = `Create the Certificate; or, if that is the name of a Secret, use ${INJECT_FROM_SECRET}.`;
-      return readObject({ ...CERTIFICATE, object, transform: secretNameOf, usage, advice }, get, scope, (name) => {
-        if (!isObjectName(name)) {
-          return unusable(
-            'SourceNotFound',
-            `${what} has the spec.secretName ${quote(name)}, which names no Secret. Correct it.`,
-          );
-        }
-        const secret = { namespace: object.namespace, name };
-        const unissued = `${what} has not been issued into it yet; its status says why.`;
-        return readDataObject({ kind: SECRET, object: secret, key, advice: unissued, refusal }, get, scope);
-      });
-    },
-  };
+      const secret = { namespace: object.namespace, name };
+      const unissued = `${what} has not been issued into it yet; its status says why.`;
+      return readDataObject({ kind: SECRET, object: secret, key, advice: unissued, refusal }, get, scope);
+    });
+  });
 }

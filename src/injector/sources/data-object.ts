@@ -95,24 +95,12 @@ function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'r
 
 export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
   const { kind, object, key, advice } = request;
-  return readObject(
-    {
-      kind: kind.kind,
-      resource: kind.resource,
-      object,
-      part: key,
-      transform: (whole) => transform(kind, key, whole),
-      usage,
-      advice,
-    },
-    get,
-    scope,
-    (found) => ({
-      distrust: found.distrust,
-      annotationProblem: distrustProblem(`${kind.kind} ${keyOf(object)}`, found.distrust),
-      shared: found.optIn === 'true',
-      secret: kind === SECRET ? object : undefined,
-      ...readKey(request, found),
-    }),
-  );
+  const keep = (whole: KubeObject): DataObject => transform(kind, key, whole);
+  return readObject({ ...kind, object, part: key, transform: keep, usage, advice }, get, scope, (found) => ({
+    distrust: found.distrust,
+    annotationProblem: distrustProblem(`${kind.kind} ${keyOf(object)}`, found.distrust),
+    shared: found.optIn === 'true',
+    secret: kind === SECRET ? object : undefined,
+    ...readKey(request, found),
+  }));
 }

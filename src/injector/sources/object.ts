@@ -6,7 +6,7 @@ import { type KubeObject, nameOf, type Resource } from '../../kube/resource.ts';
 import { OVER_BUDGET, type Usage } from '../../runtime/budget.ts';
 import type { Get, Watch } from '../../runtime/watches.ts';
 import { excludedBy, type Scope } from './scope.ts';
-import { type ReadResult, unusable } from './source.ts';
+import { type ReadResult, type Source, unusable } from './source.ts';
 
 export interface ObjectKind {
   kind: string;
@@ -25,6 +25,10 @@ export interface ObjectRequest<T> extends ObjectKind {
 
 export function sourceId(prefix: string, object: NamespacedName, key: string): string {
   return `${prefix}:${keyOf(object)}${key === DEFAULT_KEY ? '' : `/${key}`}`;
+}
+
+export function objectSource(kind: Source['kind'], object: NamespacedName, key: string, read: Source['read']): Source {
+  return { kind, id: sourceId(kind, object, key), object, key, read };
 }
 
 function watchOf<T>({ resource, object, part = '', transform, usage }: ObjectRequest<T>): Watch<T> {

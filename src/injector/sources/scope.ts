@@ -1,4 +1,5 @@
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import type { Query } from '../../kube/watch/list.ts';
 
 /** What this copy of the controller may read. Empty fields set no limit. */
 export interface Scope {
@@ -17,6 +18,11 @@ export function excludedBy(
   if (ignoreNamespaces.includes(object.namespace)) return '--ignore-namespaces';
   if (onlySources.length > 0 && !onlySources.includes(keyOf(object))) return '--only-sources';
   return undefined;
+}
+
+/** The part of a query that keeps it within the scope's namespaces. */
+export function namespacesOf({ namespace, ignoreNamespaces }: Scope): Pick<Query, 'namespace' | 'exceptNamespaces'> {
+  return { namespace, exceptNamespaces: ignoreNamespaces };
 }
 
 export function isLimited({ namespace, ignoreNamespaces, onlySources }: Scope): boolean {

@@ -2,7 +2,7 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { quote } from '../../base/text.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import { type DataObject, readDataObject, SECRET } from './data-object.ts';
-import { sourceId } from './object.ts';
+import { objectSource } from './object.ts';
 import type { Source } from './source.ts';
 
 function refusal({ optIn, optInIsLabel }: DataObject): string | undefined {
@@ -14,11 +14,7 @@ function refusal({ optIn, optInIsLabel }: DataObject): string | undefined {
 
 export function secretSource(object: NamespacedName, key: string): Source {
   const advice = 'Create it, or correct the name in the annotation.';
-  return {
-    kind: 'secret',
-    id: sourceId('secret', object, key),
-    object,
-    key,
-    read: (get, { scope }) => readDataObject({ kind: SECRET, object, key, advice, refusal }, get, scope),
-  };
+  return objectSource('secret', object, key, (get, { scope }) =>
+    readDataObject({ kind: SECRET, object, key, advice, refusal }, get, scope),
+  );
 }

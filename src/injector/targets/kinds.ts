@@ -101,6 +101,8 @@ export const CONFIG_MAP_TARGETS: TargetKind = {
 };
 
 export const BUILT_IN_KINDS = [VALIDATING_WEBHOOKS, MUTATING_WEBHOOKS, API_SERVICES, CRDS, CONFIG_MAP_TARGETS];
+/** Those that make the API server call a server. */
+export const CALLED_KINDS = BUILT_IN_KINDS.filter(({ readByApiServer }) => readByApiServer);
 
 /** The key of a ConfigMap target that takes the bundle. */
 export function targetKey(annotations: Record<string, string | undefined> = {}): string {

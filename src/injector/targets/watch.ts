@@ -1,4 +1,4 @@
-import { onAbort } from '../../base/abort.ts';
+import { aborted, childController } from '../../base/abort.ts';
 import { type Clock, SECOND, sleep } from '../../base/clock.ts';
 import type { Client } from '../../kube/client/client.ts';
 import { discover } from '../../kube/discovery.ts';
@@ -6,19 +6,21 @@ import { hasStatus } from '../../kube/errors.ts';
 import type { ListerWatcher, EventHandler } from '../../kube/watch/lister-watcher.ts';
 import type { Query } from '../../kube/watch/list.ts';
 import type { KubeObject } from '../../kube/resource.ts';
+import { namespacesOf } from '../sources/scope.ts';
 import { extraKind, type ExtraTarget, type TargetKind } from './kinds.ts';
 import { type Target, toTarget } from './target.ts';
 import type { Settings } from '../settings.ts';
 
-export type TargetHandler = Omit<EventHandler<Target>, 'transform'>;
+export interface TargetHandler extends Omit<EventHandler<Target>, 'transform'> {
+  /** Sees each target as it is read, and may cut it down or drop it. */
+  admit(target: Target): Target | undefined;
+}
 
 export interface KindContext {
   client: Client;
   listerWatcher: ListerWatcher;
   clock: Clock;
   settings: Settings;
-  /** Sees each target as it is read, and may cut it down or drop it. */
-  admit?(target: Target): Target | undefined;
 }
 
 const DISCOVERY_POLL = 2 * SECOND;
@@ -31,15 +33,19 @@ export function queryFor(kind: TargetKind, { scope, targetSelector, targetName, 
     labelSelector: targetSelector,
     metadataOnly: kind.watchMetadata,
     cached: kind.watchMetadata && cachedLists,
-    ...(kind.namespaced ? { namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces } : {}),
+    ...(kind.namespaced ? namespacesOf(scope) : {}),
   };
 }
 
+/** For an object that `queryFor` brought. */
+export function listedTarget(kind: TargetKind, object: KubeObject): Target | undefined {
+  return toTarget(kind, object, kind.watchMetadata ? 'metadata' : 'whole');
+}
+
 export function watchKind(kind: TargetKind, handler: TargetHandler, context: KindContext, signal: AbortSignal): void {
-  const form = kind.watchMetadata ? 'metadata' : 'whole';
   const transform = (object: KubeObject): Target | undefined => {
-    const target = toTarget(kind, object, form);
-    return target && context.admit ? context.admit(target) : target;
+    const target = listedTarget(kind, object);
+    return target && handler.admit(target);
   };
   context.listerWatcher.listAndWatch(queryFor(kind, context.settings), { ...handler, transform }, signal);
 }
@@ -51,28 +57,24 @@ export async function watchExtra(
   context: KindContext,
   signal: AbortSignal,
 ): Promise<void> {
-  const { client, listerWatcher, clock } = context;
-  const watchWhileServed = (kind: TargetKind): Promise<void> =>
-    new Promise((resolve) => {
-      const served = new AbortController();
-      const stopListening = onAbort(signal, () => served.abort());
-      onAbort(served.signal, resolve);
-      const failed = (error: Error): void => {
-        if (!hasStatus(error, 404)) return handler.failed(error);
-        handler.replaced(new Map());
-        stopListening();
-        served.abort();
-      };
-      watchKind(kind, { ...handler, failed }, context, served.signal);
-    });
-  do {
+  const watchWhileServed = (kind: TargetKind): Promise<void> => {
+    const served = childController(signal);
+    const failed = (error: Error): void => {
+      if (!hasStatus(error, 404)) return handler.failed(error);
+      handler.replaced(new Map());
+      served.abort();
+    };
+    watchKind(kind, { ...handler, failed }, context, served.signal);
+    return aborted(served.signal);
+  };
+  while (!signal.aborted) {
     try {
-      const served = await discover(client, extra.resource, signal);
+      const served = await discover(context.client, extra.resource, signal);
       if (served) await watchWhileServed(extraKind(extra, served));
       else handler.replaced(new Map());
     } catch (error) {
       handler.failed(error as Error);
     }
-    if (listerWatcher.live) await sleep(clock, DISCOVERY_POLL, signal);
-  } while (listerWatcher.live && !signal.aborted);
+    await sleep(context.clock, DISCOVERY_POLL, signal);
+  }
 }

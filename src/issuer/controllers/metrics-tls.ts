@@ -12,7 +12,7 @@ import { Controller } from '../../runtime/controller.ts';
 import type { Component, Manager } from '../../runtime/manager.ts';
 import { Reporter } from '../../runtime/reporter.ts';
 import type { Outcome } from '../../runtime/workqueue.ts';
-import type { KeyPair, KeyPairSource } from '../../serving/listener.ts';
+import type { KeyPair, KeyPairSource } from '../../serving/key-files.ts';
 import { alive, leafDue, renewalOf, validityFrom } from '../dedicated-ca/lifetime.ts';
 import { bundleIn, caIn, keyPairFiles, OWNER } from '../stores/format.ts';
 import { type Contents, PermanentError, type Store } from '../stores/store.ts';

@@ -25,17 +25,14 @@ export class TrustViews {
     get?.(changesOf(id, (changed, signal) => index.watch(secret, changed, signal)));
     const { synced, complete, targets } = index.targetsOf(secret);
     // A CRD has no known bundle until it has been fetched.
-    const loading = !synced || targets.some(({ trusted }) => trusted.size === 0);
+    const loading = !synced || targets.some(({ trusted }) => trusted.length === 0);
     if (!loading) this.#loadedAt ??= clock.monotonic();
     // A target that has only just been read has not had its turn with the injector.
     const injectedBy = loading || this.#loadedAt === undefined ? Infinity : this.#loadedAt + PROPAGATION;
     const left = Math.min(this.#startedAt + START_UP, injectedBy) - clock.monotonic();
     return {
       secret: `${secret.namespace}/${secret.secret}`,
-      targets: targets.map(({ kind, name, trusted }) => ({
-        name: `${kind} ${name}`,
-        trusted: [...trusted].map((sha256) => ({ sha256 })),
-      })),
+      targets,
       unread: synced ? [] : ['the targets that cannot be listed'],
       blindSpot: complete ? undefined : '--target-selector, or a kind that is switched off',
       loadingUntil: left > 0 ? clock.now() + left : undefined,

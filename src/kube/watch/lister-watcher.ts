@@ -1,3 +1,4 @@
+import { onAbort } from '../../base/abort.ts';
 import type { Client } from '../client/client.ts';
 import { hasStatus } from '../errors.ts';
 import { type Transform, list, type Query } from './list.ts';
@@ -49,4 +50,21 @@ export function listOnce(client: Client): ListerWatcher {
       );
     },
   };
+}
+
+/** Reads a query once, and gives its items or why they cannot be had. */
+export function lookUp<T>(
+  { listerWatcher, signal }: { listerWatcher: ListerWatcher; signal: AbortSignal },
+  query: Query,
+  transform: Transform<T>,
+): Promise<T[] | Error> {
+  return new Promise((resolve) => {
+    const stopListening = onAbort(signal, () => resolve(new Error('interrupted')));
+    const end = (result: T[] | Error): void => {
+      stopListening();
+      resolve(result);
+    };
+    const replaced = (items: Map<string, T>): void => end([...items.values()]);
+    listerWatcher.listAndWatch(query, { transform, replaced, changed() {}, failed: end }, signal);
+  });
 }

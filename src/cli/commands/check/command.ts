@@ -9,7 +9,6 @@ import { prober } from '../../../diagnose/probe.ts';
 import type { CheckReport } from '../../../diagnose/report.ts';
 import { readSystemRoots } from '../../../diagnose/system-roots.ts';
 import type { Settings } from '../../../injector/settings.ts';
-import { listOnce } from '../../../kube/watch/lister-watcher.ts';
 import type { Trust } from '../../../pki/verify/verify.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { requireAnAnswer, selectedSettings, withConnection, withInjectionConfig } from '../../connection.ts';
@@ -82,19 +81,13 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
       probe: values.probe ? prober(client, 2 * timeout, signal) : undefined,
       systemRoots: () => (roots ??= readSystemRoots(env.SSL_CERT_FILE)),
     };
-    const context = { listerWatcher: listOnce(client), settings, clock, signal };
-    const report = await unlessAborted(checkCluster(client, context, options), signal);
+    const report = await unlessAborted(checkCluster(connection, options), signal);
     requireAnAnswer(connection, report.unlisted);
     requireNamed(settings, report.objects + report.unlisted.length);
     if (operands.length > 0 || settings.targetSelector) return report;
-    const others = await unlessAborted(
-      checkCertificates(client, context, values['cert-manager-lease-namespace']),
-      signal,
-    );
-    return {
-      ...report,
-      findings: [...report.findings, ...others.filter(({ code }) => !options.ignore.includes(code))],
-    };
+    const others = await unlessAborted(checkCertificates(connection, values['cert-manager-lease-namespace']), signal);
+    const kept = others.filter(({ code }) => !options.ignore.includes(code));
+    return { ...report, findings: [...report.findings, ...kept] };
   });
 }
 

@@ -1,4 +1,4 @@
-import { onAbort } from '../../../base/abort.ts';
+import { childController } from '../../../base/abort.ts';
 import { SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { printable } from '../../../base/text.ts';
@@ -17,8 +17,7 @@ function allSettled(components: Component[]): boolean {
 export async function runOnce(runtime: Runtime, { signal, stdout, stderr }: Invocation): Promise<number> {
   const { values, clock, manager } = runtime;
   const { dryRun } = manager;
-  const waiting = new AbortController();
-  onAbort(signal, () => waiting.abort());
+  const waiting = childController(signal);
   clock.after(values.timeout, () => waiting.abort());
 
   const features = await loadFeatures(values);

@@ -1,8 +1,9 @@
+import type { Fields } from '../../../base/log.ts';
 import { VERSION } from '../../../base/version.ts';
 import { isLimited } from '../../../injector/sources/scope.ts';
 import type { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
-import { keyPairFromFiles } from '../../../serving/key-files.ts';
-import { type KeyPairSource, listen } from '../../../serving/listener.ts';
+import { keyPairFromFiles, type KeyPairSource } from '../../../serving/key-files.ts';
+import { listen } from '../../../serving/listener.ts';
 import { tlsOptions } from '../../../serving/tls-settings.ts';
 import type { Invocation } from '../../command.ts';
 import { CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
@@ -27,12 +28,12 @@ async function openListeners(
   runtime: Runtime,
   keys: KeyPairSource | undefined,
   missing: () => string[],
-): Promise<{ metrics?: string; probes?: string }> {
+): Promise<Fields> {
   const { values, metrics, client } = runtime;
   const health = { missing, unhealthy: (): string | undefined => client.wedged() };
   const { signal } = runtime.manager;
   const { 'metrics-listen-address': metricsAddress, 'health-probe-bind-address': probeAddress } = values;
-  const urls: { metrics?: string; probes?: string } = {};
+  const urls: Fields = {};
   if (probeAddress !== 'off')
     urls.probes = await listen({ address: probeAddress, flag: '--health-probe-bind-address', ...health }, signal);
   if (metricsAddress === 'off') return urls;

@@ -1,6 +1,6 @@
 // `cainjector issue`.
 import { resolve } from 'node:path';
-import { onAbort, sharedController } from '../../../base/abort.ts';
+import { childController, sharedController } from '../../../base/abort.ts';
 import { ROTATION } from '../../../base/annotations.ts';
 import { type Clock, SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
@@ -118,15 +118,12 @@ export const run: Command = async (invocation) => {
     });
     const controller = new IssueController(manager, rotator, clock);
 
-    const waiting = new AbortController();
-    onAbort(signal, () => waiting.abort());
-    onAbort(
-      running.signal,
-      clock.after(values.timeout, () => waiting.abort()),
-    );
+    const waiting = childController(signal);
+    const cancelTimeout = clock.after(values.timeout, () => waiting.abort());
     // A single run also waits the few seconds until a proven CA signs, since nothing would carry on after it.
     const done = (): boolean => controller.idle !== undefined && (values.watch || !controller.idle.pending?.imminent);
     await manager.until(() => done() || controller.fatal !== undefined, waiting.signal);
+    cancelTimeout();
     const { idle, fatal, lastError } = controller;
     if (fatal) throw fatal;
     if (!idle && !signal.aborted)

@@ -2,13 +2,13 @@
 import { SECOND, sleep } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { count, messageOf, printable, quote } from '../../../base/text.ts';
+import type { ClusterContext } from '../../../diagnose/context.ts';
 import { withEvents } from '../../../diagnose/injection/events.ts';
 import { mayTrust, type Row } from '../../../diagnose/status/row.ts';
 import { targetRows } from '../../../diagnose/status/target-rows.ts';
 import { keyOf } from '../../../kube/names.ts';
-import { listOnce } from '../../../kube/watch/lister-watcher.ts';
 import type { Command, Invocation } from '../../command.ts';
-import { type Connection, requireAnAnswer, withConnection, withInjectionConfig } from '../../connection.ts';
+import { requireAnAnswer, withConnection, withInjectionConfig } from '../../connection.ts';
 import { parseFlags, withDefaults } from '../../flags/flags.ts';
 import { shortName, splitIssued } from '../../flags/selection.ts';
 import { renderHelp } from '../../output/help.ts';
@@ -19,18 +19,14 @@ import { itemOf, sortRows, statusTable } from './output.ts';
 const MIN_PAUSE = SECOND;
 
 async function readRows(
-  connection: Connection,
+  connection: ClusterContext,
   { issued, targets, name }: ReturnType<typeof splitIssued>,
   values: StatusValues,
-  invocation: Invocation,
 ): Promise<Row[]> {
-  const { client, signal } = connection;
   const context = {
     ...connection,
-    listerWatcher: listOnce(client),
     selection: { name, labelSelector: values.selector },
     leaseNamespace: values['cert-manager-lease-namespace'],
-    clock: invocation.clock,
   };
   const readTargets = async (): Promise<Row[]> => {
     const { rows, unlisted } = await targetRows(context);
@@ -42,8 +38,8 @@ async function readRows(
     // It loads the issuer's code, which most runs do not need.
     ...issued.map(async (kind) => (await import('../../../diagnose/status/issued.ts')).issuedRows(kind, context)),
   ]);
-  const rows = await withEvents(client, lists.flat(), signal);
-  signal.throwIfAborted();
+  const rows = await withEvents(connection, lists.flat());
+  connection.signal.throwIfAborted();
   // An empty answer would pass for a healthy one.
   const unlisted = rows.filter(({ error }) => error);
   if (!targets && unlisted.length === issued.length)
@@ -125,7 +121,7 @@ export const run: Command = async (invocation) => {
   const selection = splitIssued(operands);
   const rows = await withConnection(values, selection.targets ?? [], invocation, (connection) => {
     const settings = { ...connection.settings, cachedLists: !values.wait && !values.trusts };
-    const read = (): Promise<Row[]> => readRows({ ...connection, settings }, selection, values, invocation);
+    const read = (): Promise<Row[]> => readRows({ ...connection, settings }, selection, values);
     return values.wait ? waitForRows(read, connection.signal, invocation) : read();
   });
   await print(rows, selection.targets ? 'annotated targets' : 'issued objects', values, invocation);

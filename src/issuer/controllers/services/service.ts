@@ -1,6 +1,6 @@
 // An annotated Service, as the issuer sees it.
 import { quote } from '../../../base/text.ts';
-import { excludedBy, type Scope } from '../../../injector/sources/scope.ts';
+import { excludedBy, namespacesOf, type Scope } from '../../../injector/sources/scope.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { type KubeObject, SERVICES } from '../../../kube/resource.ts';
 import type { Query } from '../../../kube/watch/list.ts';
@@ -51,8 +51,8 @@ export function ownerFor(service: string): string {
   return `Service/${service}`;
 }
 
-export function servicesIn({ namespace, ignoreNamespaces }: Scope): Query {
-  return { resource: SERVICES, namespace, exceptNamespaces: ignoreNamespaces, metadataOnly: true };
+export function servicesIn(scope: Scope): Query {
+  return { resource: SERVICES, ...namespacesOf(scope), metadataOnly: true };
 }
 
 /** Undefined unless it is annotated. One whose Secret is out of scope belongs to another copy of the controller. */
