@@ -18,5 +18,8 @@ export const TARGET_ANNOTATIONS = [...SOURCE_ANNOTATIONS, ROTATION, RETAIN, KEY,
 export const ALLOW_INJECTION = 'cert-manager.io/allow-direct-injection';
 export const CERTIFICATE_NAME = 'cert-manager.io/certificate-name';
 
+/** On a Warning Event: the source was refused because its namespace is over its budget. */
+export const OVER_BUDGET_EVENT = 'cainjector/over-budget';
+
 /** The key that holds the CA, in a source or a ConfigMap target, unless another is named. */
 export const DEFAULT_KEY = 'ca.crt';

@@ -19,4 +19,6 @@ export interface Problem {
   message: string;
   /** The failed request's own error, if one is behind it. */
   cause?: string;
+  /** A source was refused because its namespace is over its budget. */
+  overBudget?: boolean;
 }

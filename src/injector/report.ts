@@ -1,4 +1,4 @@
-import { RETAIN, ROTATION } from '../base/annotations.ts';
+import { OVER_BUDGET_EVENT, RETAIN, ROTATION } from '../base/annotations.ts';
 import { SECOND } from '../base/clock.ts';
 import type { Problem } from '../base/problem.ts';
 import type { Manager } from '../runtime/manager.ts';
@@ -27,11 +27,12 @@ export function reportingObserver(manager: Manager): Observer {
   const { clock, log, metrics, leadership } = manager;
   const reporter = new Reporter(manager);
   return {
-    status({ target }, { reason, message }) {
+    status({ target }, { reason, message, overBudget }) {
       // `Pending` is not reported, and does not clear the last Warning. A standby reports nothing.
       if (reason === 'Pending' || (reason && !leadership.term())) return;
       const recovered = leadership.term() && 'The target is ready again.';
-      reporter.problems(referenceTo(target), reason ? [{ reason, message }] : [], recovered);
+      const annotations = overBudget ? { [OVER_BUDGET_EVENT]: 'true' } : undefined;
+      reporter.problems(referenceTo(target), reason ? [{ reason, message, annotations }] : [], recovered);
     },
     wrote(target, result) {
       metrics?.writes.inc({ kind: target.kind.kind, result: WRITE_RESULTS[result] });

@@ -9,14 +9,13 @@ import type { SourceResult } from './sources/resolve.ts';
 import { describe, heldBy, isBare, type Target } from './targets/target.ts';
 
 /** A target's status, as the log, the Events, the metrics and `status` all report it. */
-export interface TargetStatus extends ObjectReference {
+export interface TargetStatus extends ObjectReference, Pick<Problem, 'cause' | 'overBudget'> {
   /** The ids of its sources. */
   sources: string[];
   ready: boolean;
   /** Empty when ready. `Pending` when the bundle merely lags. */
   reason: Reason | 'Pending' | '';
   message: string;
-  cause?: Problem['cause'];
   /** What its sources give, expired certificates included. */
   certificates: readonly Certificate[];
   /** One for each source, once they have been read. */
@@ -54,7 +53,8 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
   const { sources = [], resolved, plan } = planned ?? {};
   const change = plan?.writes.length ? changeOf(plan.writes) : undefined;
   const lag = { reason: 'Pending', message: `${describe(target)} does not hold its current bundle yet.` } as const;
-  const { reason = '', message = '' } = writeProblem ?? plan?.problem ?? (change || !plan ? lag : undefined) ?? {};
+  const problem = writeProblem ?? plan?.problem;
+  const { reason = '', message = '' } = problem ?? (change || !plan ? lag : undefined) ?? {};
   return {
     ...referenceTo(target),
     sources: sources.map(({ id }) => id),
@@ -62,6 +62,7 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
     reason,
     message,
     cause: writeProblem?.cause,
+    overBudget: problem?.overBudget,
     certificates: resolved?.certificates ?? [],
     results: resolved?.results ?? [],
     held: heldBy(target),

@@ -20,6 +20,8 @@ export interface Event {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
+  /** What a program needs to know beyond the reason. The message is for people. */
+  annotations?: Record<string, string>;
 }
 
 export interface EventContext {
@@ -139,12 +141,13 @@ export class EventRecorder {
   async #write(name: string, event: Waiting, signal: AbortSignal): Promise<void> {
     const namespace = event.involvedObject.namespace || 'default';
     const lastTimestamp = new Date(event.lastAt).toISOString();
+    const { annotations } = event;
     const options = { signal, metadataOnly: true };
     try {
       const object = {
         apiVersion: 'v1',
         kind: 'Event',
-        metadata: { namespace, name },
+        metadata: { namespace, name, annotations },
         involvedObject: event.involvedObject,
         type: event.type,
         reason: event.reason,
@@ -165,6 +168,7 @@ export class EventRecorder {
         [
           { op: 'add', path: '/count', value: (Number(earlier.count) || 1) + event.count },
           { op: 'add', path: '/lastTimestamp', value: lastTimestamp },
+          ...(annotations ? [{ op: 'add', path: '/metadata/annotations', value: annotations } as const] : []),
         ],
         options,
       );

@@ -1,14 +1,11 @@
 import { onAbort } from '../base/abort.ts';
 import { MINUTE } from '../base/clock.ts';
 import type { Fields } from '../base/log.ts';
-import type { ObjectReference } from '../kube/events.ts';
+import type { Event, ObjectReference } from '../kube/events.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Manager } from './manager.ts';
 
-export interface Notice {
-  reason: string;
-  message: string;
-}
+export type Notice = Pick<Event, 'reason' | 'message' | 'annotations'>;
 
 /** An API server keeps an Event for an hour after its last update, by default. */
 export const EVENT_REFRESH = 20 * MINUTE;
@@ -46,12 +43,16 @@ export class Reporter {
   }
 
   /** Reports something that happened. A Normal one is logged from `--v=1`. */
-  event(object: ObjectReference | undefined, type: 'Normal' | 'Warning', { reason, message }: Notice): void {
+  event(
+    object: ObjectReference | undefined,
+    type: 'Normal' | 'Warning',
+    { reason, message, annotations }: Notice,
+  ): void {
     const { log, events } = this.manager;
     const fields = { reason, ...fieldsOf(object) };
     if (type === 'Warning') log.warn(message, fields);
     else log.detail(1, message, fields);
-    if (object) events?.record({ involvedObject: object, type, reason, message });
+    if (object) events?.record({ involvedObject: object, type, reason, message, annotations });
   }
 
   #scheduleRefresh(): void {
@@ -60,8 +61,8 @@ export class Reporter {
     this.#cancelRefresh ??= clock.after(EVENT_REFRESH, () => {
       this.#cancelRefresh = undefined;
       for (const { object, problems } of this.#lasting.values()) {
-        for (const { reason, message } of problems)
-          if (object) events.record({ involvedObject: object, type: 'Warning', reason, message });
+        for (const { reason, message, annotations } of problems)
+          if (object) events.record({ involvedObject: object, type: 'Warning', reason, message, annotations });
       }
       this.#scheduleRefresh();
     });

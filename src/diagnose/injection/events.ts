@@ -1,7 +1,7 @@
 // Some problems show only to whoever writes, or has the controller's permissions. Its Events report those.
+import { OVER_BUDGET_EVENT } from '../../base/annotations.ts';
 import { stringAt } from '../../base/json.ts';
 import type { Reason } from '../../base/problem.ts';
-import { OVER_BUDGET } from '../../runtime/budget.ts';
 import { EVENTS } from '../../kube/events.ts';
 import { list } from '../../kube/watch/list.ts';
 import type { KubeObject } from '../../kube/resource.ts';
@@ -18,16 +18,14 @@ interface Reported {
 
 function toReported(event: KubeObject): Reported | undefined {
   if (stringAt(event, 'source', 'component') !== 'cainjector') return undefined;
-  const message = stringAt(event, 'message') ?? '';
   return {
     uid: stringAt(event, 'involvedObject', 'uid') ?? '',
     time: stringAt(event, 'lastTimestamp') ?? '',
     // Only the controller holds all of a namespace's sources at once.
-    reason:
-      message.includes(OVER_BUDGET) && event.reason === 'SourceInvalid'
-        ? event.reason
-        : ONLY_THE_CONTROLLER_SEES.find((reason) => reason === event.reason),
-    message,
+    reason: event.metadata.annotations?.[OVER_BUDGET_EVENT]
+      ? 'SourceInvalid'
+      : ONLY_THE_CONTROLLER_SEES.find((reason) => reason === event.reason),
+    message: stringAt(event, 'message') ?? '',
   };
 }
 

@@ -89,11 +89,10 @@ export function readObject<T>(
         `RBAC denies reading ${what}. Grant get, list and watch on ${nameOf(resource)} in the namespace ` +
           `${object.namespace} (resourceNames: [${object.name}] is enough).`,
       );
-    case 'over limit':
-      return unusable(
-        'SourceInvalid',
-        `${what} is not read, since ${OVER_BUDGET}. Use fewer or smaller bundles there.`,
-      );
+    case 'over limit': {
+      const message = `${what} is not read, since ${OVER_BUDGET}. Use fewer or smaller bundles there.`;
+      return { is: 'unusable', problem: { reason: 'SourceInvalid', message, overBudget: true } };
+    }
     case 'failed':
       return unusable('WriteFailed', `${what} cannot be read: ${observed.cause}. It will be tried again.`);
   }
