@@ -220,11 +220,10 @@ export async function gatherFacts(
 ): Promise<Facts> {
   const environment = environmentOf(options);
   const sources = injection ? await gatherSources(subject, injection, options.inputs) : [];
-  const coverage = memoize(
+  const isForSomeServer = memoize(
     ({ sha256 }: Certificate) => sha256,
-    (leaf) => ({ any: subject.servers.some(({ host }) => covers(leaf, host)) }),
+    (leaf) => subject.servers.some(({ host }) => covers(leaf, host)),
   );
-  const isForSomeServer = (leaf: Certificate): boolean => coverage(leaf).any;
   const scope: GatherScope = { ...options, subject, injection, sources, now: environment.now, isForSomeServer };
   const servers = await Promise.all(subject.servers.map((server) => gatherServer(server, scope)));
   const [issued, namespaces] = await Promise.all([gatherIssuances(servers, scope), gatherNamespaces(servers, scope)]);

@@ -2,6 +2,7 @@
 import PQueue from 'p-queue';
 import { aborted, childController } from '../base/abort.ts';
 import { discover } from '../kube/discovery.ts';
+import { hasStatus } from '../kube/errors.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
 import type { Query } from '../kube/watch/list.ts';
 import { lookUp } from '../kube/watch/lister-watcher.ts';
@@ -38,11 +39,12 @@ export async function listKinds<T>(
   const { client, settings, signal } = context;
   const listKind = (kind: TargetKind): Promise<T[] | Error> =>
     lookUp(context, { ...queryFor(kind, settings), ...overrides }, (object) => transform(kind, object));
-  const listExtra = (extra: ExtraTarget): Promise<T[] | Error> =>
-    discover(client, extra.resource, signal).then(
-      (served) => (served ? listKind(extraKind(extra, served)) : []),
-      (error: Error) => error,
-    );
+  const listExtra = async (extra: ExtraTarget): Promise<T[] | Error> => {
+    const served = await discover(client, extra.resource, signal).catch((error: Error) => error);
+    const listed = served && (served instanceof Error ? served : await listKind(extraKind(extra, served)));
+    // Discovery can lag behind the deletion of a CRD.
+    return !listed || hasStatus(listed, 404) ? [] : listed;
+  };
   const { kinds, extraTargets } = settings;
   const lists = await Promise.all([...kinds.map(listKind), ...extraTargets.map(listExtra)]);
   const unlisted = [...kinds, ...extraTargets].flatMap(({ resource }, index) => {
@@ -75,8 +77,7 @@ export async function listTargets(context: KindContext, signal: AbortSignal): Pr
  */
 export async function assessTargets(
   targets: readonly Target[],
-  context: WatchContext & { settings: Settings },
-  signal: AbortSignal,
+  context: WatchContext & { settings: Settings; signal: AbortSignal },
 ): Promise<Map<Target, Planned | undefined>> {
   const plans = new Map<Target, Planned | undefined>(targets.map((target) => [target, undefined]));
   const waiting = new Set(targets);
@@ -84,7 +85,7 @@ export async function assessTargets(
   for (const target of targets) namespaced.update(target, target);
   namespaced.settle();
 
-  const reading = childController(signal);
+  const reading = childController(context.signal);
   const cache = new Watches<Target>(context, (target) => queueMicrotask(() => attempt(target)), reading.signal);
   function attempt(target: Target): void {
     if (!waiting.has(target) || reading.signal.aborted) return;

@@ -2,7 +2,7 @@ import type { Problem, Reason } from '../base/problem.ts';
 import { count } from '../base/text.ts';
 import type { ObjectReference } from '../kube/events.ts';
 import { apiVersionOf } from '../kube/resource.ts';
-import { type Certificate, distinct, without } from '../pki/certificate.ts';
+import { type Certificate, distinct, longestLived, without } from '../pki/certificate.ts';
 import type { Planned } from './assess.ts';
 import type { Write } from './plan.ts';
 import type { SourceResult } from './sources/resolve.ts';
@@ -71,13 +71,6 @@ export function statusOf(target: Target, planned: Planned | undefined, writeProb
   };
 }
 
-/** The last expiry among the source's certificates. */
-export function expiryOf({ certificates }: Pick<TargetStatus, 'certificates'>): number | undefined {
-  return certificates.length > 0
-    ? certificates.reduce((last, { notAfter }) => Math.max(last, notAfter), -Infinity)
-    : undefined;
-}
-
 /** What the controller keeps of a status between reconciles. It holds no certificates. */
 export interface TargetCondition extends Pick<TargetStatus, 'ready' | 'reason' | 'message'> {
   expiry?: number;
@@ -86,8 +79,8 @@ export interface TargetCondition extends Pick<TargetStatus, 'ready' | 'reason' |
 }
 
 export function conditionOf(status: TargetStatus): TargetCondition {
-  const { ready, reason, message, change } = status;
-  return { ready, reason, message, expiry: expiryOf(status), outdated: change !== undefined };
+  const { ready, reason, message, change, certificates } = status;
+  return { ready, reason, message, expiry: longestLived(certificates)?.notAfter, outdated: change !== undefined };
 }
 
 export function referenceTo({ resource, kind, namespace, name, uid }: Target): ObjectReference {

@@ -85,6 +85,13 @@ export function isExpired(certificate: Certificate, now: number): boolean {
   return now > certificate.notAfter;
 }
 
+export function longestLived(certificates: readonly Certificate[]): Certificate | undefined {
+  return certificates.reduce<Certificate | undefined>(
+    (last, each) => (last && last.notAfter >= each.notAfter ? last : each),
+    undefined,
+  );
+}
+
 /** Each certificate once, in the order of first appearance. */
 export function distinct(certificates: readonly Certificate[]): Certificate[] {
   return [...new Map(certificates.map((certificate) => [certificate.sha256, certificate])).values()];

@@ -1,8 +1,9 @@
 import { timestamp } from '../../base/text.ts';
+import { longestLived } from '../../pki/certificate.ts';
 import { nameIn, whyUnjudged, whyUnusable } from '../../pki/verify/verify.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
-import { expiresSoon, longestLived } from './expiry.ts';
+import { expiresSoon } from './expiry.ts';
 
 /** With no serving certificate to go by, a bundle is as good as the longest-lived CA in it that Go can use. */
 export function bundleAlone({ trust, presented, intended }: ServerFacts, facts: Facts): Finding[] {

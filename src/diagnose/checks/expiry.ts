@@ -8,13 +8,6 @@ const MAX_NOTICE = 14 * DAY;
 /** Issuers renew with a third of the lifetime left, and a new CA takes over with a sixth left. */
 const LAST_PART = 1 / 6;
 
-export function longestLived(certificates: readonly Certificate[]): Certificate | undefined {
-  return certificates.reduce<Certificate | undefined>(
-    (last, each) => (last && last.notAfter >= each.notAfter ? last : each),
-    undefined,
-  );
-}
-
 /** Only its dates, so that keeping the answer keeps no certificate. */
 export function firstToExpire(certificates: (Validity | undefined)[]): Validity | undefined {
   const [first] = certificates.filter((each) => each !== undefined).sort((a, b) => a.notAfter - b.notAfter);

@@ -4,8 +4,9 @@ import { keyOf } from '../../kube/names.ts';
 import type { Facts } from '../facts.ts';
 import { finding, type Finding } from '../finding.ts';
 import type { InjectionResult } from '../injection/assess.ts';
+import { longestLived } from '../../pki/certificate.ts';
 import { annotationPointer, type Subject } from '../subject.ts';
-import { expiresSoon, longestLived } from './expiry.ts';
+import { expiresSoon } from './expiry.ts';
 import { unissuedSecrets } from './issuers.ts';
 
 /** What the status adds to the problems of single sources. Only a cluster can lag. */

@@ -36,11 +36,8 @@ export async function assessInjection<Subject extends { target?: Target }>(
   subjects: readonly Subject[],
   context: WatchContext & { settings: Settings; signal: AbortSignal },
 ): Promise<Map<Subject, InjectionResult>> {
-  const plans = await assessTargets(
-    subjects.flatMap(({ target }) => target ?? []),
-    context,
-    context.signal,
-  );
+  const targets = subjects.flatMap(({ target }) => target ?? []);
+  const plans = await assessTargets(targets, context);
   return new Map(
     subjects.flatMap((subject) => {
       const planned = subject.target && plans.get(subject.target);

@@ -1,6 +1,7 @@
 // What the monitor keeps of a diagnosis until the next one. Pure.
+import { longestLived } from '../../pki/certificate.ts';
 import type { Validity } from '../../pki/sign.ts';
-import { firstToExpire, longestLived } from '../checks/expiry.ts';
+import { firstToExpire } from '../checks/expiry.ts';
 import type { Diagnosis } from '../diagnose.ts';
 import { finding, type Finding } from '../finding.ts';
 import type { InjectionResult } from '../injection/assess.ts';

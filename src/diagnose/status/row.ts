@@ -1,7 +1,6 @@
 import type { Pause } from '../../api/cert-manager.ts';
-import { expiryOf } from '../../injector/status.ts';
 import type { Query } from '../../kube/watch/list.ts';
-import { type Certificate, without } from '../../pki/certificate.ts';
+import { type Certificate, longestLived, without } from '../../pki/certificate.ts';
 import type { ClusterContext } from '../context.ts';
 import type { ObservedStatus } from '../injection/status.ts';
 import type { IssuedKind } from '../inputs/inputs.ts';
@@ -40,7 +39,7 @@ export function issuedRow(kind: IssuedKind, namespace: string, name: string, sec
 export type RowReaders = (() => Promise<Row>)[] | Error;
 
 export function caExpiryOf(row: Row): number | undefined {
-  return row.serving?.caNotAfter ?? expiryOf(row);
+  return row.serving?.caNotAfter ?? longestLived(row.certificates)?.notAfter;
 }
 
 /** What the target holds although no source gives it. Of sources that were not read, that is not known. */

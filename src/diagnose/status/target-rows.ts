@@ -9,7 +9,7 @@ import { BLANK_ROW, type Row, type StatusContext } from './row.ts';
 export async function targetRows(context: StatusContext): Promise<{ rows: Row[]; unlisted: Unlisted[] }> {
   const { signal } = context;
   const { targets, unfetched, unlisted } = await listTargets(context, signal);
-  const statuses = [...(await assessTargets(targets, context, signal))].map(([target, planned]) =>
+  const statuses = [...(await assessTargets(targets, context))].map(([target, planned]) =>
     statusOf(target, planned, unfetched.has(target) ? writeFailed(target, unfetched.get(target)) : undefined),
   );
   signal.throwIfAborted();

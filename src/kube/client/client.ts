@@ -110,11 +110,6 @@ export class Client {
     return (date && Date.parse(date.text) + this.context.clock.monotonic() - date.at) || undefined;
   }
 
-  /** Why a restart would help, for /healthz. Undefined while requests work, and while the API server itself is down. */
-  wedged(): string | undefined {
-    return this.reachability.wedged;
-  }
-
   /** Undefined when there is no such object. */
   async get(address: Address, options: CallOptions = {}): Promise<KubeObject | undefined> {
     try {

@@ -30,7 +30,7 @@ async function openListeners(
   missing: () => string[],
 ): Promise<Fields> {
   const { values, metrics, client } = runtime;
-  const health = { missing, unhealthy: (): string | undefined => client.wedged() };
+  const health = { missing, unhealthy: (): string | undefined => client.reachability.wedged };
   const { signal } = runtime.manager;
   const { 'metrics-listen-address': metricsAddress, 'health-probe-bind-address': probeAddress } = values;
   const urls: Fields = {};

@@ -227,7 +227,7 @@ describe('a wedged client', () => {
       stream.close(NGHTTP2_INTERNAL_ERROR);
     });
     await expect(get()).rejects.toThrow(ConnectionError);
-    await probeUntil(() => (expect(client.wedged()).toBeUndefined(), probes > 35));
+    await probeUntil(() => (expect(client.reachability.wedged).toBeUndefined(), probes > 35));
   });
 
   test('is one that keeps failing where a new one works, until it recovers', async () => {
@@ -239,10 +239,10 @@ describe('a wedged client', () => {
     protocols = ['h2'];
     for (const socket of server.sockets) socket.destroy();
     await expect(get()).rejects.toThrow(ConnectionError);
-    await probeUntil(() => client.wedged());
-    expect(client.wedged()).toContain('a new client can reach it');
+    await probeUntil(() => client.reachability.wedged);
+    expect(client.reachability.wedged).toContain('a new client can reach it');
     protocols = ['http/1.1'];
-    await probeUntil(() => !client.wedged());
+    await probeUntil(() => !client.reachability.wedged);
     expect(await get()).toEqual({});
   });
 });
