@@ -8,7 +8,7 @@ import { parseOptions, USAGE, type Options, type Scenario } from './options.ts';
 import { progress } from './progress.ts';
 import { renderSection, verdictOf, withSection, type Section } from './rows.ts';
 import { agreement } from './scenarios/agreement.ts';
-import { bystanders, CONFIG_MAPS, SERVICES } from './scenarios/bystanders.ts';
+import { bystanders, CONFIG_MAPS, INGRESSES, SERVICES } from './scenarios/bystanders.ts';
 import { certificates } from './scenarios/certificates.ts';
 import { limits } from './scenarios/limits.ts';
 import { manifests } from './scenarios/manifests.ts';
@@ -29,6 +29,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   reconnect,
   configmaps: (options) => bystanders(CONFIG_MAPS, options),
   services: (options) => bystanders(SERVICES, options),
+  ingresses: (options) => bystanders(INGRESSES, options),
   limits,
   certificates,
   monitor,

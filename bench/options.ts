@@ -17,6 +17,7 @@ const SCENARIOS = {
   reconnect: 'requests after a cut connection',
   configmaps: 'memory among unrelated ConfigMaps',
   services: 'memory among unrelated Services',
+  ingresses: 'memory among unrelated Ingresses',
   limits: 'one namespace at every limit',
   certificates: "30 and 300 operators' Certificates",
   monitor: 'memory with the monitor, among 5,000 Pods',

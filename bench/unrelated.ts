@@ -35,6 +35,13 @@ export function endpointSlice(metadata: Metadata, pods: { name: string; address:
   };
 }
 
+export function ingress(metadata: Metadata): KubeObject {
+  const host = `${metadata.name}.example.com`;
+  const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name: 'app', port: { number: 80 } } } }];
+  const spec = { tls: [{ hosts: [host], secretName: `${metadata.name}-tls` }], rules: [{ host, http: { paths } }] };
+  return { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', metadata, spec };
+}
+
 function metadataOf(index: number) {
   const name = `app-${index}`;
   return {
@@ -51,6 +58,7 @@ const BUILDERS = {
   Pod: (index: number) => pod(metadataOf(index), 8080),
   EndpointSlice: (index: number) =>
     endpointSlice(metadataOf(index), [{ name: `app-${index}`, address: podAddress(1_000 + index) }], 8080),
+  Ingress: (index: number) => ingress(metadataOf(index)),
   Service: (index: number) => ({
     ...ref('Service'),
     metadata: metadataOf(index),

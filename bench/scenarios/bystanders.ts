@@ -1,4 +1,5 @@
 // Whether a feature that watches a kind pays for that kind's unrelated objects.
+import { installCertificateCrds } from '../../harness/certificate-crds.ts';
 import {
   configMap,
   eventually,
@@ -13,7 +14,7 @@ import type { Options } from '../options.ts';
 import { progress } from '../progress.ts';
 import { figure, type Row, type Section } from '../rows.ts';
 import { withTestbed, type Testbed } from '../testbed.ts';
-import { addUnrelated, type UnrelatedKind } from '../unrelated.ts';
+import { addUnrelated, ingress, type UnrelatedKind } from '../unrelated.ts';
 import type { Source } from '../workload.ts';
 import { addTargets } from './side-by-side.ts';
 
@@ -47,12 +48,32 @@ export const SERVICES: Feature = {
   },
 };
 
+export const INGRESSES: Feature = {
+  kind: 'Ingress',
+  flag: '--enable-certificate-issuer --enable-ingress-certificates',
+  rules: [
+    rule('cert-manager.io', ['*'], ['*']),
+    rule('', ['secrets'], ['*']),
+    rule('coordination.k8s.io', ['leases'], INJECT),
+    rule('networking.k8s.io', ['ingresses'], INJECT),
+    rule('gateway.networking.k8s.io', ['gateways', 'listenersets'], INJECT),
+  ],
+  async assign(api) {
+    await installCertificateCrds(api);
+    const metadata = { namespace: 'default', name: 'web' };
+    await api.apply({ apiVersion: 'cert-manager.io/v1', kind: 'Issuer', metadata, spec: { selfSigned: {} } });
+    await api.apply(ingress({ ...metadata, annotations: { 'cert-manager.io/issuer': 'web' } }));
+    for (const kind of ['Certificate', 'Secret']) await api.delete(ref(kind, 'web-tls', 'default'));
+    return () => eventually(() => api.get(ref('Secret', 'web-tls', 'default')), { what: "the Ingress's Secret" });
+  },
+};
+
 async function peaks(testbed: Testbed, feature: Feature, { ours, rounds }: Options): Promise<number[]> {
   const samples: number[] = [];
   while (samples.length < rounds) {
     await testbed.reset();
     const done = await feature.assign(testbed.cluster.api, testbed.workload.sources[0]);
-    await testbed.run(ours, { args: [feature.flag] }, async (injector) => {
+    await testbed.run(ours, { args: feature.flag.split(' ') }, async (injector) => {
       await testbed.timeToInjected(injector);
       await done();
       await testbed.quiet();
@@ -64,9 +85,10 @@ async function peaks(testbed: Testbed, feature: Feature, { ours, rounds }: Optio
 
 export function bystanders(feature: Feature, options: Options): Promise<Section> {
   const { kind, flag, rules } = feature;
+  const plural = kind.replace(/s$/, 'se') + 's';
   const count = options.sized(10_000);
   const permissions = { ...UPSTREAM_PERMISSIONS, rules: [...UPSTREAM_PERMISSIONS.rules, ...rules] };
-  progress(`${flag}, without and with unrelated ${kind}s`);
+  progress(`${flag}, without and with unrelated ${plural}`);
   return withTestbed(
     async (testbed) => {
       await addTargets(testbed, options);
@@ -75,7 +97,7 @@ export function bystanders(feature: Feature, options: Options): Promise<Section>
       const ours = await peaks(testbed, feature, options);
       const rows: Row[] = [{ measure: 'peak RSS', unit: 'MiB', ours, against, atMost: '1.15' }];
       return {
-        title: `Unrelated ${kind}s`,
+        title: `Unrelated ${plural}`,
         rows,
         notes: [`The small cluster with \`${flag}\`, and ${figure(count)} of them.`],
       };

@@ -55,6 +55,12 @@ certificateIssuer:
   admissionPolicy: true
   clusterResourceNamespace: ''
   certManagerLeaseNamespace: ''
+  # Makes the Certificates that Ingresses, Gateways and ListenerSets ask for by annotation.
+  ingresses: false
+  # For an Ingress that has kubernetes.io/tls-acme and names no issuer.
+  defaultIssuer:
+    name: ''
+    kind: Issuer
 
 # Checks every webhook and aggregated API, annotated or not, and exports the findings.
 monitor:

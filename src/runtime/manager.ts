@@ -76,6 +76,13 @@ export class Manager {
     return component;
   }
 
+  /** For a feature that builds on one that was added before it. */
+  component<T extends Component>(type: abstract new (...args: never[]) => T): T {
+    const found = this.#components.find((component) => component instanceof type);
+    if (!found) throw new Error(`${type.name} has not been started`);
+    return found as T;
+  }
+
   /** A `Controller` calls this when it is made. */
   register(controller: Queued): void {
     this.#controllers.push(controller);

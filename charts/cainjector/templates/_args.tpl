@@ -52,6 +52,13 @@
 --cert-manager-lease-namespace={{ . }}
 {{- end }}
 {{- end }}
+{{- if $certificates.ingresses }}
+--enable-ingress-certificates=true
+{{- with $certificates.defaultIssuerName }}
+--default-issuer-name={{ . }}
+--default-issuer-kind={{ $certificates.defaultIssuerKind }}
+{{- end }}
+{{- end }}
 {{- $monitor := include "cainjector.monitor" . | fromJson }}
 {{- if $monitor.enabled }}
 --enable-monitor=true

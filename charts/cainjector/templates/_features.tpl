@@ -11,6 +11,9 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
   "installCRDs" $crds
   "aggregateClusterRoles" (and $crds (dig "aggregateClusterRoles" true $given))
   "admissionPolicy" (and $enabled (dig "admissionPolicy" true $given))
+  "ingresses" (dig "ingresses" false $given)
+  "defaultIssuerName" (dig "defaultIssuer" "name" "" $given)
+  "defaultIssuerKind" (dig "defaultIssuer" "kind" "Issuer" $given)
   "clusterResourceNamespace" ($given.clusterResourceNamespace | default .Release.Namespace)
   "certManagerLeaseNamespace" ($given.certManagerLeaseNamespace | default "")) }}
 {{- end }}

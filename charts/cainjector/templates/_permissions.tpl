@@ -147,6 +147,30 @@ one without holds in the whole cluster.
   verbs: [get, list, watch]
 {{- end }}
 
+# Ingresses and Gateways. Some clusters let only those who may update an owner's finalizers set blockOwnerDeletion.
+{{- if (include "cainjector.certificateIssuer" . | fromJson).ingresses }}
+- namespace: {{ quote $watched }}
+  apiGroups: [cert-manager.io]
+  resources: [certificates]
+  verbs: [create, update, delete]
+- namespace: {{ quote $watched }}
+  apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [get, list, watch]
+- namespace: {{ quote $watched }}
+  apiGroups: [networking.k8s.io]
+  resources: [ingresses/finalizers]
+  verbs: [update]
+- namespace: {{ quote $watched }}
+  apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways, listenersets]
+  verbs: [get, list, watch]
+- namespace: {{ quote $watched }}
+  apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways/finalizers, listenersets/finalizers]
+  verbs: [update]
+{{- end }}
+
 # The monitor. A webhook's server may be in any namespace, whatever the scope. It gets no further Secrets.
 {{- if (include "cainjector.monitor" . | fromJson).enabled }}
 {{- range $kind, $group := omit $groups "configMaps" }}

@@ -12,6 +12,13 @@
 {{- if and $named (include "cainjector.certificateIssuer" . | fromJson).enabled (not $sources.named.certificates) }}
 {{- fail "In the named scope, list the Certificates to issue in sources.named.certificates, and their Secrets in sources.named.secrets." }}
 {{- end }}
+{{- $certificates := include "cainjector.certificateIssuer" . | fromJson }}
+{{- if and $certificates.ingresses (or $named (not $certificates.enabled)) }}
+{{- fail "certificateIssuer.ingresses needs certificateIssuer.enabled=true, and the cluster or namespace scope." }}
+{{- end }}
+{{- if and $certificates.defaultIssuerName (not $certificates.ingresses) }}
+{{- fail "certificateIssuer.defaultIssuer needs certificateIssuer.ingresses=true." }}
+{{- end }}
 {{- if and $named (not $listed) }}
 {{- fail "sources.scope=named needs at least one entry in sources.named.secrets or sources.named.configMaps." }}
 {{- end }}

@@ -3,6 +3,7 @@ import { CIPHER_SUITES, TLS_VERSIONS } from '../../serving/tls-settings.ts';
 import { CONNECTION_FLAGS, HELP_FLAG, LOG_FLAGS } from './common-flags.ts';
 import { readConfigFile } from './config-file.ts';
 import { type Flags, type Given, UsageError, type Values, withDefaults } from './flags.ts';
+import { INGRESS_FLAGS } from './ingress-flags.ts';
 import { INJECTION_FLAGS, settingsFrom } from './injection-flags.ts';
 import {
   anyText,
@@ -91,6 +92,7 @@ export const CONTROLLER_FLAGS = {
     group: 'Certificates',
     help: "Where cert-manager's controller keeps its Lease, cert-manager-controller.",
   },
+  ...INGRESS_FLAGS,
   'enable-monitor': {
     type: boolean,
     default: 'false',
@@ -235,6 +237,10 @@ function allOrNone(values: ControllerValues, names: FlagName[]): boolean {
 
 function checkCombinations(values: ControllerValues): void {
   settingsFrom(values);
+  if (values['enable-ingress-certificates'] && !values['enable-certificate-issuer'])
+    throw new UsageError('--enable-ingress-certificates needs --enable-certificate-issuer too.');
+  if (values['enable-ingress-certificates'] && values['only-sources'].length > 0)
+    throw new UsageError('--enable-ingress-certificates and --only-sources exclude each other. Use --namespace.');
   const files = allOrNone(values, ['metrics-tls-cert-file', 'metrics-tls-private-key-file']);
   const dynamic = allOrNone(values, [
     'metrics-dynamic-serving-ca-secret-namespace',

@@ -1,6 +1,6 @@
 // The Certificate issuer as Helm and kustomize install it, on a cluster that starts with none of cert-manager's CRDs.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { certificateCrds, installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import {
@@ -18,6 +18,7 @@ import {
   useCluster,
   validatingWebhook,
 } from '../../../harness/vitest.ts';
+import { asking, ingress } from '../certificates/ingresses.ts';
 import { applyKustomization, CHART, helm, kubectl } from './clients.ts';
 import { startDeployment } from './workload.ts';
 
@@ -88,6 +89,11 @@ async function expectSelfSignedWorks(where) {
   await kubectl(cluster, 'wait', '--for=condition=Ready', `--namespace=${where}`, 'iss/self-signed');
 }
 
+async function expectIngressWorks(namespace, annotations) {
+  await cluster.api.create(ingress({ namespace, name: 'web', annotations }));
+  await eventually(() => cluster.api.get(ref('Secret', 'web-tls', namespace)));
+}
+
 describe('under the RBAC of', () => {
   test("the cluster scope, a ClusterIssuer signs with a CA from the release's namespace", async () => {
     const [where, shop] = [await newNamespace(), await newNamespace()];
@@ -109,9 +115,13 @@ describe('under the RBAC of', () => {
 
   test('the namespace scope, it issues there and may write no Secret elsewhere', async () => {
     const [where, shop] = [await newNamespace(), await newNamespace()];
-    await release('install', where, { ...ON, sources: { scope: 'namespace', namespace: shop } });
+    await release('install', where, {
+      certificateIssuer: { enabled: true, ingresses: true, defaultIssuer: { name: 'self-signed' } },
+      sources: { scope: 'namespace', namespace: shop },
+    });
     const controller = await startDeployment(cluster, where, 'cainjector');
     await expectSelfSignedWorks(shop);
+    await expectIngressWorks(shop, { 'kubernetes.io/tls-acme': 'true' });
     for (const verb of ['get', 'create', 'update', 'delete'])
       expect(await controller.may(verb, 'secrets', { namespace: where }), verb).toBe(false);
     await controller.expectCleanRun();
@@ -134,6 +144,22 @@ describe('under the RBAC of', () => {
     const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
     const shop = await newNamespace();
     await expectSelfSignedWorks(shop);
+    await controller.expectCleanRun();
+  });
+
+  test('config/certificates/ingresses, an Ingress gets its Secret', async () => {
+    const overlay = tempDir();
+    const path = (folder) => relative(overlay, join(ROOT, folder));
+    const kustomization = {
+      resources: [path('config/certificates')],
+      components: [path('config/certificates/ingresses')],
+    };
+    writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
+    await applyKustomization(cluster, overlay);
+    const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
+    const shop = await newNamespace();
+    await create(object('Issuer', 'self-signed', shop, { selfSigned: {} }));
+    await expectIngressWorks(shop, asking({ issuer: 'self-signed' }));
     await controller.expectCleanRun();
   });
 });

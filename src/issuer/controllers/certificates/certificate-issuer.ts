@@ -63,6 +63,7 @@ export class CertificateIssuer implements Component {
   readonly #standby: Standby;
   readonly #certificates: Controller<CertificateItem, ItemState<CertificateItem>>;
   readonly #issuers: Controller<IssuerItem, ItemState<IssuerItem>>;
+  readonly #standbyListeners: (() => void)[] = [];
   /** Aborts when cert-manager starts. */
   #turn = sharedController();
 
@@ -111,6 +112,15 @@ export class CertificateIssuer implements Component {
 
   get pause(): Pause | undefined {
     return this.#standby.shown;
+  }
+
+  /** Whether a namespace is left to cert-manager, or that is not known yet. */
+  standsBy(namespace: string): boolean {
+    return this.#standby.holds(namespace);
+  }
+
+  onStandbyChange(listener: () => void): void {
+    this.#standbyListeners.push(listener);
   }
 
   /** The Certificates that are left to cert-manager, and that it has not issued or renewed in time. */
@@ -206,6 +216,7 @@ export class CertificateIssuer implements Component {
     this.#turn = sharedController();
     for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
       if (this.#standby.holds(state.item.namespace)) this.#forget(state);
+    for (const listener of this.#standbyListeners) listener();
     this.#enqueueAll();
   }
 
