@@ -1,55 +1,79 @@
-// What is wrong with a cluster's Certificates and issuers in a way that hurts others, whether or not a target names them.
-import { type CertManagerKind, RESOURCES } from '../api/issuer.ts';
-import { discover } from '../kube/discovery.ts';
-import { keyOf } from '../kube/names.ts';
-import type { KubeObject } from '../kube/resource.ts';
-import { type ClusterContext, lookUpInScope } from './context.ts';
-import { type Code, excerpt, ignoredBy } from './finding.ts';
-import { reportedHealth } from './health.ts';
-import { notChecked } from './injection/status.ts';
-import type { ReportedFinding } from './report.ts';
+// What is wrong with a cluster's Certificates, issuers and annotated Ingresses, whether or not a target names them.
+import { excludedBy } from '../injector/sources/scope.ts';
+import {
+  ByName,
+  clusterLister,
+  findingAbout,
+  issuersIn,
+  objectsIn,
+  type Survey,
+  takeSurvey,
+} from './certificates/survey.ts';
+import { certificateFinding, type IssuerSetup, unservedIngresses, unusedIssuers } from './certificates/verdicts.ts';
+import type { ClusterContext } from './context.ts';
+import { excerpt, type Severity } from './finding.ts';
+import type { CheckReport, ReportedFinding } from './report.ts';
 import { readPause } from './standby.ts';
-import { CERTIFICATE_SHAPE, ISSUER_SHAPE, whyUndecodable } from './undecodable.ts';
 
-function findingsOf(kind: CertManagerKind, object: KubeObject): ReportedFinding[] {
-  const about = { kind, name: keyOf(object.metadata) };
-  const findings: ReportedFinding[] = [];
-  const why = whyUndecodable(object.spec, kind === 'Certificate' ? CERTIFICATE_SHAPE : ISSUER_SHAPE);
-  if (why) {
+export interface CertificateCheckOptions extends IssuerSetup {
+  certManagerLeaseNamespace: string;
+  /** The Certificates that a target depends on, by key, and whether that target has an error. */
+  covered: ReadonlyMap<string, boolean>;
+}
+
+function undecodable(survey: Survey): ReportedFinding[] {
+  return [...survey.certificates.all, ...issuersIn(survey)].flatMap(({ about, undecodable: why, ignored }) => {
+    if (!why || ignored.includes('Undecodable')) return [];
     const message =
-      `${why}. Until that is corrected, or the object deleted, every Go program that lists ${kind}s here cannot start: ` +
+      `${why}. Until that is corrected, or the object deleted, every Go program that lists ${about.kind}s here cannot start: ` +
       'cert-manager, and each operator that watches them.';
-    findings.push({ ...about, severity: 'error', code: 'Undecodable', message });
-  }
-  const { permitted } = reportedHealth(object, 'any spec');
-  if (permitted?.status === false)
-    findings.push({ ...about, severity: 'warning', code: 'NotPermitted', message: excerpt(permitted.message) });
-  // Whoever wrote the object may not hide that it could pose as someone else.
-  const ignored = ignoredBy(object.metadata.annotations).filter((code) => code !== 'NotPermitted');
-  return findings.filter(({ code }) => !ignored.includes(code));
+    return [findingAbout(about, 'error', 'Undecodable', message)];
+  });
 }
 
-async function checkKind(
-  kind: CertManagerKind,
+/** No annotation silences it: whoever wrote the object may not hide that it could pose as someone else. */
+function notPermitted({ certificates }: Survey): ReportedFinding[] {
+  return certificates.all.flatMap(({ about, permitted }) =>
+    permitted?.status === false ? [findingAbout(about, 'warning', 'NotPermitted', excerpt(permitted.message))] : [],
+  );
+}
+
+export async function checkCertificates(
   context: ClusterContext,
-  leaseNamespace: string,
-): Promise<ReportedFinding[]> {
-  const { client, signal } = context;
-  const resource = RESOURCES[kind];
-  if (!(await discover(client, resource, signal).catch(() => undefined))) return [];
-  const objects = await lookUpInScope(context, kind, (object) => findingsOf(kind, object));
-  // An empty name would fail `--strict`, for callers who may read all that a call depends on.
-  const note = (code: Code, message: string): ReportedFinding => ({ severity: 'info', code, kind, name: '*', message });
-  if (objects instanceof Error) return [note('NotChecked', notChecked('This kind was', objects, 'list', resource))];
-  const pause = kind === 'Certificate' && objects.length > 0 && (await readPause(context, leaseNamespace));
-  if (!pause) return objects.flat();
-  // That condition is ours, and nobody keeps it up to date meanwhile.
-  const findings = objects.flat().filter(({ code }) => code !== 'NotPermitted');
-  return [...findings, note('StandingBy', `The built-in issuer, where it is on, stands by: ${pause.message}`)];
-}
+  options: CertificateCheckOptions,
+): Promise<Pick<CheckReport, 'findings' | 'objects'>> {
+  const { scope } = context.settings;
+  const lister = clusterLister(context);
+  const found = await takeSurvey(lister, options.ingress);
+  // A copy that is kept to some names has those Certificates alone.
+  const named = new ByName(found.certificates.all.filter((certificate) => !excludedBy(scope, certificate)));
+  const survey = scope.onlySources.length > 0 ? { ...found, certificates: named, ingresses: [] } : found;
+  const pause = survey.certificates.all.length > 0 && (await readPause(context, options.certManagerLeaseNamespace));
+  const builtIn = options.certificateIssuer && !pause;
 
-/** `leaseNamespace` is that of cert-manager's Lease. */
-export async function checkCertificates(context: ClusterContext, leaseNamespace: string): Promise<ReportedFinding[]> {
-  const kinds = Object.keys(RESOURCES) as CertManagerKind[];
-  return (await Promise.all(kinds.map((kind) => checkKind(kind, context, leaseNamespace)))).flat();
+  const isTold = (key: string, severity: Severity): boolean =>
+    severity === 'error' ? options.covered.get(key) === true : options.covered.has(key);
+  const unissued = survey.certificates.all.flatMap((certificate) => {
+    const { about, ignored } = certificate;
+    const problem = !certificate.undecodable && certificateFinding(certificate, survey, builtIn, context.clock.now());
+    if (!problem || ignored.includes(problem.code) || isTold(about.name, problem.severity)) return [];
+    return [findingAbout(about, problem.severity, problem.code, problem.message)];
+  });
+  const standingBy = (why: string): ReportedFinding =>
+    findingAbout(
+      { kind: 'Certificate', name: '*' },
+      'info',
+      'StandingBy',
+      `The built-in issuer, where it is on, stands by: ${why}`,
+    );
+  const findings = [
+    ...undecodable(survey),
+    ...unissued,
+    ...(scope.onlySources.length > 0 ? [] : unusedIssuers(survey, builtIn)),
+    ...unservedIngresses(survey, { ...options, certificateIssuer: builtIn }),
+    // That condition is ours, and nobody keeps it up to date while we stand by.
+    ...(pause ? [standingBy(pause.message)] : notPermitted(survey)),
+    ...lister.unlisted,
+  ];
+  return { findings, objects: objectsIn(survey) };
 }

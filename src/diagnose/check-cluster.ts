@@ -1,5 +1,6 @@
 import { listKinds, type Unlisted } from '../injector/snapshot.ts';
 import type { TargetKind } from '../injector/targets/kinds.ts';
+import { keyOf } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
 import { readKubernetesMinor } from '../kube/version.ts';
 import type { ClusterContext } from './context.ts';
@@ -19,7 +20,7 @@ export interface CheckOptions extends Omit<GatherOptions, 'inputs' | 'clock' | '
 export async function checkCluster(
   context: ClusterContext,
   options: CheckOptions,
-): Promise<CheckReport & { unlisted: Unlisted[] }> {
+): Promise<CheckReport & { unlisted: Unlisted[]; covered: Map<string, boolean> }> {
   const { client, settings, clock, signal } = context;
   const transform = (kind: TargetKind, object: KubeObject): Subject | undefined => {
     const subject = object.metadata.deletionTimestamp ? undefined : toSubject(kind, object);
@@ -38,13 +39,18 @@ export async function checkCluster(
 
   const inputs = { ...clusterInputs(context), lastWarning: serviceWarnings(client, signal) };
   const kubernetesMinor = subjects.length > 0 ? await readKubernetesMinor(client, signal) : undefined;
+  const covered = new Map<string, boolean>();
   const diagnoses = subjects.map(async (subject) => {
     const facts = await gatherFacts(subject, injections.get(subject), { ...options, inputs, clock, kubernetesMinor });
-    return [subject, diagnose(facts, options.ignore)] as const;
+    const diagnosis = diagnose(facts, options.ignore);
+    const fails = diagnosis.findings.some(({ severity }) => severity === 'error');
+    for (const each of facts.issuances)
+      if (each.kind === 'Certificate') covered.set(keyOf(each), fails || covered.get(keyOf(each)) === true);
+    return [subject, diagnosis] as const;
   });
   const report = toReport(await Promise.all(diagnoses));
   if (!options.ignore.includes('NotChecked'))
     for (const each of unlisted)
       report.findings.push({ severity: 'info', code: 'NotChecked', name: '', ...unlistedKind(each) });
-  return { ...report, unlisted };
+  return { ...report, unlisted, covered };
 }

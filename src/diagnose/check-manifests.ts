@@ -4,12 +4,14 @@ import type { Settings } from '../injector/settings.ts';
 import { extraKind, type TargetKind } from '../injector/targets/kinds.ts';
 import { keyOf } from '../kube/names.ts';
 import { CONFIG_MAPS, SECRETS, SERVICES } from '../kube/resource.ts';
+import { unknownKinds } from './certificates/kinds.ts';
+import { manifestLister, objectsIn, takeSurvey } from './certificates/survey.ts';
+import { type IssuerSetup, unservedIngresses, unusedIssuers } from './certificates/verdicts.ts';
 import type { CheckOptions } from './check-cluster.ts';
 import { issuerProblem } from './checks/issuers.ts';
 import { nearMisses } from './checks/near-misses.ts';
 import { unissued } from './checks/unissued.ts';
 import { unknownFields } from './checks/unknown-fields.ts';
-import { unusedIssuers } from './checks/unused-issuers.ts';
 import { notForServers } from './checks/usages.ts';
 import type { CheckContext } from './context.ts';
 import { diagnose, type Diagnosis } from './diagnose.ts';
@@ -24,10 +26,10 @@ import { gatherIssuance } from './issuance.ts';
 import { type CheckReport, type ReportedFinding, toReport } from './report.ts';
 import { isOfInterest, type Subject, toSubject } from './subject.ts';
 
-export interface ManifestOptions extends Pick<CheckOptions, 'ignore' | 'leaseNamespace' | 'certificateIssuer'> {
+export interface ManifestOptions extends Pick<CheckOptions, 'ignore' | 'leaseNamespace'>, IssuerSetup {
   /** The files are everything, so what they lack is missing. */
   complete: boolean;
-  /** Whether to check the Services, Certificates and issuers that no target depends on too. */
+  /** Whether to check the Services, Certificates, issuers and Ingresses that no target depends on too. */
   everything: boolean;
 }
 
@@ -79,11 +81,9 @@ async function checkClaimants(
     if (typeof issuance !== 'object') continue;
     const problem = issuerProblem(issuance, environmentOf(options));
     if (!problem || issuance.ignored.includes(problem.code)) continue;
-    // A Certificate may be for anything, so nothing says that a call of the API server's depends on it.
-    const [severity, pointer] =
-      kind === 'Service' ? (['error', '/metadata/annotations'] as const) : (['warning', '/spec'] as const);
+    const pointer = kind === 'Service' ? '/metadata/annotations' : '/spec';
     findings.set(problem.message, {
-      severity,
+      severity: 'error',
       ...problem,
       kind,
       name: keyOf(issuance),
@@ -118,7 +118,15 @@ export async function checkManifests(
     results.push([subject, diagnose({ ...facts, provisional }, ignore, checks)]);
   }
   const report = toReport(results);
-  const others = everything ? [...(await checkClaimants(index, covered, options)), ...unknownFields(index)] : [];
-  if (everything && rest.certificateIssuer) others.push(...unusedIssuers(index));
-  return { ...report, findings: [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))] };
+  if (!everything) return report;
+  const survey = await takeSurvey(manifestLister(index, complete), rest.ingress);
+  const others = [
+    ...(await checkClaimants(index, covered, options)),
+    ...unknownKinds(manifests, rest.certificateIssuer),
+    ...unknownFields(index),
+    ...unusedIssuers(survey, rest.certificateIssuer),
+    ...unservedIngresses(survey, rest),
+  ];
+  const findings = [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))];
+  return { ...report, findings, objects: report.objects + objectsIn(survey) };
 }

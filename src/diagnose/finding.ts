@@ -48,13 +48,16 @@ export const CODES = [
   'SubPathMount',
   'ExpiresSoon',
   'Undecodable',
+  'UnknownKind',
+  'CRDNotKept',
+  'NeedsTrustManager',
   'StandingBy',
   'NotChecked',
 ] as const;
 
 export type Code = (typeof CODES)[number];
 
-/** An `error` means that a call fails or will. `info` is for `NotChecked` and `StandingBy`, which are no fault. */
+/** An `error` means that a call fails or will, or that a Certificate is not issued. `info` is no fault. */
 export type Severity = 'error' | 'warning' | 'info';
 
 /** What is wrong with one object. The message ends with the fix. */

@@ -50,7 +50,20 @@ function operator(id = '') {
 
 const parse = (objects: KubeObject[]) => parseManifests('a.json', Buffer.from(JSON.stringify(objects)));
 const settings = selectedSettings(withDefaults(CHECK_FLAGS, {}), []);
-const DEFAULTS = { complete: false, everything: true, ignore: [], leaseNamespace: 'kube-system' };
+const INGRESS = {
+  defaultIssuer: { name: '', kind: '', group: '' },
+  autoAnnotations: [],
+  extraAnnotations: [],
+  extraProtocols: [],
+};
+const DEFAULTS = {
+  ingressCertificates: false,
+  ingress: INGRESS,
+  complete: false,
+  everything: true,
+  ignore: [],
+  leaseNamespace: 'kube-system',
+};
 const run = (manifests: Awaited<ReturnType<typeof parse>>, options = {}) =>
   checkManifests(
     manifests,
@@ -177,7 +190,7 @@ const FAULTS: Record<string, [Change, RegExp]> = {
     secondCertificate,
     /^error SecretConflict: .*shop\/second, Certificate shop\/serving-cert/,
   ],
-  'the same with no webhook': [both(secondCertificate, (parts) => delete parts.target), /^warning SecretConflict/],
+  'the same with no webhook': [both(secondCertificate, (parts) => delete parts.target), /^error SecretConflict/],
   'a Service and a Certificate with one Secret': [
     ({ service }) => (service.metadata.annotations[SERVING] = 'tls'),
     /^error SecretConflict: .*Service shop\/webhook/,

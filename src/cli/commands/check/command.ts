@@ -1,6 +1,7 @@
 // `check`: why a webhook fails or will fail, in a cluster or in manifests.
 import { unlessAborted } from '../../../base/abort.ts';
 import { quote } from '../../../base/text.ts';
+import type { IssuerSetup } from '../../../diagnose/certificates/verdicts.ts';
 import { checkCertificates } from '../../../diagnose/check-certificates.ts';
 import { checkCluster, type CheckOptions } from '../../../diagnose/check-cluster.ts';
 import { checkManifests } from '../../../diagnose/check-manifests.ts';
@@ -12,14 +13,13 @@ import type { Settings } from '../../../injector/settings.ts';
 import type { Trust } from '../../../pki/verify/verify.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { requireAnAnswer, selectedSettings, withConnection, withInjectionConfig } from '../../connection.ts';
-import { parseFlags, UsageError, type Values, withDefaults } from '../../flags/flags.ts';
+import { parseFlags, UsageError, withDefaults } from '../../flags/flags.ts';
+import { ingressSettingsFrom } from '../../flags/ingress-flags.ts';
 import { type Help, renderHelp } from '../../output/help.ts';
 import { painter, renderData } from '../../output/terminal.ts';
-import { CHECK_FLAGS, CONTROLLER_FACTS } from './flags.ts';
+import { CHECK_FLAGS, type CheckValues, CONTROLLER_FACTS } from './flags.ts';
 import { readManifests } from './manifest-files.ts';
 import { bySeverity, findingItem, type Mode, renderReport } from './output.ts';
-
-type CheckValues = Values<typeof CHECK_FLAGS>;
 
 function help(program: string): Help {
   return {
@@ -27,6 +27,7 @@ function help(program: string): Help {
 Says why a webhook, a conversion webhook or an aggregated API fails or will fail, and how to mend
 it. It follows each call: annotation, source, bundle, Service, port, and a TLS handshake with each
 Pod. It only reads, and sends a webhook no request without --probe. It exits 1 for an error.
+With no KIND it also names the Certificates, Ingresses and Gateways that will get no certificate.
 
 Usage:
   ${program} check [KIND[/NAME]] [flags]
@@ -36,6 +37,7 @@ KIND is vwc, mwc, webhooks (both), crd, apiservice, cm, or a kind's full name.`,
       ['Check the whole cluster', `${program} check`],
       ['See whether a firewall keeps the API server from one webhook', `${program} check vwc/shop --probe`],
       ['Check a chart in CI', `helm template ./chart | ${program} check -f - --strict`],
+      ['See whether the cluster can do without cert-manager', `${program} check --without-cert-manager`],
     ],
   };
 }
@@ -44,11 +46,13 @@ function requireNamed({ targetName }: Settings, objects: number): void {
   if (targetName && objects === 0) throw new Error(`found no object of that kind with the name ${quote(targetName)}.`);
 }
 
-function commonOptions(values: CheckValues): CheckOptions {
+function commonOptions(values: CheckValues): CheckOptions & IssuerSetup {
   return {
     ignore: values.ignore ?? [],
     leaseNamespace: values['leader-election-namespace'] || 'kube-system',
     certificateIssuer: values['enable-certificate-issuer'],
+    ingressCertificates: values['enable-ingress-certificates'],
+    ingress: ingressSettingsFrom(values),
   };
 }
 
@@ -74,7 +78,7 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
   return withConnection(values, operands, invocation, async (connection) => {
     const { client, settings, signal } = connection;
     let roots: Promise<Trust> | undefined;
-    const options: CheckOptions = {
+    const options: CheckOptions & IssuerSetup = {
       ...commonOptions(values),
       dialer: values['no-dial'] ? undefined : dialerFor(values.dial, client, { timeout, clock, signal, env }),
       // A handshake and a request. By default that makes the 10 s that a webhook has.
@@ -85,9 +89,13 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
     requireAnAnswer(connection, report.unlisted);
     requireNamed(settings, report.objects + report.unlisted.length);
     if (operands.length > 0 || settings.targetSelector) return report;
-    const others = await unlessAborted(checkCertificates(connection, values['cert-manager-lease-namespace']), signal);
-    const kept = others.filter(({ code }) => !options.ignore.includes(code));
-    return { ...report, findings: [...report.findings, ...kept] };
+    const certManagerLeaseNamespace = values['cert-manager-lease-namespace'];
+    const others = await unlessAborted(
+      checkCertificates(connection, { ...options, covered: report.covered, certManagerLeaseNamespace }),
+      signal,
+    );
+    const kept = others.findings.filter(({ code }) => !options.ignore.includes(code));
+    return { ...report, findings: [...report.findings, ...kept], objects: report.objects + others.objects };
   });
 }
 
@@ -109,6 +117,8 @@ export const run: Command = async (invocation) => {
     CHECK_FLAGS,
     await withInjectionConfig(given, Object.keys(CONTROLLER_FACTS), invocation.signal),
   );
+  if (values['without-cert-manager'])
+    return (await import('./without-cert-manager.ts')).withoutCertManager(values, operands, invocation);
   const { filename: files, output } = values;
   const report = await (files ? ofFiles(files, values, operands, invocation) : ofCluster(values, operands, invocation));
   const mode = files ? 'manifests' : values['no-dial'] ? 'undialled' : 'dialled';

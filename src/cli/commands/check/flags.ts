@@ -2,8 +2,9 @@ import { DIAL_MODES } from '../../../diagnose/dial.ts';
 import { CODES } from '../../../diagnose/finding.ts';
 import { CONNECTION_AND_SCOPE_FLAGS } from '../../connection.ts';
 import { CERT_MANAGER_LEASE_FLAG, CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
-import type { Flags, ValueType } from '../../flags/flags.ts';
-import { boolean, commaList, matching, oneOf, positiveDuration } from '../../flags/values.ts';
+import type { Flags, Values, ValueType } from '../../flags/flags.ts';
+import { INGRESS_FLAGS } from '../../flags/ingress-flags.ts';
+import { boolean, commaList, matching, namespaceName, oneOf, positiveDuration } from '../../flags/values.ts';
 
 const path = matching('FILE|DIR|-', 'a file, a directory, or - for standard input', (text) => text !== '');
 /** Unlike other lists it refuses an empty value: `-f "$UNSET"` must not turn to a cluster. */
@@ -36,6 +37,7 @@ export const CONTROLLER_FACTS = {
     ...off,
     help: 'The built-in issuer fulfils Certificates, so what only cert-manager supports is a finding.',
   },
+  ...INGRESS_FLAGS,
 } satisfies Flags;
 
 export const CHECK_FLAGS = {
@@ -46,6 +48,15 @@ export const CHECK_FLAGS = {
     help: 'Check these manifests, and use no cluster. Repeatable.',
   },
   complete: { ...off, help: 'With -f: the files are everything, so what they lack is missing.' },
+  'without-cert-manager': {
+    ...off,
+    help: 'Say instead what would stop if cert-manager were removed, and which chart values the rest needs.',
+  },
+  'cluster-resource-namespace': {
+    type: namespaceName,
+    group: 'General',
+    help: "With --without-cert-manager: where its ClusterIssuers' Secrets are, if its Deployment does not show that.",
+  },
   output: { type: oneOf(['json', 'yaml']), short: 'o', group: 'General', help: 'Data for scripts.' },
   strict: { ...off, help: 'Exit 1 for a warning or an unverified server too.' },
   ignore: { type: commaList(oneOf(CODES, 'CODE')), group: 'General', help: 'Leave out the findings with these codes.' },
@@ -56,3 +67,5 @@ export const CHECK_FLAGS = {
   ...CONTROLLER_FACTS,
   ...CONNECTION_AND_SCOPE_FLAGS,
 } satisfies Flags;
+
+export type CheckValues = Values<typeof CHECK_FLAGS>;

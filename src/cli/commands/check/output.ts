@@ -32,10 +32,14 @@ function summaryOf({ findings, objects, servers, verified, networkUnseen }: Chec
   return `${count(objects, 'object')}: ${count(amount('error'), 'error')}, ${count(amount('warning'), 'warning')}${unchecked}. ${reach}`;
 }
 
-export function renderReport(report: CheckReport, mode: Mode, paint: Paint): string {
-  const blocks = bySeverity(report.findings).map(({ severity, code, kind, name, message, place }) => {
+/** A block of lines for each. */
+export function renderFindings(findings: readonly ReportedFinding[], paint: Paint): string[] {
+  return bySeverity(findings).map(({ severity, code, kind, name, message, place }) => {
     const heading = [paint(severity, STYLES[severity]), paint(code, 'bold'), paint(`${kind}/${name || '*'}`)];
     return `${place ? paint(`${place}: `) : ''}${heading.join('  ')}\n${wrap(paint(message))}`;
   });
-  return [...blocks, `${summaryOf(report, mode)}\n`].join('\n');
+}
+
+export function renderReport(report: CheckReport, mode: Mode, paint: Paint): string {
+  return [...renderFindings(report.findings, paint), `${summaryOf(report, mode)}\n`].join('\n');
 }

@@ -12,7 +12,7 @@ import type { Get } from '../../../runtime/watches.ts';
 import { certificateItem, type CertificateItem, describe, issuerItem, type IssuerItem, type Item } from './items.ts';
 
 /** Of Certificates and Issuers together. */
-const MAX_PER_NAMESPACE = 1000;
+export const MAX_PER_NAMESPACE = 1000;
 const GRANT = 'Grant get, list and watch on them, or drop --enable-certificate-issuer.';
 
 interface InventoryOptions {

@@ -1,0 +1,218 @@
+// What `check` says of Certificates, issuers and Ingresses, and of a move from cert-manager.
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
+import {
+  crd,
+  installCrd,
+  type KubeObject,
+  namespace,
+  READ,
+  ref,
+  rule,
+  TARGET_RULES,
+  useCluster,
+} from '../../../harness/vitest.ts';
+import { asking, gateway, gatewayCrd, ingress, listener, listenerSet } from '../certificates/ingresses.ts';
+import { clusterIssuer, ECDSA, ON, patchStatus } from '../certificates/objects.ts';
+
+const cluster = useCluster();
+const MOVE = '--without-cert-manager';
+const INGRESSES = '--enable-ingress-certificates';
+
+const shop = (name: string, annotations?: object) => ({ namespace: 'shop', name, annotations });
+const object = (kind: string, metadata: object, spec: object = {}, apiVersion = 'cert-manager.io/v1') => ({
+  apiVersion,
+  kind,
+  metadata,
+  spec,
+});
+const certificate = (name: string, issuerRef: object, more: object = {}) =>
+  object('Certificate', shop(name), { secretName: name, dnsNames: ['a.example'], issuerRef, ...ECDSA, ...more });
+const deployment = (metadata: KubeObject, container: object, volumes?: object[]) => {
+  const labels = { app: metadata.name };
+  const template = {
+    metadata: { labels },
+    spec: { containers: [{ name: 'app', image: 'app', ...container }], volumes },
+  };
+  return { ...ref('Deployment'), metadata, spec: { selector: { matchLabels: labels }, template } };
+};
+
+const ITS_ARGS = [
+  '--cluster-resource-namespace=$(POD_NAMESPACE)',
+  '--default-issuer-name=shared',
+  '--default-issuer-kind=ClusterIssuer',
+];
+const MOVABLE = [
+  deployment({ namespace: 'cert-manager', name: 'cert-manager' }, { name: 'cert-manager-controller', args: ITS_ARGS }),
+  clusterIssuer({ selfSigned: {} }, 'self'),
+  clusterIssuer({ ca: { secretName: 'root' } }, 'shared'),
+  {
+    ...certificate('root', { name: 'self', kind: 'ClusterIssuer' }, { isCA: true }),
+    metadata: { namespace: 'cert-manager', name: 'root' },
+  },
+  certificate('web', { name: 'shared', kind: 'ClusterIssuer' }),
+  ingress(shop('auto', { 'kubernetes.io/tls-acme': 'true', ...asking({ 'private-key-algorithm': 'ECDSA' }) })),
+  object('CertificateRequest', shop('web-1', asking({ 'certificate-name': 'web' }))),
+  object('Bundle', { name: 'roots' }, {}, 'trust.cert-manager.io/v1alpha1'),
+];
+const STUCK = [
+  object('Issuer', shop('acme'), {
+    acme: { server: 'https://acme.invalid', privateKeySecretRef: { name: 'account' } },
+  }),
+  {
+    ...certificate('public', { name: 'acme' }),
+    metadata: shop('public', { 'cainjector/ignore-findings': 'Unsupported' }),
+  },
+  certificate('external', { name: 'pca', kind: 'PcaIssuer', group: 'pca.example.com' }),
+  gateway(shop('edge', asking({ issuer: 'acme' })), [listener('edge')]),
+  listenerSet(shop('heir'), { name: 'edge' }, [listener('heir')]),
+  object('CertificateRequest', shop('mesh')),
+  deployment(shop('mounts'), {}, [{ name: 'tls', csi: { driver: 'csi.cert-manager.io' } }]),
+  object('CertificateRequestPolicy', { name: 'strict' }, {}, 'policy.cert-manager.io/v1'),
+];
+const STUCK_ERRORS = [
+  'Unsupported Certificate/shop/external',
+  'Unsupported Certificate/shop/public',
+  'Unsupported CertificateRequest/shop/mesh',
+  'Unsupported Deployment/shop/mounts',
+  'Unsupported Gateway/shop/edge',
+  'Unsupported ListenerSet/shop/heir',
+  'UnknownKind CertificateRequestPolicy/strict',
+].sort();
+
+async function check(args: string[], options?: object) {
+  const { code, stdout, stderr } = await cluster.run(['check', '-ojson', ...args], options);
+  expect(stderr).toBe('');
+  const data = JSON.parse(stdout);
+  const named = (wanted: string) =>
+    data.findings
+      .flatMap(({ severity, code, kind, name }) => (severity === wanted ? [`${code} ${kind}/${name}`] : []))
+      .sort();
+  return { ...data, code, errors: named('error'), warnings: named('warning'), notes: named('info') };
+}
+const files = (objects: object[], ...args: string[]) =>
+  check(['-f', '-', ...args], { input: objects.map((each) => JSON.stringify(each)).join('\n') });
+
+async function forThisTest(objects: KubeObject[]) {
+  onTestFinished(async () => void (await Promise.all(objects.map((each) => cluster.api.delete(each)))));
+  return Promise.all(objects.map((each) => cluster.api.create(each)));
+}
+
+beforeAll(async () => {
+  const { api } = cluster;
+  const clusterScoped = (group: string, kind: string, plural: string, version: string) => {
+    const definition = crd({ group, kind });
+    definition.metadata.name = `${plural}.${group}`;
+    Object.assign(definition.spec, { scope: 'Cluster', names: { kind, plural } }).versions[0].name = version;
+    return definition;
+  };
+  await installCertificateCrds(api);
+  const others = [
+    gatewayCrd('Gateway'),
+    gatewayCrd('ListenerSet'),
+    crd({ group: 'cert-manager.io', kind: 'CertificateRequest' }),
+    clusterScoped('trust.cert-manager.io', 'Bundle', 'bundles', 'v1alpha1'),
+    clusterScoped('policy.cert-manager.io', 'CertificateRequestPolicy', 'certificaterequestpolicies', 'v1'),
+  ];
+  await Promise.all(others.map((each) => installCrd(api, each)));
+  for (const name of ['shop', 'cert-manager']) await api.create(namespace(name));
+  for (const each of MOVABLE) await api.create(each);
+});
+
+test('a move is safe when all can be renewed, and the values that it names are enough', async () => {
+  const values = {
+    'certificateIssuer.enabled': 'true',
+    'certificateIssuer.clusterResourceNamespace': 'cert-manager',
+    'certificateIssuer.ingresses': 'true',
+    'certificateIssuer.defaultIssuer.name': 'shared',
+    'certificateIssuer.defaultIssuer.kind': 'ClusterIssuer',
+  };
+  const safe = { code: 0, safe: true, complete: true, values, notes: ['NeedsTrustManager Bundle/roots'] };
+  expect(await check([MOVE])).toMatchObject({ ...safe, warnings: ['NotIssued Ingress/shop/auto'] });
+  expect(await files(MOVABLE, MOVE)).toMatchObject(safe);
+  expect((await cluster.run(['check', MOVE])).stdout).toContain('--set certificateIssuer.ingresses=true');
+
+  const flags = [ON, INGRESSES, '--cluster-resource-namespace=cert-manager', ...ITS_ARGS.slice(1)];
+  expect(await cluster.run(['--once', ...flags])).toMatchObject({ code: 0 });
+  expect(await check([MOVE])).toMatchObject({ ...safe, warnings: [] });
+  expect(await cluster.run(['check', '--strict', ...flags])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('6 objects: 0 errors, 0 warnings'),
+  });
+});
+
+test('it names each thing that would stop, in a cluster and in files', async () => {
+  await forThisTest(STUCK);
+  const stuck = { code: 1, safe: false, complete: true, errors: STUCK_ERRORS };
+  expect(await check([MOVE])).toMatchObject(stuck);
+  expect(await files([...MOVABLE, ...STUCK], MOVE)).toMatchObject(stuck);
+  const definition = crd({
+    group: 'cert-manager.io',
+    kind: 'Issuer',
+    annotations: { 'meta.helm.sh/release-name': 'old' },
+  });
+  expect((await files([definition], MOVE)).errors).toEqual([
+    'CRDNotKept CustomResourceDefinition/issuers.cert-manager.io',
+  ]);
+});
+
+test('what it cannot see makes it incomplete, while a plain check passes as it did', async () => {
+  const env = { KUBECONFIG: cluster.controller.kubeconfig };
+  await cluster.controller.setPermissions({ rules: [...TARGET_RULES, rule('cert-manager.io', ['*'], ['get'])] });
+  expect(await check(['--strict'], { env })).toMatchObject({ code: 0 });
+  const groups = (await cluster.api.request('GET', '/apis')).groups.map(({ name }) => name);
+  await cluster.controller.setPermissions({ rules: groups.map((group) => rule(group, ['*'], READ)) });
+  const incomplete = { code: 1, safe: false, complete: false, errors: [] };
+  expect(await check([MOVE], { env })).toMatchObject({
+    ...incomplete,
+    notes: expect.arrayContaining(['NotChecked Pod/*']),
+  });
+  expect(await files([certificate('web', { name: 'elsewhere' })], MOVE)).toMatchObject(incomplete);
+  expect(await files([MOVABLE[2]], MOVE)).toMatchObject(incomplete);
+  expect(await files([MOVABLE[2]], MOVE, '--cluster-resource-namespace=pki')).toMatchObject({ code: 0 });
+  expect((await cluster.run(['check', MOVE, '--namespace=shop'])).code).toBe(2);
+});
+
+test('a plain check fails for a Certificate that will not be issued, and for an Ingress that gets none', async () => {
+  const self = { name: 'self', kind: 'ClusterIssuer' };
+  const [refused, expired] = await forThisTest([
+    certificate('refused', self),
+    certificate('expired', self),
+    certificate('orphan', { name: 'absent' }),
+    ingress(shop('silent', asking({ 'cluster-issuer': 'self' }))),
+    ingress(shop('typo', asking({ 'cluster-issuer': 'self', duration: '90d' }))),
+  ]);
+  const ready = (status: string, reason: string) => [{ type: 'Ready', status, reason, message: 'So it is.' }];
+  await patchStatus(cluster.api, refused, { conditions: ready('False', 'SecretConflict') });
+  await patchStatus(cluster.api, expired, { conditions: ready('True', 'Ready'), notAfter: '2020-01-01T00:00:00Z' });
+  expect(await check([])).toMatchObject({
+    code: 1,
+    errors: [
+      'InvalidAnnotation Ingress/shop/typo',
+      'IssuerNotFound Certificate/shop/orphan',
+      'NotIssued Certificate/shop/expired',
+      'NotIssued Ingress/shop/silent',
+      'SecretConflict Certificate/shop/refused',
+    ],
+  });
+});
+
+test('check -f names an Ingress that nothing will serve, and a kind that does not exist', async () => {
+  const chart = [
+    object('Issuer', shop('ca'), { ca: { secretName: 'ca' } }),
+    ingress(shop('ui', asking({ issuer: 'ca' }))),
+  ];
+  expect(await files(chart)).toMatchObject({ code: 0, notes: ['NotChecked Ingress/shop/ui'] });
+  expect(await files(chart, ON)).toMatchObject({ code: 1, errors: ['NotIssued Ingress/shop/ui'] });
+  expect(await files(chart, ON, INGRESSES)).toMatchObject({ code: 0, findings: [] });
+  const wrong = [
+    object('Certficate', shop('misspelt')),
+    object('Issuer', shop('old'), { selfSigned: {} }, 'cert-manager.io/v1alpha2'),
+    certificate('brief', { name: 'ca' }, { duration: '1m' }),
+  ];
+  expect((await files(wrong)).errors).toEqual([
+    'InvalidSpec Certificate/shop/brief',
+    'UnknownKind Certficate/shop/misspelt',
+    'UnknownKind Issuer/shop/old',
+  ]);
+});
