@@ -8,6 +8,8 @@ const DEFAULT_KUBERNETES = '1.34';
 
 interface Sources {
   conda?: (kubernetes: string) => string;
+  /** The executable's name, if the tool is one version of it. */
+  program?: string;
   envtest?: boolean;
   hint?: string;
 }
@@ -22,7 +24,10 @@ const TOOLS = {
   // conda-forge's prometheus package leaves promtool out.
   promtool: { hint: 'It comes with Prometheus: `apt-get install prometheus` or `brew install prometheus`.' },
   openssl: {},
+  // The first long-term release that reads the PKCS#12 profile Modern2026.
+  'openssl-3.5': { conda: () => 'openssl=3.5', program: 'openssl' },
   keytool: { hint: 'It comes with Java: `apt-get install default-jre-headless` or `brew install openjdk`.' },
+  javac: { hint: 'It comes with a JDK: `apt-get install default-jdk-headless` or `brew install openjdk`.' },
 } satisfies Record<string, Sources>;
 
 export type ToolName = keyof typeof TOOLS;
@@ -40,7 +45,12 @@ export interface ToolOptions {
  */
 export async function tool(name: ToolName, options: ToolOptions = {}): Promise<string> {
   const { env = process.env, progress = console.error } = options;
-  const { conda: condaSpec, envtest, hint = 'Put it on PATH, or install micromamba.' }: Sources = TOOLS[name];
+  const {
+    conda: condaSpec,
+    program = name,
+    envtest,
+    hint = 'Put it on PATH, or install micromamba.',
+  }: Sources = TOOLS[name];
   const kubernetes = env.CAINJECTOR_KUBERNETES_VERSION || DEFAULT_KUBERNETES;
   const cache = resolve(
     env.CAINJECTOR_CACHE_DIR || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'cainjector'),
@@ -52,15 +62,15 @@ export async function tool(name: ToolName, options: ToolOptions = {}): Promise<s
 
   // .ci/run leaves promtool in a folder of that name.
   const installed = [condaDir && join(condaDir, 'bin'), envtestDir, join(cache, name)];
-  const present = findIn([env.KUBEBUILDER_ASSETS, ...path, ...installed], name);
+  const present = findIn([env.KUBEBUILDER_ASSETS, ...path], name) ?? findIn(installed, program);
   if (present) return present;
 
   const failures = ['it is in neither KUBEBUILDER_ASSETS nor PATH'];
-  const conda = ['micromamba', 'mamba', 'conda'].map((program) => findIn(path, program)).find(Boolean);
+  const conda = ['micromamba', 'mamba', 'conda'].map((each) => findIn(path, each)).find(Boolean);
   if (spec && condaDir && conda) {
     progress(`Installing ${spec} from conda-forge into ${condaDir} (once)`);
     try {
-      return await installFromConda(conda, spec, name, condaDir);
+      return await installFromConda(conda, spec, program, condaDir);
     } catch (error) {
       failures.push(`conda-forge: ${(error as Error).message}`);
     }

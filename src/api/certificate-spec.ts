@@ -1,14 +1,13 @@
 // A Certificate's spec, with cert-manager's rules and defaults. Pure, and light enough for `check`.
 import { ALLOW_INJECTION, DISTRUST } from '../base/annotations.ts';
 import { DAY, HOUR, MINUTE } from '../base/clock.ts';
-import { parseDuration } from '../base/duration.ts';
 import { quote } from '../base/text.ts';
 import { isDataKey, isObjectName } from '../kube/names.ts';
-import { parseAddress } from '../pki/hosts.ts';
-import { isMailbox, isUri } from '../pki/parse/general-names.ts';
-import type { Hash, Profile, SubjectName } from '../pki/sign.ts';
+import type { Hash, Profile } from '../pki/sign.ts';
 import { type IssuerRef, issuerRefOf } from './certificate.ts';
-import { invalid, readSpec, type ReadSpec, SpecFields, unsupported } from './fields.ts';
+import { readNameConstraints, readNames } from './certificate-names.ts';
+import { invalid, readSpec, type ReadSpec, SpecFields } from './fields.ts';
+import { readRenewal, type Renewal } from './renewal.ts';
 import { CERT_SIGN, USAGES } from './usages.ts';
 
 export interface KeySpec {
@@ -17,9 +16,18 @@ export interface KeySpec {
   size: number;
 }
 
+export const KEYSTORE_FORMATS = ['pkcs12', 'jks'] as const;
+export type KeystoreFormat = (typeof KEYSTORE_FORMATS)[number];
+type Password = string | { name: string; key: string };
+
 export interface Pkcs12Spec {
-  profile: 'LegacyRC2' | 'LegacyDES' | 'Modern2023';
-  password: string | { name: string; key: string };
+  profile: 'LegacyRC2' | 'LegacyDES' | 'Modern2023' | 'Modern2026';
+  password: Password;
+}
+
+export interface JksSpec {
+  alias: string;
+  password: Password;
 }
 
 /** Durations are milliseconds. */
@@ -30,6 +38,7 @@ export interface CertificateSpec {
   duration: number;
   renewBefore?: number;
   renewBeforePercentage?: number;
+  renewal?: Renewal;
   key: KeySpec;
   keyEncoding: 'PKCS1' | 'PKCS8';
   /** `rotationPolicy: Never`. */
@@ -37,15 +46,18 @@ export interface CertificateSpec {
   secretTemplate: { labels: Record<string, string>; annotations: Record<string, string> };
   outputFormats: ('DER' | 'CombinedPEM')[];
   pkcs12?: Pkcs12Spec;
+  jks?: JksSpec;
 }
 
-export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage'>;
+export type RenewalPolicy = Pick<CertificateSpec, 'renewBefore' | 'renewBeforePercentage' | 'renewal'>;
 
 /** The keys of its Secret that a spec can ask for. */
-export const KEYSTORES = ['keystore.p12', 'truststore.p12'];
-export const OPTIONAL_FILES = ['key.der', 'tls-combined.pem', ...KEYSTORES];
+export const OPTIONAL_FILES = [
+  ...['key.der', 'tls-combined.pem'],
+  ...['keystore.p12', 'truststore.p12', 'keystore.jks', 'truststore.jks'],
+];
 export const MAX_PASSWORD = 1024;
-const MAX_COMMON_NAME = 64;
+const MAX_ALIAS = 1024;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
 
 /** Digital signature and key encipherment. */
@@ -57,20 +69,11 @@ const SIGNATURES: Record<KeySpec['algorithm'], Record<string, Hash | undefined>>
   Ed25519: { PureEd25519: undefined },
 };
 
-const SUBJECT_LISTS = [
-  'countries',
-  'provinces',
-  'localities',
-  'streetAddresses',
-  'postalCodes',
-  'organizations',
-  'organizationalUnits',
-] as const;
-
 const CERTIFICATE_FIELDS = [
   ...['secretName', 'issuerRef', 'commonName', 'subject', 'dnsNames', 'ipAddresses', 'uris', 'emailAddresses'],
   ...['duration', 'renewBefore', 'renewBeforePercentage', 'privateKey', 'signatureAlgorithm', 'isCA', 'usages'],
   ...['secretTemplate', 'additionalOutputFormats', 'keystores', 'revisionHistoryLimit', 'encodeUsagesInRequest'],
+  ...['literalSubject', 'otherNames', 'nameConstraints', 'renewal'],
 ];
 
 const LABEL_VALUE = /^(?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?$/;
@@ -82,50 +85,16 @@ function isQualifiedName(key: string): boolean {
   return name !== '' && LABEL_VALUE.test(name) && (slash === -1 || isObjectName(key.slice(0, slash)));
 }
 
-function readSubject(spec: SpecFields): SubjectName {
-  const fields = spec.object('subject').only([...SUBJECT_LISTS, 'serialNumber']);
-  const [commonName, serialNumber] = [spec.string('commonName'), fields.string('serialNumber')];
-  if (commonName && Buffer.byteLength(commonName) > MAX_COMMON_NAME)
-    invalid(`spec.commonName is longer than ${MAX_COMMON_NAME} bytes. Shorten it, or move it to spec.dnsNames.`);
-  const subject: SubjectName = {};
-  for (const name of SUBJECT_LISTS) if (fields.has(name)) subject[name] = fields.strings(name, 'text', (text) => text);
-  if (commonName) subject.commonName = [commonName];
-  if (serialNumber) subject.serialNumber = [serialNumber];
-  return subject;
-}
-
 function readProfile(spec: SpecFields, { algorithm }: KeySpec): Profile {
-  const passing = (test: (text: string) => boolean) => (text: string) => (test(text) ? text : undefined);
-  const names = {
-    dnsNames: spec.strings(
-      'dnsNames',
-      'a name in ASCII (Punycode for other letters)',
-      passing((text) => /^[ -~]+$/.test(text)),
-    ),
-    ipAddresses: spec.strings('ipAddresses', 'an IPv4 or IPv6 address', parseAddress),
-    uris: spec.strings(
-      'uris',
-      'a URI in ASCII, such as spiffe://cluster.local/ns/a',
-      passing((text) => /^[!-~]+$/.test(text) && isUri(text)),
-    ),
-    emailAddresses: spec.strings(
-      'emailAddresses',
-      'a bare address, such as a@example.com',
-      passing((text) => /^[!-~]+$/.test(text) && !text.endsWith('@') && isMailbox(text)),
-    ),
-  };
-  const subject = readSubject(spec);
-  if (!subject.commonName && Object.values(names).every((list) => list.length === 0))
-    invalid('The spec has no name. Set one of commonName, dnsNames, ipAddresses, uris and emailAddresses.');
-
+  const names = readNames(spec);
   const isCa = spec.boolean('isCA');
   const asked = spec.strings('usages', `one of ${[...USAGES.keys()].join(', ')}`, (text) => USAGES.get(text));
   const usages = [...new Set([...(asked.length > 0 ? asked : DEFAULT_USAGES), ...(isCa ? [CERT_SIGN] : [])])];
   const signature = spec.oneOf('signatureAlgorithm', Object.keys(SIGNATURES[algorithm]));
   return {
-    subject,
     ...names,
     isCa,
+    nameConstraints: readNameConstraints(spec),
     keyUsages: usages.filter((usage) => typeof usage === 'number').sort(),
     extendedKeyUsages: usages.filter((usage) => typeof usage === 'string'),
     hash: signature === undefined ? undefined : SIGNATURES[algorithm][signature],
@@ -144,19 +113,9 @@ function readKey(fields: SpecFields): KeySpec {
   return { algorithm, size };
 }
 
-function readDuration(spec: SpecFields, field: string, min: number, minText: string): number | undefined {
-  const text = spec.string(field);
-  if (text === undefined) return undefined;
-  // cert-manager cannot read days, and one such Certificate would stop it from listing any.
-  const duration = text.includes('d') ? undefined : parseDuration(text);
-  if (duration === undefined)
-    return invalid(`spec.${field} is ${quote(text)}. It must be a duration in h, m and s, such as 2160h for 90 days.`);
-  return duration >= min ? duration : invalid(`spec.${field} is ${quote(text)}. It must be at least ${minText}.`);
-}
-
-function readLifetime(spec: SpecFields): Pick<CertificateSpec, 'duration' | 'renewBefore' | 'renewBeforePercentage'> {
-  const duration = readDuration(spec, 'duration', HOUR, '1h') ?? 90 * DAY;
-  const renewBefore = readDuration(spec, 'renewBefore', MIN_RENEW_BEFORE, '5m');
+function readLifetime(spec: SpecFields): RenewalPolicy & { duration: number } {
+  const duration = spec.duration('duration', HOUR, '1h') ?? 90 * DAY;
+  const renewBefore = spec.duration('renewBefore', MIN_RENEW_BEFORE, '5m');
   const percentage = spec.integer('renewBeforePercentage');
   if (renewBefore !== undefined && percentage !== undefined)
     invalid('spec.renewBefore and spec.renewBeforePercentage are both set. Remove one.');
@@ -164,7 +123,7 @@ function readLifetime(spec: SpecFields): Pick<CertificateSpec, 'duration' | 'ren
     invalid('spec.renewBefore must be shorter than spec.duration, which is 2160h unless it is set.');
   if (percentage !== undefined && (percentage < 1 || percentage > 99))
     invalid(`spec.renewBeforePercentage is ${percentage}. It must be from 1 to 99.`);
-  return { duration, renewBefore, renewBeforePercentage: percentage };
+  return { duration, renewBefore, renewBeforePercentage: percentage, renewal: readRenewal(spec) };
 }
 
 function readSecretTemplate(spec: SpecFields): CertificateSpec['secretTemplate'] {
@@ -183,20 +142,14 @@ function readSecretTemplate(spec: SpecFields): CertificateSpec['secretTemplate']
   return { labels, annotations };
 }
 
-function readPkcs12(spec: SpecFields): Pkcs12Spec | undefined {
-  const keystores = spec.object('keystores').only(['pkcs12', 'jks']);
-  if (keystores.object('jks').boolean('create')) unsupported('spec.keystores.jks', ' Java also reads pkcs12.');
-  const fields = keystores.object('pkcs12').only(['create', 'profile', 'password', 'passwordSecretRef']);
-  if (!fields.boolean('create')) return undefined;
-  const profile = fields.oneOf('profile', ['LegacyRC2', 'LegacyDES', 'Modern2023', 'Modern2026']) ?? 'LegacyRC2';
-  if (profile === 'Modern2026') return unsupported(`${fields.path}.profile Modern2026`, ' Or use Modern2023.');
+function readPassword(fields: SpecFields, spec: SpecFields): Password {
   const reference = fields.object('passwordSecretRef').only(['name', 'key']);
   const password = fields.string('password');
   if (reference.has('name') === (password !== undefined))
     invalid(`${fields.path} needs either password or passwordSecretRef, and not both.`);
   if (Buffer.byteLength(password ?? '') > MAX_PASSWORD)
     invalid(`${fields.path}.password is longer than ${MAX_PASSWORD} bytes. Shorten it.`);
-  if (password !== undefined) return { profile, password };
+  if (password !== undefined) return password;
   const key = reference.required('key');
   if (!isDataKey(key)) invalid(`${reference.path}.key is ${quote(key)}, which no Secret can have. Correct it.`);
   const name = reference.secretName('name');
@@ -204,13 +157,31 @@ function readPkcs12(spec: SpecFields): Pkcs12Spec | undefined {
     invalid(
       `${reference.path} names ${quote(key)} of the Certificate's own Secret, which is rewritten. Use another key.`,
     );
-  return { profile, password: { name, key } };
+  return { name, key };
+}
+
+function readKeystores(spec: SpecFields): Pick<CertificateSpec, KeystoreFormat> {
+  const keystores = spec.object('keystores').only(KEYSTORE_FORMATS);
+  const pkcs12 = keystores.object('pkcs12').only(['create', 'profile', 'password', 'passwordSecretRef']);
+  const jks = keystores.object('jks').only(['create', 'alias', 'password', 'passwordSecretRef']);
+  const wanted: Pick<CertificateSpec, KeystoreFormat> = {};
+  if (pkcs12.boolean('create')) {
+    const profile = pkcs12.oneOf('profile', ['LegacyRC2', 'LegacyDES', 'Modern2023', 'Modern2026']) ?? 'LegacyRC2';
+    wanted.pkcs12 = { profile, password: readPassword(pkcs12, spec) };
+  }
+  if (jks.boolean('create')) {
+    const alias = jks.string('alias') ?? 'certificate';
+    if (Buffer.byteLength(alias) > MAX_ALIAS)
+      invalid(`${jks.path}.alias is longer than ${MAX_ALIAS} bytes. Shorten it.`);
+    wanted.jks = { alias, password: readPassword(jks, spec) };
+  }
+  return wanted;
 }
 
 /** For a Certificate that is not `isExternal`. */
 export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
   return readSpec(value, (spec) => {
-    spec.only(CERTIFICATE_FIELDS, ['literalSubject', 'otherNames', 'nameConstraints', 'renewal']);
+    spec.only(CERTIFICATE_FIELDS);
     const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
     issuerRef.required('name');
     issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
@@ -233,7 +204,7 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
         .map(
           (item) => item.only(['type']).oneOf('type', ['DER', 'CombinedPEM']) ?? invalid(`${item.path} has no type.`),
         ),
-      pkcs12: readPkcs12(spec),
+      ...readKeystores(spec),
     };
   });
 }

@@ -1,4 +1,5 @@
 // Reads the fields of a spec. It may come from a file, or have been stored under a CRD that checked nothing.
+import { parseDuration } from '../base/duration.ts';
 import { at, isRecord } from '../base/json.ts';
 import { nearest, quote } from '../base/text.ts';
 import { isObjectName } from '../kube/names.ts';
@@ -14,8 +15,8 @@ export function invalid(message: string): never {
   throw new IssuanceError('InvalidSpec', message);
 }
 
-export function unsupported(what: string, hint = ''): never {
-  throw new IssuanceError('Unsupported', `${what} is not supported by cainjector: it needs cert-manager.${hint}`);
+export function unsupported(what: string): never {
+  throw new IssuanceError('Unsupported', `${what} is not supported by cainjector: it needs cert-manager.`);
 }
 
 /** What a template leaves behind for an option that is not set. Go reads each of these as absent. */
@@ -37,12 +38,11 @@ export class SpecFields {
     return this.#get(name) !== undefined;
   }
 
-  /** Refuses the `upstream` fields, which only cert-manager fulfils. It ignores any other, as cert-manager does. */
-  only(known: readonly string[], upstream: readonly string[] = []): this {
+  /** Warns of any other field. It is ignored, as cert-manager ignores it. */
+  only(known: readonly string[]): this {
     for (const name of Object.keys(this.value ?? {})) {
       if (known.includes(name) || !this.has(name)) continue;
       const field = `${this.path}.${/^\w{1,60}$/.test(name) ? name : quote(name)}`;
-      if (upstream.includes(name)) unsupported(field, ' Or remove the field.');
       if (this.warnings.length === MAX_WARNINGS) continue;
       const guess = nearest(name.slice(0, 60), known);
       const fix = guess ? `Remove it, or correct it: the nearest field is ${guess}.` : 'Remove it.';
@@ -68,7 +68,23 @@ export class SpecFields {
   }
 
   required(name: string): string {
-    return this.string(name) ?? invalid(`${this.path}.${name} is missing. Set it.`);
+    return this.string(name) ?? this.missing(name);
+  }
+
+  missing(name: string): never {
+    return invalid(`${this.path}.${name} is missing. Set it.`);
+  }
+
+  /** In milliseconds. */
+  duration(name: string, min: number, minText: string): number | undefined {
+    const text = this.string(name);
+    if (text === undefined) return undefined;
+    const is = `${this.path}.${name} is ${quote(text)}`;
+    // cert-manager cannot read days, and one such Certificate would stop it from listing any.
+    const duration = text.includes('d') ? undefined : parseDuration(text);
+    if (duration === undefined)
+      return invalid(`${is}. It must be a duration in h, m and s, such as 2160h for 90 days.`);
+    return duration >= min ? duration : invalid(`${is}. It must be at least ${minText}.`);
   }
 
   secretName(field: string): string {

@@ -14,6 +14,7 @@ export const REASONS = [
   'PasswordNotFound',
   'CannotRegenerateKey',
   'CannotSign',
+  'Expired',
   'NotPermitted',
   'AwaitingTrust',
   'Contested',
@@ -36,7 +37,7 @@ export interface IssuanceProblem {
 
 /** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
 export interface IssuanceWarning {
-  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted' | 'RefusedByGo';
+  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted' | 'RefusedByGo' | 'WindowError';
   message: string;
 }
 

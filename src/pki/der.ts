@@ -25,6 +25,11 @@ export function tagged(tag: number, content: Value | Buffer): Value {
     : asn1.create(Class.CONTEXT_SPECIFIC, tag, true, [content]);
 }
 
+/** `[tag] IMPLICIT SEQUENCE`. */
+export function taggedSequence(tag: number, ...items: Value[]): Value {
+  return asn1.create(Class.CONTEXT_SPECIFIC, tag, true, items);
+}
+
 export const TRUE = primitive(Type.BOOLEAN, '\xff');
 export const NULL = primitive(Type.NULL, '');
 

@@ -4,6 +4,8 @@ import asn1 from 'node-forge/lib/asn1.js';
 import { decodePem, encodePem } from './certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
 import { addressBytes } from './hosts.ts';
+import { type Rdn, rdnsOf, type SubjectName, type TypedValue } from './names.ts';
+import type { GeneralNames } from './parse/general-names.ts';
 import { parseX509 } from './parse/x509.ts';
 import { privateKeyOf } from './private-key.ts';
 import * as der from './der.ts';
@@ -14,31 +16,31 @@ export interface Validity {
   notAfter: number;
 }
 
-/** The OIDs of a subject's attributes, in the order in which they are written. */
-export const ATTRIBUTES = {
-  countries: '2.5.4.6',
-  provinces: '2.5.4.8',
-  localities: '2.5.4.7',
-  streetAddresses: '2.5.4.9',
-  postalCodes: '2.5.4.17',
-  organizations: '2.5.4.10',
-  organizationalUnits: '2.5.4.11',
-  commonName: '2.5.4.3',
-  serialNumber: '2.5.4.5',
-};
-export type SubjectName = Partial<Record<keyof typeof ATTRIBUTES, string[]>>;
-
 export type Hash = 'sha256' | 'sha384' | 'sha512';
+
+/** The names that a CA may, or may not, sign for. */
+export type Subtrees = Omit<GeneralNames, 'others'>;
+
+/** Where a client finds the issuer's revocation lists, its OCSP servers and its certificate. */
+export interface IssuerUrls {
+  crl?: readonly string[];
+  ocsp?: readonly string[];
+  caIssuers?: readonly string[];
+}
 
 /** What a certificate says, apart from its key, its dates and its issuer. */
 export interface Profile {
   subject: SubjectName;
+  /** The whole subject, in order. Where it is given, `subject` only sums it up. */
+  rdns?: readonly Rdn[];
   dnsNames: readonly string[];
   /** As `parseAddress` spells them. */
   ipAddresses: readonly string[];
   uris: readonly string[];
   emailAddresses: readonly string[];
+  otherNames?: readonly TypedValue[];
   isCa: boolean;
+  nameConstraints?: { critical: boolean; permitted: Subtrees; excluded: Subtrees };
   /** A CA that may not sign other CAs. */
   leavesOnly?: boolean;
   /** The numbers of the bits that are set: 0 is digitalSignature. */
@@ -47,19 +49,26 @@ export interface Profile {
   extendedKeyUsages: readonly string[];
   /** Unless given, it is as strong as the signing key. Ed25519 has no choice. */
   hash?: Hash;
+  /** The issuer's choice, and no part of a spec. */
+  issuerUrls?: IssuerUrls;
 }
 
-const EXTENSIONS = {
+export const EXTENSIONS = {
   subjectKeyId: '2.5.29.14',
   keyUsage: '2.5.29.15',
   alternativeNames: '2.5.29.17',
   basicConstraints: '2.5.29.19',
+  nameConstraints: '2.5.29.30',
+  crlDistributionPoints: '2.5.29.31',
   authorityKeyId: '2.5.29.35',
   extendedKeyUsage: '2.5.29.37',
+  authorityInfoAccess: '1.3.6.1.5.5.7.1.1',
 };
 
+const ACCESS_METHODS = { ocsp: '1.3.6.1.5.5.7.48.1', caIssuers: '1.3.6.1.5.5.7.48.2' };
+
 /** The tags of a GeneralName. */
-const NAME_TAGS = { emailAddresses: 1, dnsNames: 2, uris: 6, ipAddresses: 7 };
+const NAME_TAGS = { otherNames: 0, emailAddresses: 1, dnsNames: 2, uris: 6, ipAddresses: 7 };
 
 export const SIGNATURES: Record<'rsa' | 'ec', Record<Hash, string>> = {
   rsa: { sha256: '1.2.840.113549.1.1.11', sha384: '1.2.840.113549.1.1.12', sha512: '1.2.840.113549.1.1.13' },
@@ -96,15 +105,40 @@ function directoryString(text: string): der.Value {
   return printable ? asn1.create(asn1.Class.UNIVERSAL, asn1.Type.PRINTABLESTRING, false, text) : der.text(text);
 }
 
-/** The values of one attribute share a SET, which DER sorts by encoding. */
-function nameOf(subject: SubjectName): der.Value {
-  const sets = Object.entries(ATTRIBUTES).flatMap(([attribute, id]) => {
-    const values = (subject[attribute as keyof SubjectName] ?? [])
-      .map((text) => der.encode(der.sequence(der.oid(id), directoryString(text))))
-      .sort((one, other) => one.compare(other));
-    return values.length > 0 ? [der.set(...values.map((value) => der.decode(value)))] : [];
-  });
-  return der.sequence(...sets);
+/** An RDN is a SET, which DER sorts by encoding. */
+function nameOf({ subject, rdns = rdnsOf(subject) }: Profile): der.Value {
+  const sets = rdns.map((rdn) =>
+    rdn
+      .map(({ oid, value }) => der.encode(der.sequence(der.oid(oid), directoryString(value))))
+      .sort((one, other) => one.compare(other))
+      .map(der.decode),
+  );
+  return der.sequence(...sets.map((attributes) => der.set(...attributes)));
+}
+
+function generalName(kind: keyof typeof NAME_TAGS, name: string | Buffer): der.Value {
+  return der.tagged(NAME_TAGS[kind], Buffer.from(name));
+}
+
+function alternativeNames(profile: Profile): der.Value[] {
+  const plain = (['dnsNames', 'emailAddresses', 'ipAddresses', 'uris'] as const).flatMap((kind) =>
+    profile[kind].map((name) => generalName(kind, (kind === 'ipAddresses' && addressBytes(name)) || name)),
+  );
+  const others = (profile.otherNames ?? []).map(({ oid, value }) =>
+    der.taggedSequence(NAME_TAGS.otherNames, der.oid(oid), der.tagged(0, der.text(value))),
+  );
+  return [...plain, ...others];
+}
+
+/** Nothing if there are none. */
+function subtreesOf(tag: number, { dns, ips, emails, uris }: Subtrees): der.Value[] {
+  const names = [
+    ...dns.map((domain) => generalName('dnsNames', domain)),
+    ...ips.map((range) => generalName('ipAddresses', range)),
+    ...emails.map((email) => generalName('emailAddresses', email)),
+    ...uris.map((domain) => generalName('uris', domain)),
+  ];
+  return names.length > 0 ? [der.taggedSequence(tag, ...names.map((name) => der.sequence(name)))] : [];
 }
 
 function keyUsageBits(usages: readonly number[]): der.Value {
@@ -115,16 +149,18 @@ function keyUsageBits(usages: readonly number[]): der.Value {
 }
 
 function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
-  const { subject, isCa, leavesOnly, keyUsages, extendedKeyUsages } = profile;
+  const { isCa, leavesOnly, keyUsages, extendedKeyUsages, nameConstraints, issuerUrls = {} } = profile;
   const extensions: der.Value[] = [];
   const add = (name: keyof typeof EXTENSIONS, value: der.Value, critical = false): void => {
     const content = der.octets(der.encode(value));
     extensions.push(der.sequence(der.oid(EXTENSIONS[name]), ...(critical ? [der.TRUE] : []), content));
   };
-  const names = (['dnsNames', 'emailAddresses', 'ipAddresses', 'uris'] as const).flatMap((kind) =>
-    profile[kind].map((name) =>
-      der.tagged(NAME_TAGS[kind], (kind === 'ipAddresses' && addressBytes(name)) || Buffer.from(name)),
-    ),
+  const names = alternativeNames(profile);
+  const access = (['ocsp', 'caIssuers'] as const).flatMap((method) =>
+    (issuerUrls[method] ?? []).map((url) => der.sequence(der.oid(ACCESS_METHODS[method]), generalName('uris', url))),
+  );
+  const points = (issuerUrls.crl ?? []).map((url) =>
+    der.sequence(der.tagged(0, der.tagged(0, generalName('uris', url)))),
   );
   const constraints = [...(isCa ? [der.TRUE] : []), ...(leavesOnly ? [der.integer(Buffer.of(0))] : [])];
   if (keyUsages.length > 0) add('keyUsage', keyUsageBits(keyUsages), true);
@@ -132,8 +168,15 @@ function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: 
   add('basicConstraints', der.sequence(...constraints), true);
   if (keyIds.subject) add('subjectKeyId', der.octets(keyIds.subject));
   if (keyIds.authority) add('authorityKeyId', der.sequence(der.tagged(0, keyIds.authority)));
+  if (access.length > 0) add('authorityInfoAccess', der.sequence(...access));
+  if (points.length > 0) add('crlDistributionPoints', der.sequence(...points));
   // RFC 5280: without a subject, the alternative names are critical.
-  if (names.length > 0) add('alternativeNames', der.sequence(...names), Object.keys(subject).length === 0);
+  if (names.length > 0)
+    add('alternativeNames', der.sequence(...names), (profile.rdns ?? rdnsOf(profile.subject)).length === 0);
+  if (nameConstraints) {
+    const { permitted, excluded, critical } = nameConstraints;
+    add('nameConstraints', der.sequence(...subtreesOf(0, permitted), ...subtreesOf(1, excluded)), critical);
+  }
   return extensions;
 }
 
@@ -147,7 +190,7 @@ export function signCertificate(
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
   const signingKey = privateKeyOf(ca?.key ?? key);
   const { hash, id } = algorithmFor(signingKey, profile.hash);
-  const subject = nameOf(profile.subject);
+  const subject = nameOf(profile);
   // A certificate must repeat its CA's subject and key identifier byte for byte.
   const issuer = ca && parseX509(decodePem(ca));
   // Without a key identifier of its own, OpenSSL takes a leaf with its CA's subject for self-signed.

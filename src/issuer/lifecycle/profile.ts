@@ -1,39 +1,63 @@
 // Reads back what a certificate says, in the terms of a spec.
 import type { Certificate } from '../../pki/certificate.ts';
-import { DerReader, SEQUENCE, SET } from '../../pki/parse/der-reader.ts';
+import { type Rdn, subjectOf, type TypedValue } from '../../pki/names.ts';
+import { CONSTRUCTED, DerReader, refuseIfMalformed, SEQUENCE, SET } from '../../pki/parse/der-reader.ts';
 import { readValue } from '../../pki/parse/name.ts';
-import { ATTRIBUTES, type Hash, type Profile, SIGNATURES, type SubjectName } from '../../pki/sign.ts';
+import type { X509 } from '../../pki/parse/x509.ts';
+import { EXTENSIONS, type Hash, type Profile, SIGNATURES } from '../../pki/sign.ts';
 import { formatAddress } from '../../pki/verify/hostname.ts';
 import { x509Of } from './chain.ts';
 
-const ATTRIBUTE_NAMES = new Map(Object.entries(ATTRIBUTES).map(([name, oid]) => [oid, name as keyof SubjectName]));
 const HASHES = new Map(
   Object.values(SIGNATURES).flatMap((oids) => Object.entries(oids).map(([hash, oid]) => [oid, hash as Hash] as const)),
 );
 const KEY_USAGE_BITS = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 
-function subjectIn(der: Buffer): SubjectName {
-  const subject: SubjectName = {};
-  const name = new DerReader(der, () => {}).read(SEQUENCE);
-  name.each(() =>
+function sequenceIn(der: Buffer): DerReader {
+  return new DerReader(der, () => {}).read(SEQUENCE);
+}
+
+function rdnsIn(der: Buffer): Rdn[] {
+  return sequenceIn(der).each((name) =>
     name.read(SET).each((set) => {
       const attribute = set.read(SEQUENCE);
-      const known = ATTRIBUTE_NAMES.get(attribute.oid());
-      if (known) (subject[known] ??= []).push(readValue(attribute));
+      return { oid: attribute.oid(), value: readValue(attribute) };
     }),
   );
-  return subject;
+}
+
+/** Go does not look inside an otherName, so one may hold anything. Those that hold no text are left out. */
+function otherNamesIn(der: Buffer): TypedValue[] {
+  const names = sequenceIn(der).each((list) => ({ tag: list.next, name: list.read() }));
+  return names.flatMap(({ tag, name }) => {
+    const read = (): TypedValue => ({ oid: name.oid(), value: readValue(name.read(CONSTRUCTED)) });
+    return (tag === CONSTRUCTED && refuseIfMalformed(name, 'otherName', read)) || [];
+  });
+}
+
+function isCritical({ signed }: X509, oid: string): boolean {
+  const body = sequenceIn(signed);
+  while (body.next !== CONSTRUCTED + 3) body.read();
+  const extensions = body.read().read(SEQUENCE);
+  return extensions
+    .each((list) => list.read(SEQUENCE))
+    .some((extension) => extension.oid() === oid && extension.flag());
 }
 
 export function profileOf(certificate: Certificate): Profile {
-  const { subject, altNames, basicConstraints, keyUsage, extendedKeyUsage, signatureAlgorithm } = x509Of(certificate);
+  const x509 = x509Of(certificate);
+  const { altNames, basicConstraints, nameConstraints, keyUsage, extendedKeyUsage, signatureAlgorithm } = x509;
+  const rdns = rdnsIn(x509.subject.der);
   return {
-    subject: subjectIn(subject.der),
+    subject: subjectOf(rdns),
+    rdns,
     dnsNames: altNames?.dns ?? [],
     ipAddresses: altNames?.ips.map(formatAddress) ?? [],
     uris: altNames?.uris ?? [],
     emailAddresses: altNames?.emails ?? [],
+    otherNames: altNames?.others ? otherNamesIn(altNames.der) : [],
     isCa: basicConstraints?.isCa ?? false,
+    nameConstraints: nameConstraints && { ...nameConstraints, critical: isCritical(x509, EXTENSIONS.nameConstraints) },
     keyUsages: KEY_USAGE_BITS.filter((bit) => keyUsage & (0x8000 >> bit)),
     extendedKeyUsages: extendedKeyUsage,
     hash: HASHES.get(signatureAlgorithm.oid),

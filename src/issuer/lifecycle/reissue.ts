@@ -2,15 +2,18 @@
 import { createHash } from 'node:crypto';
 import { GROUP, type IssuerRef } from '../../api/certificate.ts';
 import type { CertificateSpec, RenewalPolicy } from '../../api/certificate-spec.ts';
+import { allowedTime } from '../../api/renewal.ts';
 import { SECOND } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
-import { ATTRIBUTES, type SubjectName, type Validity } from '../../pki/sign.ts';
+import { ATTRIBUTES, type SubjectName } from '../../pki/names.ts';
+import type { Validity } from '../../pki/sign.ts';
 import type { Signer } from '../signers/signer.ts';
 import type { StoredCertificate } from '../stores/decode-certificate.ts';
 import { needsNewCa, readRequest, readResponse } from '../stores/rotation-request.ts';
 import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
+import { fulfilsOptionalNames, optionalNames } from './optional-names.ts';
 import { profileOf } from './profile.ts';
 import { isBeyondGo, whyUnverifiable } from './verify.ts';
 
@@ -47,11 +50,16 @@ export function validityFor({ duration }: CertificateSpec, now: number): Validit
   return { notBefore, notAfter: floorToSecond(notBefore + duration) };
 }
 
-export function renewalTime({ renewBefore, renewBeforePercentage }: RenewalPolicy, validity: Validity): number {
+/** Infinity under the policy Disabled. */
+export function renewalTime(
+  { renewBefore, renewBeforePercentage, renewal }: RenewalPolicy,
+  validity: Validity,
+): number {
   const lifetime = validity.notAfter - validity.notBefore;
   const share = renewBeforePercentage === undefined ? lifetime / 3 : (lifetime * renewBeforePercentage) / 100;
   const before = renewBefore !== undefined && renewBefore < lifetime ? renewBefore : share;
-  return Math.max(floorToSecond(validity.notAfter - before), validity.notBefore + MIN_AGE);
+  const due = Math.max(floorToSecond(validity.notAfter - before), validity.notBefore + MIN_AGE);
+  return allowedTime(renewal, due, validity.notAfter);
 }
 
 /**
@@ -60,7 +68,10 @@ export function renewalTime({ renewBefore, renewBeforePercentage }: RenewalPolic
  */
 export function issuedFor({ duration, keyEncoding, profile }: CertificateSpec): string {
   const fields = [duration, keyEncoding, profile.keyUsages, profile.extendedKeyUsages.toSorted(), profile.hash];
-  return createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 16);
+  return createHash('sha256')
+    .update(JSON.stringify([...fields, ...optionalNames(profile)]))
+    .digest('hex')
+    .slice(0, 16);
 }
 
 function includesAll<T>(all: readonly T[], some: readonly T[]): boolean {
@@ -92,6 +103,7 @@ export function mismatches(spec: CertificateSpec, certificate: CertificateAndKey
     duration: !exactly || Math.abs(certificate.notAfter - certificate.notBefore - spec.duration) <= SECOND,
     // An Ed25519 CA has no hash to choose.
     signatureAlgorithm: !exactly || !wanted.hash || !found.hash || found.hash === wanted.hash,
+    ...fulfilsOptionalNames(found, wanted, exactly),
   };
   return Object.entries(fulfilled).flatMap(([field, isFulfilled]) => (isFulfilled ? [] : [`spec.${field}`]));
 }

@@ -6,7 +6,7 @@ import type { Clock } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { privateKeyOf } from '../../pki/private-key.ts';
-import { signCertificate } from '../../pki/sign.ts';
+import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
 import type { Signer, SignerAnswer } from '../signers/signer.ts';
 import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed } from './chain.ts';
 import { mismatches, validityFor } from './reissue.ts';
@@ -60,7 +60,8 @@ export async function requestCertificate(
   const { profile } = spec;
   const validity = validityFor(spec, notBefore);
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
-  const signHere = (ca?: CertificateAndKey): Certificate => signCertificate(profile, validity, key, ca);
+  const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
+    signCertificate({ ...profile, issuerUrls }, validity, key, ca);
   const answer = await signer.sign({ publicKey, profile, validity, signHere }, signal);
   if (answer.is !== 'signed') return answer;
   const chain = chainOf(answer, key);

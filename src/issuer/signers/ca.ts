@@ -2,24 +2,31 @@
 import { IssuanceError } from '../../api/problem.ts';
 import { keyOf } from '../../kube/names.ts';
 import { toBundle } from '../../pki/certificate.ts';
+import type { IssuerUrls } from '../../pki/sign.ts';
 import { casOf, signed } from '../lifecycle/chain.ts';
 import { hasKey } from '../lifecycle/claim.ts';
 import { readCa } from './ca-secret.ts';
+import { readUrls } from './issuer-urls.ts';
 import type { HeldCa, Signer, SignerType } from './signer.ts';
 
-export function signerWith(held: HeldCa): Signer {
+export function signerWith(held: HeldCa, urls?: IssuerUrls): Signer {
   const { chain } = held;
   const cas = [chain.leaf, ...casOf(chain)];
   return {
     ca: held,
-    sign: (request) => ({ is: 'signed', certificate: request.signHere(chain.leaf), cas }),
+    sign: (request) => ({ is: 'signed', certificate: request.signHere(chain.leaf, urls), cas }),
     isCurrent: (served) => signed(chain.leaf, served.leaf) && toBundle(casOf(served)) === toBundle(cas),
   };
 }
 
 export const ca: SignerType = (fields) => {
-  fields.only(['secretName'], ['crlDistributionPoints', 'ocspServers', 'issuingCertificateURLs']);
+  fields.only(['secretName', 'crlDistributionPoints', 'ocspServers', 'issuingCertificateURLs']);
   const name = fields.secretName('secretName');
+  const urls = {
+    crl: readUrls(fields, 'crlDistributionPoints'),
+    ocsp: readUrls(fields, 'ocspServers'),
+    caIssuers: readUrls(fields, 'issuingCertificateURLs'),
+  };
   return async (access) => {
     const secret = keyOf({ namespace: access.namespace, name });
     const lineage = await access.readLineage();
@@ -34,6 +41,6 @@ export const ca: SignerType = (fields) => {
       const message = `Secret ${secret} does not exist. Create it, or a Certificate with isCA: true that names it.${where}`;
       throw new IssuanceError('ErrGetKeyPair', message, access.whileArriving);
     }
-    return signerWith({ ...readCa(secret, contents, access.now), ...lineage });
+    return signerWith({ ...readCa(secret, contents, access.now), ...lineage }, urls);
   };
 };

@@ -1,4 +1,5 @@
 import { signed } from '../lifecycle/chain.ts';
+import { readUrls } from './issuer-urls.ts';
 import type { Signer, SignerType } from './signer.ts';
 
 export const SELF_SIGNER: Signer = {
@@ -8,6 +9,9 @@ export const SELF_SIGNER: Signer = {
 };
 
 export const selfSigned: SignerType = (fields) => {
-  fields.only([], ['crlDistributionPoints']);
-  return () => SELF_SIGNER;
+  const crl = readUrls(fields.only(['crlDistributionPoints']), 'crlDistributionPoints');
+  return () => ({
+    ...SELF_SIGNER,
+    sign: (request) => ({ is: 'signed', certificate: request.signHere(undefined, { crl }), cas: [] }),
+  });
 };

@@ -5,7 +5,7 @@ import type { IssuanceProblem } from '../../api/problem.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
-import type { Profile, Validity } from '../../pki/sign.ts';
+import type { IssuerUrls, Profile, Validity } from '../../pki/sign.ts';
 import type { IssuedChain } from '../lifecycle/chain.ts';
 import type { Contents } from '../stores/store.ts';
 
@@ -15,7 +15,7 @@ export interface SigningRequest {
   profile: Profile;
   validity: Validity;
   /** Makes the certificate in this process: under a CA whose key we hold, or with none by the request's own key. */
-  signHere(ca?: CertificateAndKey): Certificate;
+  signHere(ca?: CertificateAndKey, urls?: IssuerUrls): Certificate;
 }
 
 export type SignerAnswer =

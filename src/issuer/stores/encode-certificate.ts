@@ -1,9 +1,8 @@
 // What a Certificate's Secret must hold: cert-manager's keys, annotations and label, and our own state.
-import { createHmac } from 'node:crypto';
-import { KEYSTORES, OPTIONAL_FILES } from '../../api/certificate-spec.ts';
+import { OPTIONAL_FILES } from '../../api/certificate-spec.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { type Certificate, toBundle } from '../../pki/certificate.ts';
-import type { SubjectName } from '../../pki/sign.ts';
+import type { SubjectName } from '../../pki/names.ts';
 import { derOf, type IssuedChain } from '../lifecycle/chain.ts';
 import type { KeyOrigin } from '../lifecycle/claim.ts';
 import { encodeKey } from '../lifecycle/keys.ts';
@@ -11,6 +10,7 @@ import { profileOf } from '../lifecycle/profile.ts';
 import { issuedFor, type ReissueFacts } from '../lifecycle/reissue.ts';
 import { rootsFor } from '../lifecycle/roots.ts';
 import { COMMON_NAME, issuerAnnotations, PART_OF_CERT_MANAGER, STATE, writeState } from './decode-certificate.ts';
+import { keystoresFor, type Passwords } from './keystores.ts';
 import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from './rotation-request.ts';
 import type { Contents } from './store.ts';
 
@@ -25,8 +25,7 @@ export interface SecretWrite extends ReissueFacts {
   next?: Certificate;
   keyOrigin?: KeyOrigin;
   response?: RotationResponse;
-  /** Of the keystores. */
-  password?: string;
+  passwords?: Passwords;
 }
 
 type Files = Contents['files'];
@@ -63,30 +62,6 @@ function nameAnnotations(certificate: Certificate): Contents['annotations'] {
   };
 }
 
-/** Keystores are salted, so a digest tells whether the stored ones are still right. */
-async function keystoresFor(write: SecretWrite, roots: Certificate[]): Promise<{ files: Files; digest?: string }> {
-  const { spec, stored, chain, password = '' } = write;
-  if (!spec.pkcs12) return { files: {} };
-  const { profile } = spec.pkcs12;
-  // The private key is in the digest, so that whoever sees only the annotation cannot guess the password from it.
-  const digestOf = (files: Files): string =>
-    createHmac('sha256', chain.leaf.key)
-      .update(JSON.stringify([profile, password, toBundle([chain.leaf, ...roots])]))
-      .update(Buffer.concat(KEYSTORES.flatMap((name) => files[name] ?? [])))
-      .digest('hex')
-      .slice(0, 32);
-  const present = Object.fromEntries(KEYSTORES.map((name) => [name, stored?.files[name]]));
-  const adopted =
-    write.is === 'fit' && !write.next && !stored?.state && KEYSTORES.every((name) => present[name]?.length);
-  if (adopted || stored?.state?.keystores === digestOf(present)) return { files: present, digest: digestOf(present) };
-  const { makeKeystore, makeTruststore } = await import('./pkcs12.ts');
-  const files = {
-    'keystore.p12': makeKeystore(chain, profile, password),
-    'truststore.p12': makeTruststore(roots, profile, password),
-  };
-  return { files, digest: digestOf(files) };
-}
-
 function removing(keys: readonly string[] = []): Record<string, undefined> {
   return Object.fromEntries(keys.map((key) => [key, undefined]));
 }
@@ -107,7 +82,7 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
       }
     : { 'tls.crt': stored?.files['tls.crt'], 'tls.key': stored?.files['tls.key'] };
 
-  const keystores = await keystoresFor(write, roots);
+  const keystores = await keystoresFor(write, pair['tls.crt'], roots);
   const optional: Files = { ...keystores.files };
   const { 'tls.crt': certificates, 'tls.key': key } = pair;
   if (key && spec.outputFormats.includes('DER')) optional['key.der'] = derOf(key.toString());

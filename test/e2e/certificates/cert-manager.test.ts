@@ -16,11 +16,13 @@ const REQUEST = 'cainjector/rotation-request';
 const TRIGGER = 'cert-manager-certificates-trigger';
 const now = () => new Date().toISOString().replace(/\.\d+/, '');
 const itsIssuing = () => ({ type: 'Issuing', status: 'True', reason: 'DoesNotExist', lastTransitionTime: now() });
+const FROM_ACME = { issuerRef: { name: 'acme' } };
 let tenant: Tenant;
 
 beforeEach(async () => {
   tenant = await Tenant.create(cluster.api);
   await tenant.issuer('self');
+  await tenant.issuer('acme', { acme: { server: 'https://acme.example', privateKeySecretRef: { name: 'account' } } });
 });
 
 async function installItsWebhook(build = validatingWebhook) {
@@ -47,7 +49,7 @@ test.each([validatingWebhook, mutatingWebhook])(
     const configuration = await installItsWebhook(build);
     const since = cluster.audit.mark();
     const fresh = await tenant.certificate('fresh');
-    const unsupported = await tenant.certificate('unsupported', { literalSubject: 'CN=a' });
+    const unsupported = await tenant.certificate('unsupported', FROM_ACME);
     const controller = await cluster.startController(flags);
     expect(await pausedFor(controller)).toEqual(['CertManagerInstalled']);
     const overdue = (await controller.metrics()).all('cainjector_certificate_overdue');
@@ -94,7 +96,7 @@ test('rotate takes back a request that nobody has answered when it gives up', as
 
 test("a status that it writes stops us in that namespace, and a ClusterIssuer's stops us everywhere", async () => {
   const controller = await cluster.startController([ON]);
-  const theirs = await tenant.certificate('theirs', { literalSubject: 'CN=a' });
+  const theirs = await tenant.certificate('theirs', FROM_ACME);
   await tenant.refused(theirs, 'Unsupported');
   const written = await patchStatus(cluster.api, theirs, { conditions: [itsIssuing()] }, TRIGGER);
   await controller.waitForLog(`in the namespace ${tenant.name}`);
@@ -134,13 +136,13 @@ test('nothing that a tenant can make stops us', async () => {
 test('the status that it left stays, but for an Issuing that we have carried out', async () => {
   const left = { nextPrivateKeySecretName: 'next', failedIssuanceAttempts: 2, lastFailureTime: now() };
   const [theirs, ours] = [
-    await tenant.certificate('theirs', { literalSubject: 'CN=a' }),
+    await tenant.certificate('theirs', { ipAddresses: ['none'] }),
     await tenant.certificate('ours'),
   ];
   const status = { ...left, notAfter: '2100-01-01T00:00:00Z', conditions: [itsIssuing()] };
   for (const certificate of [theirs, ours]) await patchStatus(cluster.api, certificate, status, TRIGGER);
   await cluster.startController([ON, `--namespace=${tenant.name}`]);
-  const refused = await tenant.has(theirs, 'Unsupported');
+  const refused = await tenant.has(theirs, 'InvalidSpec');
   expect(refused.status).toMatchObject({ ...left, notAfter: status.notAfter });
   expect(conditionOf(refused, 'Issuing')).toEqual(status.conditions[0]);
   const issued = await tenant.issued(ours);

@@ -15,11 +15,9 @@ import {
   type KubeObject,
   makeCa,
   makeLeaf,
-  run,
   runOk,
   secret,
   tempDir,
-  toolOrSkip,
   validatingWebhook,
   waitForEvent,
 } from '../../../harness/vitest.ts';
@@ -243,46 +241,6 @@ describe('fields', () => {
     expect(object.metadata.labels).toEqual({ ...before.object.metadata.labels, theirs: 'x' });
     expect(object.metadata.annotations).toEqual(before.object.metadata.annotations);
   });
-
-  test.for([
-    [undefined, 'RSA'],
-    ['LegacyDES', 'ECDSA'],
-    ['Modern2023', 'Ed25519'],
-  ])('keytool opens the PKCS#12 profile %s with an %s key', async ([profile, algorithm], context) => {
-    const keytool = await toolOrSkip('keytool', context);
-    await tenant.ca('ca');
-    const certificate = await tenant.certificate('java', {
-      issuerRef: { name: 'ca' },
-      privateKey: { algorithm },
-      keystores: { pkcs12: { create: true, profile, passwordSecretRef: { name: 'password', key: 'p' } } },
-    });
-    expect(await tenant.refused(certificate, 'PasswordNotFound')).toContain(`${tenant.name}/password`);
-    const password = await cluster.api.create(secret({ p: 'first secret' }, tenant.meta('password')));
-    const first = await tenant.issued(certificate);
-    await cluster.api.patch(password, { data: { p: base64('second secret') } });
-    const { bytes, leaf, roots, cert } = await eventually(async () => {
-      const now = await tenant.read(certificate);
-      return !now.bytes('keystore.p12').equals(first.bytes('keystore.p12')) && now;
-    });
-    expect(cert).toBe(first.cert);
-
-    const open = (file: string, ...args: string[]) =>
-      runOk(keytool, [...args, '-storetype', 'PKCS12', '-storepass', 'second secret', '-keystore', saved(bytes(file))]);
-    const keys = await open('keystore.p12', '-list', '-v');
-    for (const part of ['PrivateKeyEntry', 'chain length: 2', leaf.fingerprint256]) expect(keys).toContain(part);
-    // Signing a request shows that the key can be decrypted.
-    expect(await open('keystore.p12', '-certreq', '-alias', '1', '-dname', 'CN=a')).toContain('CERTIFICATE REQUEST');
-    const trusted = await open('truststore.p12', '-list');
-    for (const part of ['trustedCertEntry', roots[0].fingerprint256]) expect(trusted).toContain(part);
-    const wrong = await run(keytool, [
-      '-list',
-      '-storepass',
-      'first secret',
-      '-keystore',
-      saved(bytes('keystore.p12')),
-    ]);
-    expect(wrong.output).toContain('password was incorrect');
-  });
 });
 
 describe('changes', () => {
@@ -367,10 +325,11 @@ describe('changes', () => {
 describe('mistakes', () => {
   test.each([
     [{ ipAddresses: ['10.0.0.256'] }, 'InvalidSpec', 'spec.ipAddresses[0]'],
+    [{ literalSubject: 'CN=a, Inc.' }, 'InvalidSpec', 'spec.literalSubject has " Inc."'],
     [
-      { literalSubject: 'CN=a' },
-      'Unsupported',
-      'spec.literalSubject is not supported by cainjector: it needs cert-manager',
+      { renewal: { policy: 'RenewBefore', windows: [{ cron: '0 24 * * *', windowDuration: '1h' }] } },
+      'InvalidSpec',
+      'spec.renewal.windows[0].cron has "24" for the hour',
     ],
     [{ dnsNames: Array(3000).fill('many.example') }, 'LimitExceeded', 'larger than 32 KiB'],
     [{ issuerRef: { name: 'absent' } }, 'IssuerNotFound', '"absent"'],

@@ -5,6 +5,9 @@ import { readIssuerSpec } from '../../../src/issuer/signers/types.ts';
 
 const BASE = { secretName: 'tls', issuerRef: { name: 'self' }, dnsNames: ['a'] };
 const pkcs12 = (fields: object) => ({ keystores: { pkcs12: { create: true, ...fields } } });
+const constrained = (permitted: object) => ({ isCA: true, nameConstraints: { permitted } });
+const WINDOW = { cron: '0 2 * * *', windowDuration: '1h' };
+const window = (fields: object) => ({ renewal: { policy: 'RenewBefore', windows: [{ ...WINDOW, ...fields }] } });
 
 test.each([
   [{ secretName: 'A/b' }, 'spec.secretName'],
@@ -40,23 +43,44 @@ test.each([
   [pkcs12({ passwordSecretRef: { name: 'a' } }), 'passwordSecretRef.key is missing'],
   [pkcs12({ passwordSecretRef: { name: 'tls', key: 'truststore.p12' } }), 'which is rewritten'],
   [pkcs12({ password: 'a'.repeat(1025) }), 'longer than 1024 bytes'],
+  [{ keystores: { jks: { create: true } } }, 'spec.keystores.jks needs either password'],
+  [{ keystores: { jks: { create: true, password: 'p', alias: 'a'.repeat(1025) } } }, 'spec.keystores.jks.alias'],
+  [{ literalSubject: 'CN=a', commonName: 'a' }, 'spec.literalSubject and spec.commonName'],
+  [{ literalSubject: 'CN=a', subject: { countries: ['NL'] } }, 'spec.literalSubject and spec.subject'],
+  [{ literalSubject: 'O=Shop, Inc.' }, 'put a backslash before ","'],
+  [{ literalSubject: 'CN=a,' }, 'not TYPE=VALUE'],
+  [{ literalSubject: 'cn=a' }, 'Use one of CN, O'],
+  [{ literalSubject: 'emailAddress=a@b' }, '1.2.840.113549.1.9.1'],
+  [{ literalSubject: '3.1=a' }, 'no type of attribute'],
+  [{ literalSubject: 'CN=a\\b' }, 'escapes nothing'],
+  [{ literalSubject: 'CN=\\ff' }, 'not UTF-8'],
+  [{ literalSubject: 'CN=#1' }, 'hexadecimal'],
+  [{ literalSubject: 'CN=#0c05' }, 'hexadecimal'],
+  [{ literalSubject: `CN=${'a'.repeat(65)}` }, 'CN of spec.literalSubject is longer'],
+  [{ literalSubject: 'O=a', dnsNames: [] }, 'a CN in literalSubject'],
+  [{ otherNames: [{ oid: 'upn', utf8Value: 'a' }] }, 'spec.otherNames[0].oid'],
+  [{ otherNames: [{ oid: '1.2.3' }] }, 'spec.otherNames[0].utf8Value is missing'],
+  [{ ...constrained({ dnsDomains: ['a'] }), isCA: false }, 'only for a CA'],
+  [{ isCA: true, nameConstraints: { critical: true } }, 'neither permitted nor excluded'],
+  [constrained({ dnsDomains: ['a.'] }), 'permitted.dnsDomains[0]'],
+  [constrained({ ipRanges: ['10.0.0.0'] }), 'permitted.ipRanges[0]'],
+  [constrained({ ipRanges: ['10.0.0.0/33'] }), 'permitted.ipRanges[0]'],
+  [constrained({ emailAddresses: ['@a'] }), 'permitted.emailAddresses[0]'],
+  [constrained({ uriDomains: ['10.0.0.1'] }), 'permitted.uriDomains[0]'],
+  [{ renewal: { windows: [WINDOW] } }, 'spec.renewal.policy is missing'],
+  [{ renewal: { policy: 'Disabled', windows: [WINDOW] } }, 'the policy is Disabled'],
+  [window({ cron: '0 0 2 * * *' }), 'windows[0].cron needs five fields'],
+  [window({ cron: '0 2 * * 7' }), 'day of the week, which goes from 0 to 6'],
+  [window({ cron: '*/0 2 * * *' }), 'for the minute'],
+  [window({ timezone: 'Europe/Atlantis' }), 'windows[0].timezone'],
+  [window({ timezone: '+01:00' }), 'windows[0].timezone'],
+  [window({ windowDuration: '0s' }), 'windows[0].windowDuration'],
+  [window({ windowDuration: null }), 'windows[0].windowDuration is missing'],
 ])('%j is invalid', (fields, message) => {
   expect(readCertificateSpec({ ...BASE, ...fields }).problem).toEqual({
     reason: 'InvalidSpec',
     message: expect.stringContaining(message),
   });
-});
-
-test.each([
-  [{ otherNames: [{}] }, 'spec.otherNames'],
-  [{ nameConstraints: { critical: true } }, 'spec.nameConstraints'],
-  [{ renewal: { policy: 'Disabled' } }, 'spec.renewal'],
-  [{ keystores: { jks: { create: true } } }, 'spec.keystores.jks'],
-  [pkcs12({ password: 'a', profile: 'Modern2026' }), 'Modern2026'],
-])('%j needs cert-manager', (fields, name) => {
-  const { problem } = readCertificateSpec({ ...BASE, ...fields });
-  expect(problem).toEqual({ reason: 'Unsupported', message: expect.stringContaining(name) });
-  expect(problem?.message).toContain('needs cert-manager');
 });
 
 test.each([
@@ -91,8 +115,8 @@ test.each([
   [{ selfSigned: {}, ca: { secretName: 'a' } }, 'InvalidSpec'],
   [{ vault: {} }, 'Unsupported'],
   [{ venafi: {} }, 'Unsupported'],
-  [{ selfSigned: { crlDistributionPoints: ['a'] } }, 'Unsupported'],
-  [{ ca: { secretName: 'a', ocspServers: ['a'] } }, 'Unsupported'],
+  [{ selfSigned: { crlDistributionPoints: 'a' } }, 'InvalidSpec'],
+  [{ ca: { secretName: 'a', ocspServers: ['http://bücher.example'] } }, 'InvalidSpec'],
 ])('the issuer %j is %s', (spec, reason) => expect(readIssuerSpec(spec).problem?.reason).toBe(reason));
 
 test('any JSON in any field gives a spec or a short message of one line', () => {
@@ -105,6 +129,10 @@ test('any JSON in any field gives a spec or a short message of one line', () => 
     'usages',
     'secretTemplate',
     'keystores',
+    'literalSubject',
+    'otherNames',
+    'nameConstraints',
+    'renewal',
     'issuerRef',
     'additionalOutputFormats',
   );

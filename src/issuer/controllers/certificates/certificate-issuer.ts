@@ -36,7 +36,9 @@ import { reconcileCertificate } from './reconcile.ts';
 import { isFault, Standby } from './standby.ts';
 import { TrustedCas } from './trusted-cas.ts';
 
-export type CertificateReport = { item: CertificateItem } & Partial<Summary>;
+type Report<T extends Item> = { item: T } & Partial<Summary>;
+export type CertificateReport = Report<CertificateItem>;
+export type IssuerReport = Report<IssuerItem>;
 
 interface ItemState<T extends Item> {
   /** The newest version, which our own status write may have given before the watch did. */
@@ -134,10 +136,11 @@ export class CertificateIssuer implements Component {
 
   /** One for each Certificate that this replica looks after. */
   reports(): CertificateReport[] {
-    if (!(this.manager.dryRun || this.manager.leadership.term())) return [];
-    return [...this.#certificates.states.values()].flatMap(({ item, summary }) =>
-      this.#standby.holds(item.namespace) ? [] : [{ item, ...summary }],
-    );
+    return this.#reportsOf(this.#certificates);
+  }
+
+  issuerReports(): IssuerReport[] {
+    return this.#reportsOf(this.#issuers);
   }
 
   notReady(): string[] {
@@ -169,6 +172,13 @@ export class CertificateIssuer implements Component {
 
   get #active(): boolean {
     return !this.#standby.pause && this.#shared.inventory.notReady().length === 0;
+  }
+
+  #reportsOf<T extends Item>({ states }: Controller<T, ItemState<T>>): Report<T>[] {
+    if (!(this.manager.dryRun || this.manager.leadership.term())) return [];
+    return [...states.values()].flatMap(({ item, summary }) =>
+      this.#standby.holds(item.namespace) ? [] : [{ item, ...summary }],
+    );
   }
 
   #controller<T extends Item>(kind: ItemKind<T>): Controller<T, ItemState<T>> {

@@ -1,6 +1,8 @@
+import type { IssuerKind } from '../../../api/issuer.ts';
+import type { Condition } from '../../../api/status.ts';
 import { SECOND } from '../../../base/clock.ts';
 import type { Metrics, Sample } from '../../../serving/metrics.ts';
-import type { CertificateIssuer, CertificateReport } from './certificate-issuer.ts';
+import type { CertificateIssuer, CertificateReport, IssuerReport } from './certificate-issuer.ts';
 
 const LABELS = ['name', 'namespace', 'issuer_name', 'issuer_kind', 'issuer_group'] as const;
 type CertificateLabel = (typeof LABELS)[number];
@@ -10,23 +12,34 @@ function labelsOf({ item: { name, namespace, issuerRef } }: CertificateReport): 
   return { name, namespace, issuer_name: issuerRef.name, issuer_kind: issuerRef.kind, issuer_group: issuerRef.group };
 }
 
+/** One sample for each status that a condition can have. */
+function readySamples<L extends string>(labels: Record<L, string>, ready?: Condition): Sample<L | 'condition'>[] {
+  return Object.entries({ True: true, False: false, Unknown: undefined }).map(([condition, status]) => [
+    { ...labels, condition },
+    Number(ready?.status === status),
+  ]);
+}
+
 /** cert-manager's gauges, and our own. Only the leader has those of a Certificate, unless it is left to cert-manager. */
 export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metrics): void {
   metrics.gauge(
     'certmanager_certificate_ready_status',
     'The Ready condition of a Certificate.',
     [...LABELS, 'condition'],
-    () =>
-      issuer
-        .reports()
-        .flatMap((report) =>
-          Object.entries({ True: true, False: false, Unknown: undefined }).map(
-            ([condition, status]): Sample<CertificateLabel | 'condition'> => [
-              { ...labelsOf(report), condition },
-              Number(report.ready?.status === status),
-            ],
-          ),
-        ),
+    () => issuer.reports().flatMap((report) => readySamples(labelsOf(report), report.ready)),
+  );
+  const issuers = (kind: IssuerKind): IssuerReport[] => issuer.issuerReports().filter(({ item }) => item.kind === kind);
+  metrics.gauge(
+    'certmanager_issuer_ready_status',
+    'The Ready condition of an Issuer.',
+    ['name', 'namespace', 'condition'],
+    () => issuers('Issuer').flatMap(({ item: { name, namespace }, ready }) => readySamples({ name, namespace }, ready)),
+  );
+  metrics.gauge(
+    'certmanager_clusterissuer_ready_status',
+    'The Ready condition of a ClusterIssuer.',
+    ['name', 'condition'],
+    () => issuers('ClusterIssuer').flatMap(({ item: { name }, ready }) => readySamples({ name }, ready)),
   );
   for (const [name, date, help] of [
     ['expiration', 'notAfter', 'expires'],

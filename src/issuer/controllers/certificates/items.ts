@@ -6,6 +6,7 @@ import { readCertificateSpec, type RenewalPolicy } from '../../../api/certificat
 import type { ReadSpec } from '../../../api/fields.ts';
 import { type CertManagerKind, type IssuerKind, readIssuer, RESOURCES } from '../../../api/issuer.ts';
 import { conditionOf, statusTime } from '../../../api/status.ts';
+import { stringAt } from '../../../base/json.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { apiVersionOf, type KubeObject } from '../../../kube/resource.ts';
@@ -72,12 +73,18 @@ export function certificateItem(object: KubeObject): CertificateItem | undefined
   if (object.metadata.deletionTimestamp) return undefined;
   const { secret, issuerRef, isCa } = readCertificate(object);
   const item = itemOf(object, secret);
-  const dueAt = (!conditionOf(object, 'Ready')?.isStale && statusTime(object, 'renewalTime')) || item.createdAt;
-  const spec = isCa ? readCertificateSpec(object.spec).value : undefined;
+  const isRenewed = stringAt(object.spec, 'renewal', 'policy') !== 'Disabled';
+  const due = statusTime(object, isRenewed ? 'renewalTime' : 'notAfter');
+  const dueAt = (!conditionOf(object, 'Ready')?.isStale && due) || item.createdAt;
+  const spec = isCa && isRenewed ? readCertificateSpec(object.spec).value : undefined;
   return Object.assign(item, {
     kind: 'Certificate' as const,
     issuerRef,
-    renewalPolicy: spec && { renewBefore: spec.renewBefore, renewBeforePercentage: spec.renewBeforePercentage },
+    renewalPolicy: spec && {
+      renewBefore: spec.renewBefore,
+      renewBeforePercentage: spec.renewBeforePercentage,
+      renewal: spec.renewal,
+    },
     dueAt,
   });
 }

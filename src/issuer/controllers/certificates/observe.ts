@@ -1,10 +1,8 @@
 // Reads all that a Certificate's next step depends on, and judges it. It writes nothing.
-import { MAX_PASSWORD } from '../../../api/certificate-spec.ts';
 import { attempt, type Checked, IssuanceError, type IssuanceWarning } from '../../../api/problem.ts';
 import { renewRequestedAt } from '../../../api/status.ts';
 import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
 import { stringAt } from '../../../base/json.ts';
-import { quote } from '../../../base/text.ts';
 import { excludedBy } from '../../../injector/sources/scope.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { casOf, endOf, type IssuedChain } from '../../lifecycle/chain.ts';
@@ -12,21 +10,24 @@ import { judgeClaim, type KeyOrigin } from '../../lifecycle/claim.ts';
 import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
 import { isRight, type ReissueFacts, renewalTime, whyReissue } from '../../lifecycle/reissue.ts';
+import { leftToExpire, windowWarning } from '../../lifecycle/renewal-limits.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
 import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
+import type { Passwords } from '../../stores/keystores.ts';
 import type { SecretSnapshot } from '../../stores/secret-store.ts';
 import { readSecret, targetsFedBy } from './context.ts';
 import { signerFor } from './issuers.ts';
 import { describe } from './items.ts';
 import type { Job, Seen } from './job.ts';
+import { readPasswords } from './passwords.ts';
 import { readStage, type Stage } from './side-secrets.ts';
 
 /** All that a step needs. */
 export interface Situation extends PlanInput {
   snapshot: SecretSnapshot;
-  password?: string;
+  passwords: Passwords;
   stage: Stage;
 }
 
@@ -52,9 +53,10 @@ function datesOf(
     recheckAt,
     ...stored.published.map(({ notAfter }) => notAfter),
   ];
+  const renewal = nextRenewal(spec, served, renewedBy);
   return {
-    renewal: nextRenewal(spec, served, renewedBy),
-    warnings: [warning, goWarning(served)].filter((each) => each !== undefined),
+    renewal: renewal === Infinity ? undefined : renewal,
+    warnings: [warning, goWarning(served), windowWarning({ spec, stored })].filter((each) => each !== undefined),
     recheckAt: Math.min(...times.filter((time) => time > now)),
   };
 }
@@ -107,19 +109,6 @@ async function checkPermitted(
   return [{ reason: 'NotPermitted', message: `It is renewed only because it was issued before. ${why}` }];
 }
 
-async function readPassword({ context, item, spec }: Job): Promise<string | undefined> {
-  const password = spec.pkcs12?.password;
-  if (typeof password !== 'object') return password;
-  const secret = { namespace: item.namespace, name: password.name };
-  const bytes = (await readSecret(context, secret)).contents?.files[password.key];
-  if (Buffer.isBuffer(bytes) && bytes.length > 0 && bytes.length <= MAX_PASSWORD) return bytes.toString();
-  throw new IssuanceError(
-    'PasswordNotFound',
-    `Secret ${keyOf(secret)} has no keystore password of 1 to ${MAX_PASSWORD} bytes under the key ${quote(password.key)}. ` +
-      'Create it, or correct spec.keystores.pkcs12.passwordSecretRef.',
-  );
-}
-
 /**
  * Throws if the Secret cannot be read, or is not this Certificate's. After that it always says what was `seen`, since
  * what is served goes on working while the issuer, the password or the API server is out of order.
@@ -144,16 +133,18 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
     ...datesOf(facts, now),
   };
   if (!signer) return { seen, problem };
+  const expired = isAnnotated && leftToExpire(facts, now);
+  if (expired) return { seen, problem: expired };
 
   const rest = await attempt(async () => ({
     warnings: await checkPermitted(job, signer, stored?.served),
-    password: await readPassword(job),
+    passwords: await readPasswords(job),
     stage: await readStage(job, { stored, signer, reissue }),
   }));
   if (rest.problem) return { seen, problem: rest.problem };
-  const { warnings, password, stage } = rest.value;
+  const { warnings, passwords, stage } = rest.value;
   return {
     seen: { ...seen, warnings: [...seen.warnings, ...warnings] },
-    value: { ...facts, signer, reissue, keyOrigin, snapshot, password, stage, staged: stage.staged },
+    value: { ...facts, signer, reissue, keyOrigin, snapshot, passwords, stage, staged: stage.staged },
   };
 }

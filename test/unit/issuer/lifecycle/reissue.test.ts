@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { type CertificateSpec, readCertificateSpec } from '../../../../src/api/certificate-spec.ts';
 import { systemClock } from '../../../../src/base/clock.ts';
+import { derOf } from '../../../../src/issuer/lifecycle/chain.ts';
 import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
 import { nextStep } from '../../../../src/issuer/lifecycle/plan.ts';
 import { mismatches, renewalTime, whyReissue } from '../../../../src/issuer/lifecycle/reissue.ts';
@@ -16,14 +17,19 @@ import {
   readStored,
   type StoredCertificate,
 } from '../../../../src/issuer/stores/decode-certificate.ts';
-import { changesAnything, encodeSecret } from '../../../../src/issuer/stores/encode-certificate.ts';
+import { changesAnything, changesData, encodeSecret } from '../../../../src/issuer/stores/encode-certificate.ts';
+import { keystoresFor } from '../../../../src/issuer/stores/keystores.ts';
+import { isKeystoreOf } from '../../../../src/issuer/stores/pkcs12.ts';
 import { isObjectName } from '../../../../src/kube/names.ts';
+import { toBundle } from '../../../../src/pki/certificate.ts';
 
 const NOW = Date.parse('2030-01-01T00:00:00.700Z');
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const SELF = SELF_SIGNER;
 const BASE = { secretName: 'tls', issuerRef: { name: 'issuer' }, dnsNames: ['a'], privateKey: { algorithm: 'ECDSA' } };
 const specOf = (fields: object = {}) => readCertificateSpec({ ...BASE, ...fields }).value!;
+
+const passwords = { pkcs12: 'p', jks: 'pässword' };
 
 const RSA = { algorithm: 'RSA', size: 2048 } as const;
 const rsaKey = generateKey(RSA);
@@ -46,7 +52,7 @@ async function issue(
   const key = sameKey ?? (await (spec.key.algorithm === 'RSA' ? rsaKey : generateKey(spec.key)));
   const chain = await sign(spec, signer, key, now);
   return readStored(
-    await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, password: 'p' }, now),
+    await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, passwords }, now),
     now,
   );
 }
@@ -61,14 +67,49 @@ test('what is issued satisfies its own spec until it is due, so nothing is reiss
   const text = fc.oneof(fc.string({ unit: 'binary', maxLength: 12 }), fc.string({ maxLength: 12 }), fc.constant('ca'));
   const few = <T>(item: fc.Arbitrary<T>) => fc.array(item, { maxLength: 3 });
   const some = (fields: Record<string, fc.Arbitrary<unknown>>) => fc.record(fields, { requiredKeys: [] });
+  const oid = fc.constantFrom('1.3.6.1.4.1.311.20.2.3', '2.999.1', '2.5.4.17', '0.09.2147483647');
+  const attribute = fc
+    .tuple(fc.oneof(fc.constantFrom('CN', 'O', 'OU', 'DC'), oid), text)
+    .map(([type, value]) => `${type}=${value.replace(/[ #+,;\\]/g, '\\$&')}`);
+  const joined = (item: fc.Arbitrary<string>, by: string) =>
+    fc.array(item, { minLength: 1, maxLength: 3 }).map((items) => items.join(by));
+  const subject = fc.oneof(
+    some({
+      commonName: text,
+      subject: some({ organizations: few(text), countries: few(text), postalCodes: few(text), serialNumber: text }),
+    }),
+    fc.record({ literalSubject: joined(joined(attribute, '+'), ', ') }),
+  );
+  const domains = few(fc.oneof(fc.domain(), fc.constantFrom('', '.A.b')));
+  const subtrees = some({
+    dnsDomains: domains,
+    ipRanges: few(fc.tuple(fc.oneof(fc.ipV4(), fc.ipV6()), fc.nat(32)).map((parts) => parts.join('/'))),
+    emailAddresses: fc.oneof(domains, few(fc.emailAddress())),
+    uriDomains: domains,
+  });
+  const authority = fc.oneof(
+    some({ isCA: fc.boolean() }),
+    fc.record({
+      isCA: fc.constant(true),
+      nameConstraints: some({ critical: fc.boolean(), permitted: subtrees, excluded: subtrees }),
+    }),
+  );
+  const window = fc.record({
+    cron: fc.constantFrom('30 2 * * *', '*/7 * * * sat,sun', '@yearly', '0 0 30 2 *'),
+    windowDuration: fc.constantFrom('1s', '2h', '10000h'),
+    timezone: fc.constantFrom('UTC', 'America/Denver', 'Australia/Lord_Howe'),
+  });
   const options = some({
-    commonName: text,
-    subject: some({ organizations: few(text), countries: few(text), postalCodes: few(text), serialNumber: text }),
+    otherNames: few(fc.record({ oid, utf8Value: text.filter(Boolean) })),
+    renewal: fc.record({ policy: fc.constant('RenewBefore'), windows: few(window) }),
+    keystores: some({
+      jks: fc.record({ create: fc.boolean(), password: fc.constant('p'), alias: text }),
+      pkcs12: fc.constant({ create: true, password: 'p', profile: 'Modern2026' }),
+    }),
     dnsNames: few(fc.oneof(fc.domain(), fc.constantFrom('A.b.', '*.c', '10.0.0.1', 'a, b'))),
     ipAddresses: few(fc.oneof(fc.ipV4(), fc.ipV6(), fc.constant('::ffff:10.0.0.1'))),
     uris: few(fc.webUrl({ withQueryParameters: true, withFragments: true })),
     emailAddresses: few(fc.emailAddress()),
-    isCA: fc.boolean(),
     usages: few(
       fc.constantFrom(
         'signing',
@@ -101,7 +142,7 @@ test('what is issued satisfies its own spec until it is due, so nothing is reiss
   );
   await fc.assert(
     fc.asyncProperty(
-      options,
+      fc.tuple(subject, authority, options).map((parts) => Object.assign({}, ...parts)),
       renewal,
       key,
       fc.constantFrom(SELF, root, intermediate),
@@ -115,8 +156,10 @@ test('what is issued satisfies its own spec until it is due, so nothing is reiss
         expect(due).toBeGreaterThan(NOW + 4000);
         for (const now of [NOW, due - 1]) expect(whyReissue({ spec, stored, signer }, now)).toBeUndefined();
         expect(whyReissue({ spec, stored, signer }, due)).toBeDefined();
-        const again = await encodeSecret({ spec, stored, name: 'web', chain: served!, is: 'fit', revision: 1 }, NOW);
-        expect(changesAnything(stored, again)).toBe(false);
+        const write = { spec, name: 'web', chain: served!, is: 'fit', revision: 1, passwords } as const;
+        expect(changesAnything(stored, await encodeSecret({ ...write, stored }, NOW))).toBe(false);
+        const adopted = await encodeSecret({ ...write, stored: { ...stored, state: undefined } }, NOW);
+        expect(changesData(stored, adopted)).toBe(false);
       },
     ),
     { seed: Number(process.env.CAINJECTOR_SPEC_SEED ?? 1), numRuns: Number(process.env.CAINJECTOR_SPEC_RUNS ?? 150) },
@@ -154,6 +197,75 @@ test.each([
 ])('a change to %j does not', async (change) => {
   const stored = await issue(specOf(), SELF);
   expect(whyReissue({ spec: specOf(change), stored, signer: SELF }, NOW)).toBeUndefined();
+});
+
+const permitting = (domain: string, critical = false) => ({
+  nameConstraints: { critical, permitted: { dnsDomains: [domain] } },
+});
+const upn = (utf8Value: string) => ({ otherNames: [{ oid: '1.3.6.1.4.1.311.20.2.3', utf8Value }] });
+
+test.each([
+  [{ literalSubject: 'CN=a,O=b' }, { literalSubject: 'O=b,CN=a' }, 'spec.literalSubject'],
+  [{ literalSubject: 'CN=a,O=b' }, { literalSubject: 'CN=a+O=b' }, 'spec.literalSubject'],
+  [{ literalSubject: 'CN=a,DC=b' }, { commonName: 'a' }, 'spec.subject'],
+  [{ literalSubject: 'CN=a+O=b' }, { literalSubject: 'O=b + 2.5.4.3=\\61' }, undefined],
+  [{ commonName: 'a' }, { literalSubject: 'CN=a' }, undefined],
+  [{}, upn('a'), 'spec.otherNames'],
+  [upn('a'), upn('b'), 'spec.otherNames'],
+  [upn('a'), {}, 'spec.otherNames'],
+  [{}, permitting('a'), 'spec.nameConstraints'],
+  [permitting('a'), permitting('b'), 'spec.nameConstraints'],
+  [permitting('a'), permitting('a', true), 'spec.nameConstraints'],
+  [permitting('a'), {}, 'spec.nameConstraints'],
+])('from %j to %j, what no longer matches is %s', async (before, after, field) => {
+  const stored = await issue(specOf({ isCA: true, ...before }), SELF);
+  const reissue = whyReissue({ spec: specOf({ isCA: true, ...after }), stored, signer: SELF }, NOW);
+  expect(reissue?.because).toBe(field && `the certificate does not match ${field}`);
+});
+
+test('what cert-manager leaves in a certificate of a field that was removed does not reissue it', async () => {
+  const stored = await issue(specOf({ isCA: true, ...upn('a'), ...permitting('a') }), SELF);
+  const facts = { spec: specOf({ isCA: true }), stored: { ...stored, state: undefined }, signer: SELF };
+  expect(whyReissue(facts, NOW)).toBeUndefined();
+});
+
+test('keystores follow tls.crt when it ends in a cross-certificate, and a truststore follows only the roots', async () => {
+  const old = await issue(caSpec(), SELF);
+  const root = await issue(caSpec({ commonName: 'new' }), SELF);
+  const cross = await issue(caSpec({ commonName: 'new' }), signerIn(old), undefined, NOW, root.key);
+  const keystore = { create: true, password: 'p' };
+  const spec = specOf({ keystores: { jks: keystore, pkcs12: keystore } });
+  const stored = await issue(spec, signerIn(root));
+  const { served, published, files } = stored;
+  const sent = [served!.leaf, cross.served!.leaf];
+  const next = await keystoresFor({ spec, stored, chain: served!, passwords }, Buffer.from(toBundle(sent)), published);
+  const key = derOf(served!.leaf.key);
+  expect(isKeystoreOf(next.files['keystore.p12']!, key, sent, 'LegacyRC2', passwords.pkcs12)).toBe(true);
+  expect(next.files['keystore.jks']!.includes(derOf(sent[1].pem))).toBe(true);
+  for (const name of ['truststore.p12', 'truststore.jks']) expect(next.files[name]).toBe(files[name]);
+});
+
+test('a keystore that is damaged anywhere that matters, or is under another password, is made anew', async () => {
+  const keystore = { create: true, password: 'p' };
+  const spec = specOf({ keystores: { jks: keystore, pkcs12: { ...keystore, profile: 'Modern2026' } } });
+  const stored = await issue(spec, SELF);
+  const again = async (files: object, changed = {}) => {
+    const input = {
+      spec,
+      stored: { ...stored, files },
+      chain: stored.served!,
+      passwords: { ...passwords, ...changed },
+    };
+    return (await keystoresFor(input, stored.files['tls.crt'], stored.published)).files;
+  };
+  for (const name of ['keystore.p12', 'truststore.p12', 'keystore.jks', 'truststore.jks']) {
+    const file = stored.files[name]!;
+    const flipped = Buffer.from(file.map((byte, index) => (index === 200 ? ~byte : byte)));
+    const other = stored.files[name.replace(/^\w+/, (kind) => (kind === 'keystore' ? 'truststore' : 'keystore'))];
+    for (const bad of [Buffer.of(), file.subarray(0, -1), flipped, other])
+      expect((await again({ ...stored.files, [name]: bad }))[name]).not.toBe(bad);
+    expect((await again(stored.files, { jks: 'other' }))[name] === file).toBe(name.endsWith('.p12'));
+  }
 });
 
 test('a CA that is renewed with the same key still has its leaves reissued, once its root is published', async () => {
