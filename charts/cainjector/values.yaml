@@ -62,6 +62,10 @@ certificateIssuer:
     name: ''
     kind: Issuer
 
+# Serves CertificateRequests: external issuers, Vault and approval. Needs certificateIssuer.enabled.
+certificateRequests:
+  enabled: false
+
 # Checks every webhook and aggregated API, annotated or not, and exports the findings.
 monitor:
   enabled: false

@@ -35,6 +35,8 @@ export interface CertificateSpec {
   secretName: string;
   issuerRef: IssuerRef;
   profile: Profile;
+  /** `encodeUsagesInRequest: false`. */
+  csrWithoutUsages?: boolean;
   duration: number;
   renewBefore?: number;
   renewBeforePercentage?: number;
@@ -186,7 +188,6 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
     issuerRef.required('name');
     issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
     issuerRef.string('group');
-    spec.boolean('encodeUsagesInRequest');
     if ((spec.integer('revisionHistoryLimit') ?? 1) < 1) invalid('spec.revisionHistoryLimit must be at least 1.');
     const privateKey = spec.object('privateKey').only(['algorithm', 'size', 'encoding', 'rotationPolicy']);
     const key = readKey(privateKey);
@@ -194,6 +195,7 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
       secretName: spec.secretName('secretName'),
       issuerRef: issuerRefOf(value),
       profile: readProfile(spec, key),
+      ...(spec.has('encodeUsagesInRequest') && !spec.boolean('encodeUsagesInRequest') && { csrWithoutUsages: true }),
       ...readLifetime(spec),
       key,
       keyEncoding: privateKey.oneOf('encoding', ['PKCS1', 'PKCS8']) ?? 'PKCS1',

@@ -87,7 +87,7 @@ function defaultHash({ asymmetricKeyDetails: { modulusLength = 0, namedCurve } =
   return modulusLength >= 3072 || namedCurve === 'secp384r1' ? 'sha384' : 'sha256';
 }
 
-function algorithmFor(key: KeyObject, hash = defaultHash(key)): { hash: Hash | null; id: der.Value } {
+export function algorithmFor(key: KeyObject, hash = defaultHash(key)): { hash: Hash | null; id: der.Value } {
   const type = key.asymmetricKeyType;
   if (type === 'ed25519') return { hash: null, id: der.sequence(der.oid(ED25519)) };
   if (type === 'rsa') return { hash, id: der.sequence(der.oid(SIGNATURES.rsa[hash]), der.NULL) };
@@ -106,7 +106,7 @@ function directoryString(text: string): der.Value {
 }
 
 /** An RDN is a SET, which DER sorts by encoding. */
-function nameOf({ subject, rdns = rdnsOf(subject) }: Profile): der.Value {
+export function nameOf({ subject, rdns = rdnsOf(subject) }: Profile): der.Value {
   const sets = rdns.map((rdn) =>
     rdn
       .map(({ oid, value }) => der.encode(der.sequence(der.oid(oid), directoryString(value))))
@@ -148,7 +148,7 @@ function keyUsageBits(usages: readonly number[]): der.Value {
   return der.bits(bytes.subarray(0, (last >> 3) + 1), 7 - (last % 8));
 }
 
-function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
+export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
   const { isCa, leavesOnly, keyUsages, extendedKeyUsages, nameConstraints, issuerUrls = {} } = profile;
   const extensions: der.Value[] = [];
   const add = (name: keyof typeof EXTENSIONS, value: der.Value, critical = false): void => {

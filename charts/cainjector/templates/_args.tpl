@@ -52,6 +52,10 @@
 --cert-manager-lease-namespace={{ . }}
 {{- end }}
 {{- end }}
+{{- $requests := include "cainjector.certificateRequests" . | fromJson }}
+{{- if $requests.enabled }}
+--enable-certificate-requests=true
+{{- end }}
 {{- if $certificates.ingresses }}
 --enable-ingress-certificates=true
 {{- with $certificates.defaultIssuerName }}

@@ -18,6 +18,12 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
   "certManagerLeaseNamespace" ($given.certManagerLeaseNamespace | default "")) }}
 {{- end }}
 
+{{- define "cainjector.certificateRequests" -}}
+{{- $given := .Values.certificateRequests | default dict }}
+{{- toJson (dict
+  "enabled" (dig "enabled" false $given)) }}
+{{- end }}
+
 {{- define "cainjector.monitor" -}}
 {{- $given := .Values.monitor | default dict }}
 {{- $start := toDate "2006" "2000" }}

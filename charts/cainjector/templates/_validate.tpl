@@ -16,6 +16,9 @@
 {{- if and $certificates.ingresses (or $named (not $certificates.enabled)) }}
 {{- fail "certificateIssuer.ingresses needs certificateIssuer.enabled=true, and the cluster or namespace scope." }}
 {{- end }}
+{{- if and (include "cainjector.certificateRequests" . | fromJson).enabled (or $named (not $certificates.enabled)) }}
+{{- fail "certificateRequests.enabled needs certificateIssuer.enabled=true, and the cluster or namespace scope." }}
+{{- end }}
 {{- if and $certificates.defaultIssuerName (not $certificates.ingresses) }}
 {{- fail "certificateIssuer.defaultIssuer needs certificateIssuer.ingresses=true." }}
 {{- end }}

@@ -5,6 +5,7 @@ import { readConfigFile } from './config-file.ts';
 import { type Flags, type Given, UsageError, type Values, withDefaults } from './flags.ts';
 import { INGRESS_FLAGS } from './ingress-flags.ts';
 import { INJECTION_FLAGS, settingsFrom } from './injection-flags.ts';
+import { REQUEST_FLAGS } from './request-flags.ts';
 import {
   anyText,
   boolean,
@@ -92,6 +93,7 @@ export const CONTROLLER_FLAGS = {
     group: 'Certificates',
     help: "Where cert-manager's controller keeps its Lease, cert-manager-controller.",
   },
+  ...REQUEST_FLAGS,
   ...INGRESS_FLAGS,
   'enable-monitor': {
     type: boolean,
@@ -237,6 +239,8 @@ function allOrNone(values: ControllerValues, names: FlagName[]): boolean {
 
 function checkCombinations(values: ControllerValues): void {
   settingsFrom(values);
+  if (values['enable-certificate-requests'] && !values['enable-certificate-issuer'])
+    throw new UsageError('--enable-certificate-requests needs --enable-certificate-issuer too.');
   if (values['enable-ingress-certificates'] && !values['enable-certificate-issuer'])
     throw new UsageError('--enable-ingress-certificates needs --enable-certificate-issuer too.');
   if (values['enable-ingress-certificates'] && values['only-sources'].length > 0)

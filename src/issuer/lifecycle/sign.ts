@@ -7,10 +7,13 @@ import type { Certificate } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { privateKeyOf } from '../../pki/private-key.ts';
 import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
+import { writeCsr } from '../../pki/write-csr.ts';
 import type { Signer, SignerAnswer } from '../signers/signer.ts';
 import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed } from './chain.ts';
 import { mismatches, validityFor } from './reissue.ts';
 import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
+
+const NO_USAGES = { keyUsages: [], extendedKeyUsages: [] };
 
 /** Undefined if the certificate is for another key. */
 function chainOf({ certificate, cas }: SignerAnswer & { is: 'signed' }, key: string): IssuedChain | undefined {
@@ -62,7 +65,8 @@ export async function requestCertificate(
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
     signCertificate({ ...profile, issuerUrls }, validity, key, ca);
-  const answer = await signer.sign({ publicKey, profile, validity, signHere }, signal);
+  const csr = (): string => writeCsr(spec.csrWithoutUsages ? { ...profile, ...NO_USAGES } : profile, key);
+  const answer = await signer.sign({ publicKey, profile, validity, csr, signHere }, signal);
   if (answer.is !== 'signed') return answer;
   const chain = chainOf(answer, key);
   if (!chain)

@@ -14,6 +14,8 @@ export interface SigningRequest {
   publicKey: Buffer;
   profile: Profile;
   validity: Validity;
+  /** The same as a certificate signing request, in PEM, for a signer in another process. */
+  csr(): string;
   /** Makes the certificate in this process: under a CA whose key we hold, or with none by the request's own key. */
   signHere(ca?: CertificateAndKey, urls?: IssuerUrls): Certificate;
 }

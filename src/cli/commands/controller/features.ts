@@ -5,7 +5,8 @@ import type { StartFeature } from './wiring.ts';
 export async function loadFeatures(values: ControllerValues): Promise<StartFeature[]> {
   const modules: Promise<{ start: StartFeature }>[] = [];
   if (values['enable-issuer']) modules.push(import('./issuer.ts'));
-  if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
+  if (values['enable-certificate-requests']) modules.push(import('./requests.ts'));
+  else if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
   if (values['enable-ingress-certificates']) modules.push(import('./ingresses.ts'));
   if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
   return (await Promise.all(modules)).map(({ start }) => start);
