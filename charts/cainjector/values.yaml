@@ -43,6 +43,9 @@ targets:
 rotation: ''
 retain: ''
 
+# How long a new root of a Certificate or an annotated Service is in ca.crt before it signs.
+caOverlap: ''
+
 issuer:
   enabled: false
   secrets: []

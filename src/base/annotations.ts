@@ -21,5 +21,8 @@ export const CERTIFICATE_NAME = 'cert-manager.io/certificate-name';
 /** On a Warning Event: the source was refused because its namespace is over its budget. */
 export const OVER_BUDGET_EVENT = 'cainjector/over-budget';
 
+/** On a Certificate or an annotated Service: how long a new root is in `ca.crt` before it signs. */
+export const CA_OVERLAP = 'cainjector/ca-overlap';
+
 /** The key that holds the CA, in a source or a ConfigMap target, unless another is named. */
 export const DEFAULT_KEY = 'ca.crt';

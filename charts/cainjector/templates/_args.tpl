@@ -41,6 +41,9 @@
 {{- with $values.retain }}
 --retain={{ . }}
 {{- end }}
+{{- with $values.caOverlap }}
+--ca-overlap={{ . }}
+{{- end }}
 {{- if $values.issuer.enabled }}
 --enable-issuer=true
 {{- end }}

@@ -9,6 +9,7 @@ import { REQUEST_FLAGS } from './request-flags.ts';
 import {
   anyText,
   boolean,
+  duration,
   commaList,
   listenAddress,
   namespaceName,
@@ -71,6 +72,13 @@ export const CONTROLLER_FLAGS = {
     key: 'enableIssuer',
     group: 'General',
     help: 'Issue and rotate a certificate for each Service annotated cainjector/serving-secret.',
+  },
+  'ca-overlap': {
+    type: duration,
+    default: '24h',
+    key: 'caOverlap',
+    group: 'General',
+    help: 'How long a new root is in ca.crt before it signs, so that every client has time to load it.',
   },
   'enable-certificate-issuer': {
     type: boolean,
