@@ -121,6 +121,14 @@ groups:
         annotations:
           summary: A Certificate was not renewed on time.
           description: Certificate {{ $labels.exported_namespace }}/{{ $labels.name }} is overdue and has {{ $value | humanizeDuration }} left. Its Events say why.
+      - alert: CainjectorCAChangeStuck
+        expr: time() - min by (job, namespace, kind, exported_namespace, name) (cainjector_ca_change_due_timestamp_seconds{job="cainjector", namespace="cainjector-system"}) > 3600
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A new root should have begun to sign.
+          description: The new root of {{ $labels.kind }} {{ with $labels.exported_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $value | humanizeDuration }} late. "cainjector status" says what it waits for.
       - alert: CainjectorWebhookFailing
         expr: max by (job, namespace, kind, name) (cainjector_servers{job="cainjector", namespace="cainjector-system", state="failing"}) > 0
         for: 2m

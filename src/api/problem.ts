@@ -37,7 +37,14 @@ export interface IssuanceProblem {
 
 /** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
 export interface IssuanceWarning {
-  reason: 'UnknownField' | 'CAExpiring' | 'PathLeftOut' | 'NotPermitted' | 'RefusedByGo' | 'WindowError';
+  reason:
+    | 'UnknownField'
+    | 'InvalidAnnotation'
+    | 'CAExpiring'
+    | 'PathLeftOut'
+    | 'NotPermitted'
+    | 'RefusedByGo'
+    | 'WindowError';
   message: string;
 }
 

@@ -29,6 +29,8 @@ export interface StatusChange {
 }
 
 export const MANUALLY_TRIGGERED = 'ManuallyTriggered';
+/** A Certificate's condition while a new root waits out the overlap. `status.renewalTime` is then the end of that. */
+export const CA_CHANGING = 'CAChanging';
 
 export function conditionOf({ metadata, status }: KubeObject, type: string): StoredCondition | undefined {
   const found = listAt(status, 'conditions').find((each) => at(each, 'type') === type);

@@ -51,6 +51,8 @@ export interface Profile {
   hash?: Hash;
   /** The issuer's choice, and no part of a spec. */
   issuerUrls?: IssuerUrls;
+  /** For a CA. Unless given, it is derived from the key. */
+  subjectKeyId?: Buffer;
 }
 
 export const EXTENSIONS = {
@@ -195,8 +197,9 @@ export function signCertificate(
   const issuer = ca && parseX509(decodePem(ca));
   // Without a key identifier of its own, OpenSSL takes a leaf with its CA's subject for self-signed.
   const namesake = issuer?.subject.der.equals(der.encode(subject));
+  const keyId = profile.subjectKeyId ?? createHash('sha256').update(publicKey).digest().subarray(0, 20);
   const extensions = extensionsOf(profile, {
-    subject: profile.isCa || namesake ? createHash('sha256').update(publicKey).digest().subarray(0, 20) : undefined,
+    subject: profile.isCa || namesake ? keyId : undefined,
     authority: issuer?.subjectKeyId,
   });
   const version3 = der.tagged(0, der.integer(Buffer.of(2)));

@@ -148,6 +148,16 @@ spec:
             summary: A Certificate was not renewed on time.
             description: '{{ $certificate }} is overdue and has {{ $left }} left. Its Events say why.'
         {{- end }}
+        {{- if or .Values.issuer.enabled $certificates.enabled }}
+        - alert: CainjectorCAChangeStuck
+          expr: |-
+            time() - min {{ $byTarget }} (cainjector_ca_change_due_timestamp_seconds{ {{- $own -}} }) > 3600
+          for: 5m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A new root should have begun to sign.
+            description: 'The new root of {{ $target }} is {{ $left }} late. "cainjector status" says what it waits for.'
+        {{- end }}
         {{- if $monitor.enabled }}
         {{- /* Only this alert means that calls fail now. A target that is not ready may well have a bundle that works. */}}
         {{- $failing := printf "max %s (cainjector_servers{%s, state=\"failing\"}) > 0" $byObject $own }}

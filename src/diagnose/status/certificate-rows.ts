@@ -1,9 +1,11 @@
 // The rows of `status certificate`. They go by its conditions and its Secret, whoever issues it.
 import { readCertificate } from '../../api/certificate.ts';
-import { statusTime } from '../../api/status.ts';
+import { checked } from '../../api/problem.ts';
+import { CA_CHANGING, conditionOf, statusTime } from '../../api/status.ts';
 import { timestamp } from '../../base/text.ts';
 import { casOf, endOf, startOf } from '../../issuer/lifecycle/chain.ts';
-import { readStored } from '../../issuer/stores/decode-certificate.ts';
+import { lastChance } from '../../issuer/lifecycle/gate.ts';
+import { readState, readStored, STATE } from '../../issuer/stores/decode-certificate.ts';
 import { bundleIn } from '../../issuer/stores/format.ts';
 import { SecretStore } from '../../issuer/stores/secret-store.ts';
 import type { Contents } from '../../issuer/stores/store.ts';
@@ -28,13 +30,21 @@ function fromStatus(object: KubeObject): CertificateRow {
   const { namespace, name, secret } = readCertificate(object);
   const { ready, heldUp, permitted } = reportedHealth(object, 'current spec');
   const cause = ready?.status ? (heldUp ?? permitted) : ready;
+  const renewalTime = statusTime(object, 'renewalTime');
+  const isOverlap = conditionOf(object, CA_CHANGING)?.status;
+  const isGated = heldUp?.reason === 'AwaitingTrust';
   return {
     ...issuedRow('Certificate', namespace, name, secret?.name ?? ''),
     secret,
     ready: ready?.status === true,
     reason: cause?.reason || (ready?.status ? '' : 'Pending'),
     message: ready ? (cause?.message ?? '') : UNSEEN,
-    serving: { notAfter: statusTime(object, 'notAfter'), renewalTime: statusTime(object, 'renewalTime') },
+    serving: { notAfter: statusTime(object, 'notAfter'), renewalTime },
+    caChange: isOverlap
+      ? { waitingFor: 'overlap', until: renewalTime }
+      : isGated
+        ? { waitingFor: 'targets' }
+        : undefined,
   };
 }
 
@@ -50,6 +60,19 @@ function withFault(row: Row, secret: string, fault: SecretFault | undefined): Ro
   return failing(row, 'Expired', `${secret} holds a chain that expired at ${timestamp(fault.at)}. ${fix}`);
 }
 
+/** Adds what the Secret's state knows: when a root that waits for its targets signs regardless, and when the old ones leave. */
+function caChangeIn({ caChange, standby }: Row, contents: Contents, servedUntil: number, now: number): Row['caChange'] {
+  if (standby) return undefined;
+  const { added = {}, until = {} } = checked(() => readState(contents.annotations[STATE])).value ?? {};
+  if (caChange?.waitingFor === 'targets')
+    return { ...caChange, until: lastChance(Math.min(now, ...Object.values(added)), servedUntil) };
+  const leaving = bundleIn(contents).flatMap(({ sha256, notAfter }) => {
+    const time = until[sha256];
+    return time === undefined ? [] : [Math.min(time, notAfter)];
+  });
+  return caChange ?? (leaving.length > 0 ? { waitingFor: 'oldRoot', until: Math.max(...leaving) } : undefined);
+}
+
 /** The dates are those of the whole chain. In a status that cert-manager wrote they are the leaf's alone. */
 function withSecret(row: Row, secret: string, contents: Contents | undefined, now: number): Row {
   if (!contents) return withFault(row, secret, faultOf('missing', now));
@@ -59,7 +82,8 @@ function withSecret(row: Row, secret: string, contents: Contents | undefined, no
   if (!served) return read;
   const notAfter = endOf(served);
   const serving = { ...row.serving, notAfter, caNotAfter: firstToExpire(casOf(served))?.notAfter };
-  return withFault({ ...read, serving }, secret, faultOf({ notBefore: startOf(served), notAfter }, now));
+  const caChange = caChangeIn(row, contents, notAfter, now);
+  return withFault({ ...read, serving, caChange }, secret, faultOf({ notBefore: startOf(served), notAfter }, now));
 }
 
 export async function certificateRows(context: StatusContext): Promise<RowReaders> {

@@ -13,6 +13,8 @@ export interface Row extends Pick<
   reason: string;
   /** Only for what is issued: when its chain ends, and when the first CA on that chain does. */
   serving?: { notAfter?: number; renewalTime?: number; caNotAfter?: number };
+  /** Where a change of its CA stands: a new root waits for the overlap or for its targets, or an old root has yet to leave. */
+  caChange?: { waitingFor: 'overlap' | 'targets' | 'oldRoot'; until?: number };
   /** Why a Certificate is left to cert-manager. */
   standby?: Pause;
   /** Why an issued kind could not be listed. */

@@ -52,6 +52,12 @@ export function signed(ca: Certificate, certificate: Certificate): boolean {
   return parent.subject.der.equals(child.issuer.der) && isSignedBy(child, parent);
 }
 
+/** The same CA, as its several signers have certified it. */
+export function isSameCa(one: Certificate, other: Certificate): boolean {
+  const [a, b] = [x509Of(one), x509Of(other)];
+  return a.subject.der.equals(b.subject.der) && a.publicKey.der.equals(b.publicKey.der);
+}
+
 export function signerAmong(cas: readonly Certificate[], certificate: Certificate): Certificate | undefined {
   return cas.find((ca) => signed(ca, certificate));
 }

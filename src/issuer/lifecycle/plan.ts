@@ -1,23 +1,20 @@
 // The next step for a Certificate. It follows from what is stored and the time alone, so any replica can take it after
 // a crash.
 //
-// Whoever signs, it is the same: get a key, sign, stage the result, publish its root in ca.crt, gate, promote. A
-// certificate under the root that is served now, or with nothing usable to replace, is promoted at once.
+// Whoever signs, it is the same: get a key, sign, stage the result, publish its root in ca.crt, wait out the overlap, gate,
+// promote. A certificate under the root that is served now, or with nothing usable to replace, is promoted at once. Under a
+// CA that we hold the root is known beforehand, so the overlap comes before the key.
 import { IssuanceError } from '../../api/problem.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { Signer } from '../signers/signer.ts';
 import type { Staged } from '../stores/decode-certificate.ts';
-import {
-  readDistrusted,
-  readRequest,
-  readResponse,
-  requestFor,
-  type RotationResponse,
-} from '../stores/rotation-request.ts';
+import { readRequest, readResponse, requestFor, type RotationResponse } from '../stores/rotation-request.ts';
 import { endOf, type IssuedChain, isUsable } from './chain.ts';
 import { hasKey, type KeyOrigin } from './claim.ts';
+import { distrustedIn } from './distrust.ts';
 import type { GateInput, TrustWarning } from './gate.ts';
 import { isSameKind, keySpecOf } from './keys.ts';
+import { type Overlap, overlapFor } from './overlap.ts';
 import { isSameIssuer, issuedFor, mismatches, openRequest, type Reissue, type ReissueFacts } from './reissue.ts';
 
 export interface PlanInput extends ReissueFacts {
@@ -28,15 +25,24 @@ export interface PlanInput extends ReissueFacts {
   staged?: Staged;
 }
 
-export type Gate = Pick<GateInput, 'ca' | 'servedUntil' | 'request'>;
+export type Gate = Pick<GateInput, 'ca' | 'servedUntil' | 'request'> & { overlap?: Overlap };
+
+/** Keeps the certificate, and brings the rest of the Secret up to date. `next` joins `ca.crt`. */
+export interface KeepStep {
+  is: 'keep';
+  served: IssuedChain;
+  next?: Certificate;
+  response?: RotationResponse;
+}
 
 export type Step =
-  /** Keeps the certificate, and brings the rest of the Secret up to date. `next` joins `ca.crt`. */
-  | { is: 'keep'; served: IssuedChain; next?: Certificate; response?: RotationResponse }
-  /** `key` is the stored one, if it is to be used again. */
-  | { is: 'sign'; key?: string; requestId?: string }
+  | KeepStep
+  /** `key` is the stored one, if it is to be used again. If signing fails, the step is `meanwhile`. */
+  | { is: 'sign'; key?: string; requestId?: string; meanwhile?: KeepStep }
+  /** The next root is published, and clients get time to load it. */
+  | { is: 'overlap'; root: Certificate; overlap: Overlap; meanwhile: KeepStep }
   /** The next root is published, and `then` waits for the trust gate. Until it opens, the step is `meanwhile`. */
-  | { is: 'gate'; gate: Gate; then: Step & { is: 'promote' }; meanwhile: Step & { is: 'keep' } }
+  | { is: 'gate'; gate: Gate; then: Step & { is: 'promote' }; meanwhile: KeepStep }
   | { is: 'promote'; staged: Staged; warning?: TrustWarning };
 
 function keyToReuse({ spec, stored, keyOrigin }: PlanInput): string | undefined {
@@ -49,11 +55,11 @@ function keyToReuse({ spec, stored, keyOrigin }: PlanInput): string | undefined 
 }
 
 /** A root that "cainjector rotate" asked for replaces a leaked one, and the keys below it may have leaked too. */
-function followsLeak({ stored, signer: { ca } }: PlanInput): boolean {
+function followsLeak({ stored, signer: { ca }, distrusted }: PlanInput): boolean {
+  if (!stored?.served) return false;
+  if (distrustedIn(stored.served, distrusted)) return true;
   const root = ca?.chain.root.sha256;
-  return Boolean(
-    ca && stored?.served && stored.served.root.sha256 !== root && readResponse(ca.rootAnnotations)?.ca === root,
-  );
+  return ca !== undefined && stored.served.root.sha256 !== root && readResponse(ca.rootAnnotations)?.ca === root;
 }
 
 function isStillWanted({ chain, ...staged }: Staged, input: PlanInput, now: number): boolean {
@@ -62,30 +68,84 @@ function isStillWanted({ chain, ...staged }: Staged, input: PlanInput, now: numb
     chain.leaf.sha256 !== stored?.served?.leaf.sha256 &&
     isUsable(chain, now) &&
     [undefined, staged.requestId].includes(openRequest(input)) &&
-    !readDistrusted(stored?.annotations).includes(chain.leaf.sha256) &&
+    !distrustedIn(chain, input.distrusted) &&
     (signer.isCurrent?.(chain) ?? (staged.issuerRef !== undefined && isSameIssuer(staged.issuerRef, spec.issuerRef))) &&
     mismatches(spec, chain.leaf, staged.issuedFor !== issuedFor(spec)).length === 0
   );
 }
 
+/** What is served, if it must go on working while `root` is made known. */
+function protectedFrom(root: Certificate, { stored, distrusted }: PlanInput, now: number): IssuedChain | undefined {
+  const served = stored?.served;
+  const works = served && isUsable(served, now) && !distrustedIn(served, distrusted);
+  return works && served.root.sha256 !== root.sha256 ? served : undefined;
+}
+
+function publishStep(input: PlanInput, served: IssuedChain, root: Certificate): KeepStep {
+  const { stored, signer, reissue } = input;
+  const id = openRequest(input);
+  // Following its own CA, it inherits the root, so the Secret need not be written to mark it.
+  const isInherited = signer.ca && reissue?.scheduled && stored?.state?.next !== root.sha256;
+  return {
+    is: 'keep',
+    served,
+    next: isInherited ? undefined : root,
+    response: id ? { id, ca: root.sha256 } : undefined,
+  };
+}
+
+function isPublished({ stored }: PlanInput, root: Certificate): boolean {
+  return stored?.published.some(({ sha256 }) => sha256 === root.sha256) ?? false;
+}
+
+function overlapOf(input: PlanInput, root: Certificate, now: number): Overlap | undefined {
+  return input.reissue?.scheduled && !followsLeak(input) ? overlapFor(input, root, now) : undefined;
+}
+
+/** The step that comes first, if a new root has yet to be published, or to wait out its overlap. */
+function introduce(input: PlanInput, root: Certificate, now: number): Step | undefined {
+  const served = protectedFrom(root, input, now);
+  if (!served) return undefined;
+  const meanwhile = publishStep(input, served, root);
+  if (!isPublished(input, root)) return meanwhile;
+  const overlap = overlapOf(input, root, now);
+  return overlap && now < overlap.until ? { is: 'overlap', root, overlap, meanwhile } : undefined;
+}
+
+function signStep(input: PlanInput, now: number): Step {
+  const { stored, signer, reissue } = input;
+  const first = signer.ca && reissue?.scheduled && introduce(input, signer.ca.chain.root, now);
+  if (first) return first;
+  const requestId = openRequest(input);
+  const key = requestId || followsLeak(input) ? undefined : keyToReuse(input);
+  // One that its own CA cannot renew still follows that CA's roots.
+  const follows =
+    signer.ca && stored?.state && stored.issuerRef && isSameIssuer(stored.issuerRef, input.spec.issuerRef);
+  return {
+    is: 'sign',
+    key,
+    requestId,
+    meanwhile: follows && stored.served ? { is: 'keep', served: stored.served } : undefined,
+  };
+}
+
 export function nextStep(input: PlanInput, now: number): Step {
   const { stored, signer, reissue, staged } = input;
-  const served = stored?.served;
-  if (!reissue && served) return { is: 'keep', served };
-  const requestId = openRequest(input);
-  if (!staged || !isStillWanted(staged, input, now))
-    return { is: 'sign', key: requestId || followsLeak(input) ? undefined : keyToReuse(input), requestId };
+  if (!reissue && stored?.served) return { is: 'keep', served: stored.served };
+  if (!staged || !isStillWanted(staged, input, now)) return signStep(input, now);
 
   const { root } = staged.chain;
   const promote = { is: 'promote', staged } as const;
-  if (!stored || !served || !isUsable(served, now) || served.root.sha256 === root.sha256) return promote;
-  const response = requestId ? { id: requestId, ca: root.sha256 } : undefined;
-  const publish = { is: 'keep', served, next: root, response } as const;
-  if (!stored.published.some(({ sha256 }) => sha256 === root.sha256)) return publish;
+  const served = protectedFrom(root, input, now);
+  if (!served) return promote;
+  const first = introduce(input, root, now);
+  if (first) return first;
 
-  const asked = signer.ca?.rootAnnotations ?? stored.annotations;
-  const request = requestFor(root.sha256, readRequest(asked), signer.ca ? readResponse(asked) : response);
-  return { is: 'gate', gate: { ca: root, servedUntil: endOf(served), request }, then: promote, meanwhile: publish };
+  const meanwhile = publishStep(input, served, root);
+  const asked = signer.ca?.rootAnnotations ?? stored?.annotations;
+  const request = requestFor(root.sha256, readRequest(asked), signer.ca ? readResponse(asked) : meanwhile.response);
+  const gate = { ca: root, servedUntil: endOf(served), request, overlap: overlapOf(input, root, now) };
+  return { is: 'gate', gate, then: promote, meanwhile };
 }
 
 /** Whether the Secret has a key that the Certificate will replace, and that is not its own. It is true for the first write. */

@@ -3,15 +3,17 @@ import { createHash } from 'node:crypto';
 import { GROUP, type IssuerRef } from '../../api/certificate.ts';
 import type { CertificateSpec, RenewalPolicy } from '../../api/certificate-spec.ts';
 import { allowedTime } from '../../api/renewal.ts';
+import { DISTRUST } from '../../base/annotations.ts';
 import { SECOND } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { ATTRIBUTES, type SubjectName } from '../../pki/names.ts';
 import type { Validity } from '../../pki/sign.ts';
-import type { Signer } from '../signers/signer.ts';
+import type { HeldCa, Signer } from '../signers/signer.ts';
 import type { StoredCertificate } from '../stores/decode-certificate.ts';
 import { needsNewCa, readRequest, readResponse } from '../stores/rotation-request.ts';
 import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts';
+import { distrustedIn } from './distrust.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { fulfilsOptionalNames, optionalNames } from './optional-names.ts';
 import { profileOf } from './profile.ts';
@@ -25,6 +27,10 @@ export interface ReissueFacts {
   signer?: Signer;
   /** When `cmctl renew` asked for a new certificate. */
   renewRequested?: string;
+  /** `--ca-overlap`, or what an annotation has in its place. */
+  overlap: number;
+  /** The SHA-256 of each certificate that its Secret, its status or its CA distrusts. */
+  distrusted: readonly string[];
 }
 
 /** The reasons are cert-manager's. Under `Renewing` alone, what is served is still right. */
@@ -32,6 +38,8 @@ export interface Reissue {
   reason: 'DoesNotExist' | 'InvalidKeyPair' | 'IncorrectIssuer' | 'SecretMismatch' | 'Expired' | 'Renewing';
   /** It completes "because". */
   because: string;
+  /** Nobody asked for it, so a new root waits out the overlap. */
+  scheduled?: boolean;
 }
 
 export function isRight(reissue: Reissue | undefined): boolean {
@@ -60,6 +68,18 @@ export function renewalTime(
   const before = renewBefore !== undefined && renewBefore < lifetime ? renewBefore : share;
   const due = Math.max(floorToSecond(validity.notAfter - before), validity.notBefore + MIN_AGE);
   return allowedTime(renewal, due, validity.notAfter);
+}
+
+/** A third of the time between a root's renewals. That is not known for a root that no Certificate renews. */
+export function longestOverlap(root: Validity, policy: RenewalPolicy | undefined): number {
+  return policy ? (renewalTime(policy, root) - root.notBefore) / 3 : Infinity;
+}
+
+/** When a renewal starts. One that makes a new root starts an overlap early, so that it ends on time. */
+export function renewalStart({ spec, signer, overlap }: ReissueFacts, leaf: Validity): number {
+  const due = renewalTime(spec, leaf);
+  if (!signer?.makesRoots) return due;
+  return due - Math.max(0, Math.min(overlap, longestOverlap(leaf, spec), leaf.notAfter - due));
 }
 
 /**
@@ -131,6 +151,14 @@ export function openRequest({ stored, signer }: ReissueFacts): string | undefine
   return response && response.ca === stored.state?.next ? response.id : undefined;
 }
 
+/** A CA that was restored from a backup, and is due, may expire within moments. Its successor is worth the wait. */
+function isStepBack(served: IssuedChain, ca: HeldCa | undefined, now: number): boolean {
+  if (!ca) return false;
+  const cas = [ca.chain.leaf, ...casOf(ca.chain)];
+  const isDue = ca.renewedBy.some((policy, index) => policy && cas[index] && now >= renewalTime(policy, cas[index]));
+  return isDue && casOf(served).some(({ notBefore }) => notBefore > startOf(ca.chain));
+}
+
 /** Undefined while the stored certificate stays. */
 export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefined {
   const { spec, stored, signer, renewRequested } = facts;
@@ -145,6 +173,9 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
   if (whyUnverifiable(served.leaf, casOf(served)) && !isBeyondGo(casOf(served)))
     return { reason: 'InvalidKeyPair', because: 'the certificate does not verify under its CA' };
 
+  if (distrustedIn(served, facts.distrusted))
+    return { reason: 'InvalidKeyPair', because: `its chain has a certificate that ${DISTRUST} names` };
+
   const fromSigner = signer?.isCurrent?.(served);
   if (!(stored.issuerRef ? isSameIssuer(stored.issuerRef, spec.issuerRef) : fromSigner))
     return { reason: 'IncorrectIssuer', because: 'the certificate is from another issuer' };
@@ -152,9 +183,11 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
   if (fields.length > 0)
     return { reason: 'SecretMismatch', because: `the certificate does not match ${fields.join(', ')}` };
 
-  if (fromSigner === false) return { reason: 'Renewing', because: "the issuer's CA has changed" };
   if (openRequest(facts)) return { reason: 'Renewing', because: '"cainjector rotate" asked for a new key' };
   if (renewRequested && renewRequested !== stored.state?.renewed)
     return { reason: 'Renewing', because: '"cmctl renew" asked for it' };
-  return now >= renewalTime(spec, served.leaf) ? { reason: 'Renewing', because: 'renewal is due' } : undefined;
+  if (fromSigner === false && !isStepBack(served, signer?.ca, now))
+    return { reason: 'Renewing', because: "the issuer's CA has changed", scheduled: true };
+  const isDue = now >= renewalStart(facts, served.leaf);
+  return isDue ? { reason: 'Renewing', because: 'renewal is due', scheduled: true } : undefined;
 }

@@ -2,14 +2,17 @@
 import { createPublicKey } from 'node:crypto';
 import type { CertificateSpec } from '../../api/certificate-spec.ts';
 import type { IssuanceProblem } from '../../api/problem.ts';
+import { DISTRUST } from '../../base/annotations.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { privateKeyOf } from '../../pki/private-key.ts';
 import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
 import { writeCsr } from '../../pki/write-csr.ts';
+import { nameIn } from '../../pki/verify/errors.ts';
 import type { Signer, SignerAnswer } from '../signers/signer.ts';
-import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed } from './chain.ts';
+import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed, x509Of } from './chain.ts';
+import { distrustedIn } from './distrust.ts';
 import { mismatches, validityFor } from './reissue.ts';
 import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
 
@@ -28,10 +31,17 @@ export interface SigningOrder {
   notBefore: number;
   /** What is served, if this is a mere renewal of it. */
   renews?: IssuedChain;
+  /** The certificate that has had this key so far. */
+  sameKeyAs?: Certificate;
+  /** SHA-256s. */
+  distrusted?: readonly string[];
 }
 
 /** It completes a sentence whose subject is the certificate. */
-function flawOf(chain: IssuedChain, { spec, renews }: SigningOrder, now: number): string | undefined {
+function flawOf(chain: IssuedChain, { spec, renews, distrusted = [] }: SigningOrder, now: number): string | undefined {
+  const ca = distrustedIn(chain, distrusted);
+  if (ca)
+    return `would be under ${nameIn(ca.subject)}, which is distrusted. Replace that CA, or take it out of ${DISTRUST} on this Secret.`;
   const [cas, before] = [casOf(chain), renews && casOf(renews)];
   // What has never worked for Go has other clients, who still need it renewed.
   const unverifiable = before && isBeyondGo(before) && isBeyondGo(cas) ? undefined : whyUnverifiable(chain.leaf, cas);
@@ -60,7 +70,8 @@ export async function requestCertificate(
   signal: AbortSignal,
 ): Promise<Exclude<SignerAnswer, { is: 'signed' }> | { is: 'signed'; chain: IssuedChain }> {
   const { spec, key, notBefore } = order;
-  const { profile } = spec;
+  // A client with only the earlier certificate of this key finds it by its identifier, which each issuer derives its own way.
+  const profile = { ...spec.profile, subjectKeyId: order.sameKeyAs && x509Of(order.sameKeyAs).subjectKeyId };
   const validity = validityFor(spec, notBefore);
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>

@@ -1,6 +1,7 @@
 // The CA in a `ca` issuer's Secret. Pure.
 import { IssuanceError, type IssuanceWarning } from '../../api/problem.ts';
 import { CERT_SIGN } from '../../api/usages.ts';
+import { DISTRUST } from '../../base/annotations.ts';
 import { timestamp } from '../../base/text.ts';
 import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import { readField } from '../../pki/field.ts';
@@ -10,6 +11,7 @@ import {
   certificatesIn,
   choosePath,
   endOf,
+  isSameCa,
   type IssuedChain,
   MAX_PEM_BYTES,
   pathsFrom,
@@ -17,11 +19,13 @@ import {
   startOf,
   x509Of,
 } from '../lifecycle/chain.ts';
+import { distrustedIn } from '../lifecycle/distrust.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
 import { profileOf } from '../lifecycle/profile.ts';
-import { readPair } from '../stores/decode-certificate.ts';
+import { CROSS_FILE, readPair, readState, STATE } from '../stores/decode-certificate.ts';
+import { readDistrusted } from '../stores/rotation-request.ts';
 import type { Contents } from '../stores/store.ts';
-import type { HeldCa } from './signer.ts';
+import type { HeldCa, Lineage } from './signer.ts';
 
 /** Signing is done on the main thread, and takes too long with a larger key. */
 const MAX_RSA = 8192;
@@ -29,12 +33,6 @@ const MAX_RSA = 8192;
 const MAX_SIGNERS = 4;
 
 const parsed = new WeakMap<Contents, ReturnType<typeof readPaths>>();
-
-/** The same CA, as its several signers have certified it. */
-function isSameCa(one: Certificate, other: Certificate): boolean {
-  const [a, b] = [x509Of(one), x509Of(other)];
-  return a.subject.der.equals(b.subject.der) && a.publicKey.der.equals(b.publicKey.der);
-}
 
 /** Every path from the CA to a root, and what else its Secret trusts. */
 function readPaths(name: string, { files }: Contents): { paths: IssuedChain[]; published: Certificate[] } {
@@ -62,10 +60,23 @@ function readPaths(name: string, { files }: Contents): { paths: IssuedChain[]; p
   return { paths: own.flatMap((each) => [...pathsFrom({ ...pair, ...each }, above)]), published };
 }
 
-/** `name` is the Secret's, for messages. */
-export function readCa(name: string, contents: Contents, now: number): Pick<HeldCa, 'chain' | 'roots' | 'leftOut'> {
-  const { paths, published } = parsed.get(contents) ?? readPaths(name, contents);
-  parsed.set(contents, { paths, published });
+/** `name` is the Secret's, for messages. `distrustedElsewhere` adds to what the Secret itself distrusts. */
+export function readCa(
+  name: string,
+  contents: Contents,
+  distrustedElsewhere: readonly string[],
+  now: number,
+): Omit<HeldCa, keyof Lineage> {
+  const { paths: all, published } = parsed.get(contents) ?? readPaths(name, contents);
+  parsed.set(contents, { paths: all, published });
+  const distrusted = [...new Set([...readDistrusted(contents.annotations), ...distrustedElsewhere])];
+  const paths = all.filter((path) => !distrustedIn(path, distrusted));
+  if (paths.length === 0) {
+    const message =
+      `Secret ${name} holds a CA that ${DISTRUST} names, or has named, so it does not sign. Replace it. If that was a ` +
+      'mistake, take it out of that annotation, here and on the Secrets under it, and create the issuer again.';
+    throw new IssuanceError('ErrInvalidKeyPair', message);
+  }
   const ca = choosePath(paths, now);
   if (now >= endOf(ca)) {
     const message = `Secret ${name} holds a CA whose chain expired at ${timestamp(endOf(ca))}. Renew or replace it.`;
@@ -77,7 +88,10 @@ export function readCa(name: string, contents: Contents, now: number): Pick<Held
   }
   const onAnyPath = distinct(paths.flatMap(({ leaf, intermediates }) => [leaf, ...intermediates]));
   const leftOut = without(onAnyPath, [ca.leaf, ...casOf(ca)]).filter((each) => !signed(each, each));
-  return { chain: ca, roots: distinct([ca.root, ...published]), leftOut };
+  const { added = {}, left = [] } = readState(contents.annotations[STATE]) ?? {};
+  const cross = certificatesIn(contents.files[CROSS_FILE]);
+  const roots = distinct([ca.root, ...without(published, [ca.leaf, ...ca.intermediates])]);
+  return { chain: ca, roots, added, left, cross, distrusted, leftOut };
 }
 
 export function leftOutWarning({ root }: IssuedChain, [other]: readonly Certificate[]): IssuanceWarning | undefined {

@@ -5,6 +5,7 @@ import { toBundle } from '../../pki/certificate.ts';
 import type { IssuerUrls } from '../../pki/sign.ts';
 import { casOf, signed } from '../lifecycle/chain.ts';
 import { hasKey } from '../lifecycle/claim.ts';
+import { readDistrusted } from '../stores/rotation-request.ts';
 import { readCa } from './ca-secret.ts';
 import { readUrls } from './issuer-urls.ts';
 import type { HeldCa, Signer, SignerType } from './signer.ts';
@@ -41,6 +42,7 @@ export const ca: SignerType = (fields) => {
       const message = `Secret ${secret} does not exist. Create it, or a Certificate with isCA: true that names it.${where}`;
       throw new IssuanceError('ErrGetKeyPair', message, access.whileArriving);
     }
-    return signerWith({ ...readCa(secret, contents, access.now), ...lineage }, urls);
+    const distrusted = [...readDistrusted(lineage.rootAnnotations), ...access.distrusted];
+    return signerWith({ ...readCa(secret, contents, distrusted, access.now), ...lineage }, urls);
   };
 };

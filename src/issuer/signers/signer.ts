@@ -40,8 +40,15 @@ export interface Signer {
 
 export interface HeldCa extends Lineage {
   chain: IssuedChain;
-  /** Its root, and the earlier ones that its Secret still has. */
+  /** Its root, and the others that its Secret has: earlier ones, and the next. */
   roots: readonly Certificate[];
+  /** From its Secret's state: when each root that may yet sign came, and those that have left. */
+  added: Readonly<Record<string, number>>;
+  left: readonly string[];
+  /** The cross-certificates for its roots, not yet verified. */
+  cross: readonly Certificate[];
+  /** The SHA-256 of each certificate that it distrusts, or has distrusted. */
+  distrusted: readonly string[];
   /** The CAs in its Secret that are only on other paths than `chain`. */
   leftOut: readonly Certificate[];
 }
@@ -51,6 +58,8 @@ export interface Lineage {
   /** The one that issues its Secret, and the policy of each from there upwards that we can renew. */
   issuedBy?: NamespacedName;
   renewedBy: readonly (RenewalPolicy | undefined)[];
+  /** The nearest `cainjector/ca-overlap` among them. */
+  overlap?: number;
   /** Those of the Secret at the top, where `cainjector rotate` makes its request. */
   rootAnnotations: Contents['annotations'];
 }
@@ -61,6 +70,8 @@ export interface SignerAccess {
   /** The issuer's own, or for a ClusterIssuer `--cluster-resource-namespace`. */
   namespace: string;
   isClusterIssuer: boolean;
+  /** What the issuer's status remembers its Secret to have distrusted. */
+  distrusted: readonly string[];
   /** For a problem about a missing object, which is expected while the issuer is new. */
   whileArriving: Pick<IssuanceProblem, 'expected' | 'recheckAt'>;
   readSecret(name: string): Promise<Contents | undefined>;

@@ -3,9 +3,10 @@
 import { createHash } from 'node:crypto';
 import type { IssuerRef } from '../../api/certificate.ts';
 import { IssuanceError } from '../../api/problem.ts';
-import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
+import { at, isRecord, listAt, parseJson, stringAt } from '../../base/json.ts';
+import { timestamp } from '../../base/text.ts';
 import type { NamespacedName } from '../../kube/names.ts';
-import { type Certificate, distinct, toBundle } from '../../pki/certificate.ts';
+import { type Certificate, distinct, toBundle, without } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import {
   casOf,
@@ -24,10 +25,14 @@ import type { Contents } from './store.ts';
 export const STATE = 'cainjector/certificate-state';
 export const COMMON_NAME = 'cert-manager.io/common-name';
 export const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
+/** Where a CA keeps the cross-certificates that its leaves send. In its own `tls.crt`, cert-manager would refuse them. */
+export const CROSS_FILE = 'cainjector-cross.crt';
 const ISSUED_FOR = 'cainjector/issued-for';
 const ISSUER = 'cert-manager.io/issuer-';
 const VERSION = 1;
 const MAX_NAME = 253;
+
+export type Times = Record<string, number>;
 
 /** What the Secret's data does not show. It is written together with the data, so a crash cannot part the two. */
 export interface SecretState {
@@ -38,6 +43,13 @@ export interface SecretState {
   issuedFor?: string;
   /** The SHA-256 of a root that is in `ca.crt`, and does not sign yet. */
   next?: string;
+  /** By SHA-256: when each root that may yet sign came into `ca.crt`, and when each that no longer does will leave. */
+  added?: Times;
+  until?: Times;
+  /** Of a CA: the last few roots that have left `ca.crt`, so that they leave those under it at once. */
+  left?: string[];
+  /** The cross-certificates at the end of `tls.crt`. */
+  cross?: string[];
   /** The time of the last `cmctl renew` that was carried out. */
   renewed?: string;
   /** The time of one that waits for `next` to be trusted. */
@@ -67,6 +79,9 @@ export interface StoredCertificate extends Contents {
   published: readonly Certificate[];
   /** That, and at a takeover what certgen's `ca` holds. */
   trusted: readonly Certificate[];
+  /** What `tls.crt` holds, without the cross-certificates that we added; and those. */
+  sent: readonly Certificate[];
+  cross: readonly Certificate[];
 }
 
 /** A certificate that has been signed, and is not served yet. */
@@ -78,7 +93,19 @@ export interface Staged {
   issuedFor?: string;
 }
 
-function readState(text: string | undefined): SecretState | undefined {
+function readTimes(value: unknown): Times {
+  const times = Object.entries(isRecord(value) ? value : {}).map(
+    ([key, time]) => [key, Date.parse(String(time))] as const,
+  );
+  return Object.fromEntries(times.filter(([, time]) => time > 0));
+}
+
+function writeTimes(times: Times = {}): Record<string, string> | undefined {
+  const entries = Object.entries(times).map(([key, time]) => [key, timestamp(time)] as const);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export function readState(text: string | undefined): SecretState | undefined {
   const value = parseJson(text ?? '');
   const [version, revision] = [at(value, 'version'), at(value, 'revision')];
   if (typeof version === 'number' && version > VERSION) {
@@ -92,6 +119,10 @@ function readState(text: string | undefined): SecretState | undefined {
     revision: Number.isSafeInteger(revision) ? Number(revision) : undefined,
     issuedFor: stringAt(value, 'issuedFor'),
     next: stringAt(value, 'next'),
+    added: readTimes(at(value, 'added')),
+    until: readTimes(at(value, 'until')),
+    left: strings('left'),
+    cross: strings('cross'),
     renewed: stringAt(value, 'renewed'),
     renewing: stringAt(value, 'renewing'),
     foreignKey: at(value, 'foreignKey') === true || undefined,
@@ -103,7 +134,8 @@ function readState(text: string | undefined): SecretState | undefined {
 }
 
 export function writeState(state: SecretState): string {
-  const present = Object.entries(state).filter(([, value]) => !Array.isArray(value) || value.length > 0);
+  const all = { ...state, added: writeTimes(state.added), until: writeTimes(state.until) };
+  const present = Object.entries(all).filter(([, value]) => !Array.isArray(value) || value.length > 0);
   return JSON.stringify({ version: VERSION, ...Object.fromEntries(present) });
 }
 
@@ -131,7 +163,11 @@ export function readStored(contents: Contents, now: number, issuerRoot?: Certifi
   const published = certificatesIn(files['ca.crt']);
   const trusted = distinct([...published, ...(state ? [] : certificatesIn(files.ca))]);
   const leaf = readPair(certificates, key);
-  const candidates = [...certificatesIn(certificates).slice(1), ...trusted, ...(issuerRoot ? [issuerRoot] : [])];
+  const all = certificatesIn(certificates);
+  const cross = all.filter(({ sha256 }) => state?.cross?.includes(sha256));
+  const sent = without(all, cross);
+  // The first of `ca.crt` is the chain's own root, where a cross-certificate that is not known as one leads past it.
+  const candidates = [...published.slice(0, 1), ...sent.slice(1), ...trusted, ...(issuerRoot ? [issuerRoot] : [])];
   return {
     ...contents,
     state,
@@ -141,6 +177,8 @@ export function readStored(contents: Contents, now: number, issuerRoot?: Certifi
     key: !misplaced && key && keySpecOf(key) ? key.toString() : undefined,
     published,
     trusted,
+    sent,
+    cross,
   };
 }
 

@@ -1,29 +1,33 @@
 // What a Certificate's Secret must hold: cert-manager's keys, annotations and label, and our own state.
 import { OPTIONAL_FILES } from '../../api/certificate-spec.ts';
-import { CERTIFICATE_NAME } from '../../base/annotations.ts';
-import { type Certificate, toBundle } from '../../pki/certificate.ts';
+import { CERTIFICATE_NAME, DISTRUST } from '../../base/annotations.ts';
+import { type Certificate, distinct, toBundle } from '../../pki/certificate.ts';
+import { crossSign } from '../../pki/cross-sign.ts';
 import type { SubjectName } from '../../pki/names.ts';
-import { derOf, type IssuedChain } from '../lifecycle/chain.ts';
-import type { KeyOrigin } from '../lifecycle/claim.ts';
+import { certificatesIn, derOf, x509Of } from '../lifecycle/chain.ts';
+import { crossChain } from '../lifecycle/cross-certificates.ts';
+import { distrustAnnotation } from '../lifecycle/distrust.ts';
 import { encodeKey } from '../lifecycle/keys.ts';
 import { profileOf } from '../lifecycle/profile.ts';
-import { issuedFor, type ReissueFacts } from '../lifecycle/reissue.ts';
-import { rootsFor } from '../lifecycle/roots.ts';
-import { COMMON_NAME, issuerAnnotations, PART_OF_CERT_MANAGER, STATE, writeState } from './decode-certificate.ts';
+import { issuedFor } from '../lifecycle/reissue.ts';
+import { type RootChange, rootsFor, succeedsItself } from '../lifecycle/roots.ts';
+import {
+  COMMON_NAME,
+  CROSS_FILE,
+  issuerAnnotations,
+  PART_OF_CERT_MANAGER,
+  STATE,
+  writeState,
+} from './decode-certificate.ts';
 import { keystoresFor, type Passwords } from './keystores.ts';
 import { ROTATION_RESPONSE, type RotationResponse, writeResponse } from './rotation-request.ts';
 import type { Contents } from './store.ts';
 
-export interface SecretWrite extends ReissueFacts {
+export interface SecretWrite extends RootChange {
   /** The Certificate's. */
   name: string;
-  chain: IssuedChain;
-  /** `new` replaces the stored certificate. One that is `unfit` stays only until its successor is trusted. */
-  is: 'new' | 'fit' | 'unfit';
   /** The Certificate's `status.revision`. */
   revision: number;
-  next?: Certificate;
-  keyOrigin?: KeyOrigin;
   response?: RotationResponse;
   passwords?: Passwords;
 }
@@ -62,6 +66,27 @@ function nameAnnotations(certificate: Certificate): Contents['annotations'] {
   };
 }
 
+/** When one root replaces another, the old key signs it. Those under it get that certificate from their CA's Secret. */
+function crossCertificatesFor(write: SecretWrite, roots: readonly Certificate[], now: number): Certificate[] {
+  const { is, stored, signer, chain } = write;
+  const made = is === 'new' && stored?.served && succeedsItself(write) && crossSign(chain.root, stored.served.leaf);
+  const own = [...(stored?.cross ?? []), ...certificatesIn(stored?.files[CROSS_FILE])];
+  return crossChain(chain.root, distinct([...(made ? [made] : []), ...(signer?.ca?.cross ?? []), ...own]), roots, now);
+}
+
+/** What is stored stays as it is laid out, unless the cross-certificates at its end change. */
+function pairFor({ is, spec, stored, chain }: SecretWrite, cross: readonly Certificate[]): Files {
+  if (is === 'new' || !stored) {
+    return {
+      'tls.crt': Buffer.from(toBundle([chain.leaf, ...chain.intermediates, ...cross])),
+      'tls.key': Buffer.from(encodeKey(chain.leaf.key, spec.keyEncoding)),
+    };
+  }
+  const isSame = toBundle(cross) === toBundle(stored.cross);
+  const certificates = isSame ? stored.files['tls.crt'] : Buffer.from(toBundle(distinct([...stored.sent, ...cross])));
+  return { 'tls.crt': certificates, 'tls.key': stored.files['tls.key'] };
+}
+
 function removing(keys: readonly string[] = []): Record<string, undefined> {
   return Object.fromEntries(keys.map((key) => [key, undefined]));
 }
@@ -74,13 +99,11 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
   const isNew = write.is === 'new';
   const openRenewal = write.renewRequested === state?.renewed ? undefined : write.renewRequested;
   const isAdopted = !state || stored.annotations[CERTIFICATE_NAME] !== write.name;
-  const roots = rootsFor(stored, chain.root, next, now);
-  const pair = isNew
-    ? {
-        'tls.crt': Buffer.from(toBundle([chain.leaf, ...chain.intermediates])),
-        'tls.key': Buffer.from(encodeKey(chain.leaf.key, spec.keyEncoding)),
-      }
-    : { 'tls.crt': stored?.files['tls.crt'], 'tls.key': stored?.files['tls.key'] };
+  const { roots, ...history } = rootsFor(write, now);
+  const isCa = Boolean(x509Of(chain.leaf).basicConstraints?.isCa);
+  const crossCertificates = crossCertificatesFor(write, roots, now);
+  const [kept, cross] = isCa ? [crossCertificates, []] : [[], crossCertificates];
+  const pair = pairFor(write, cross);
 
   const keystores = await keystoresFor(write, pair['tls.crt'], roots);
   const optional: Files = { ...keystores.files };
@@ -89,11 +112,15 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
   if (key && certificates && spec.outputFormats.includes('CombinedPEM'))
     optional['tls-combined.pem'] = Buffer.concat([key, Buffer.from('\n'), certificates]);
 
+  const templated = { ...removing(state?.annotations), ...secretTemplate.annotations };
+  const distrust = distrustAnnotation(write, { ...stored?.annotations, ...templated }[DISTRUST]);
+
   return {
     files: {
       ...removing(state?.files?.filter((name) => OPTIONAL_FILES.includes(name))),
       ...pair,
       ...optional,
+      [CROSS_FILE]: kept.length > 0 ? Buffer.from(toBundle(kept)) : undefined,
       // Another writer's layout of the same certificates stays.
       ...(toBundle(roots) !== toBundle(stored?.published ?? []) && { 'ca.crt': Buffer.from(toBundle(roots)) }),
     },
@@ -105,8 +132,8 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
       [PART_OF_CERT_MANAGER]: 'true',
     },
     annotations: {
-      ...removing(state?.annotations),
-      ...secretTemplate.annotations,
+      ...templated,
+      ...(distrust && { [DISTRUST]: distrust }),
       ...nameAnnotations(chain.leaf),
       ...(write.is !== 'unfit' && issuerAnnotations(issuerRef)),
       ...(response && { [ROTATION_RESPONSE]: writeResponse(response) }),
@@ -116,6 +143,9 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
         revision: isNew ? Math.max(write.revision, state?.revision ?? 0) + 1 : state?.revision,
         issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec),
         next: next?.sha256,
+        ...history,
+        left: isCa ? history.left : undefined,
+        cross: cross.map(({ sha256 }) => sha256),
         renewed: (isNew && write.renewRequested) || state?.renewed,
         renewing: next && (next.sha256 === state?.next ? state.renewing : openRenewal),
         foreignKey: (write.is === 'unfit' && write.keyOrigin === 'foreign') || undefined,

@@ -41,6 +41,7 @@ export const start: StartFeature = (runtime, injector) => {
       fieldManager: settings.fieldManager,
       clusterResourceNamespace: values['cluster-resource-namespace'],
       certManagerLeaseNamespace: values['cert-manager-lease-namespace'],
+      overlap: values['ca-overlap'],
       metricsSecret: namespace && name ? { namespace, name } : undefined,
     },
     previewPrinter(runtime),

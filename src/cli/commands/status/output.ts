@@ -32,6 +32,7 @@ export function itemOf(row: Row): object {
     certificates: certificates.map(describeCertificate),
     trusted: held.map((certificate) => ({ ...describeCertificate(certificate), leftover: left.has(certificate) })),
     ...(serving && { notAfter: timeOrEmpty(serving.notAfter), renewalTime: timeOrEmpty(serving.renewalTime) }),
+    ...(row.caChange && { caChange: { ...row.caChange, until: timeOrEmpty(row.caChange.until) } }),
     ...(standby && { standby }),
   };
 }
@@ -61,6 +62,11 @@ export function statusTable(
     const left = leftovers(row).size;
     return row.held.length === 0 ? '' : `${row.held.length}${left > 0 ? ` (${left} leftover)` : ''}`;
   };
+  const caChangeOf = ({ caChange }: Row): string => {
+    const { waitingFor, until } = caChange ?? {};
+    if (!waitingFor) return '';
+    return until === undefined ? waitingFor : `${waitingFor}(${until < now && !wide ? 'overdue' : when(until)})`;
+  };
   const columns: Record<string, ((row: Row) => string | Cell) | false> = {
     KIND: ({ kind }) => (wide ? kind : shortName(kind)),
     NAMESPACE: rows.some(({ namespace }) => namespace) && (({ namespace = '' }) => namespace),
@@ -70,6 +76,7 @@ export function statusTable(
     REASON: ({ reason }) => reason,
     'CA-EXPIRES': (row) => when(caExpiryOf(row)),
     'CERT-EXPIRES': rows.some(({ serving }) => serving) && (({ serving }) => when(serving?.notAfter)),
+    'CA-CHANGE': rows.some(({ caChange }) => caChange) && caChangeOf,
     TRUSTS: wide && trusts,
     SUBJECTS: wide && (({ certificates }) => certificates.map(subjectOf).join('; ')),
     MESSAGE: wide && (({ message }) => message),

@@ -24,6 +24,8 @@ export interface IssuerSettings extends ClusterAccess {
   fieldManager: string;
   clusterResourceNamespace: string;
   certManagerLeaseNamespace: string;
+  /** `--ca-overlap`. */
+  overlap: number;
   /** The CA of the metrics listener. */
   metricsSecret?: NamespacedName;
 }

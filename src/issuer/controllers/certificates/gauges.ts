@@ -2,6 +2,7 @@ import type { IssuerKind } from '../../../api/issuer.ts';
 import type { Condition } from '../../../api/status.ts';
 import { SECOND } from '../../../base/clock.ts';
 import type { Metrics, Sample } from '../../../serving/metrics.ts';
+import { exportCaChanges } from '../ca-change-gauge.ts';
 import type { CertificateIssuer, CertificateReport, IssuerReport } from './certificate-issuer.ts';
 
 const LABELS = ['name', 'namespace', 'issuer_name', 'issuer_kind', 'issuer_group'] as const;
@@ -54,6 +55,11 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
       () => issuer.reports().map((report) => [labelsOf(report), Math.floor((report[date] ?? 0) / SECOND)]),
     );
   }
+  exportCaChanges(metrics, () =>
+    issuer
+      .reports()
+      .flatMap(({ item: { kind, namespace, name }, caWait }) => (caWait ? [{ kind, namespace, name, ...caWait }] : [])),
+  );
   const reasons = (of: (report: CertificateReport) => readonly { reason: string }[]): ReasonSample[] =>
     issuer.reports().flatMap((report) => {
       const { namespace, name } = report.item;

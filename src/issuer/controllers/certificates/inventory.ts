@@ -178,8 +178,9 @@ export class Inventory {
   }
 }
 
-function isSameButForStatus(one: Item & { trustedNamespaces?: string }, other: typeof one): boolean {
-  return (
-    one.uid === other.uid && one.generation === other.generation && one.trustedNamespaces === other.trustedNamespaces
-  );
+function isSameButForStatus(
+  one: Item & Partial<Pick<IssuerItem, 'trustedNamespaces'> & Pick<CertificateItem, 'overlap'>>,
+  other: typeof one,
+): boolean {
+  return (['uid', 'generation', 'trustedNamespaces', 'overlap'] as const).every((key) => one[key] === other[key]);
 }

@@ -8,12 +8,13 @@ import type { KubeObject } from '../../../kube/resource.ts';
 import { certificatesAbove } from '../../lifecycle/ca-graph.ts';
 import { casOf, endOf } from '../../lifecycle/chain.ts';
 import { hasKey, holderOf, oldestOf } from '../../lifecycle/claim.ts';
+import { DISTRUSTING, remembering } from '../../lifecycle/distrust.ts';
 import { caExpiry } from '../../lifecycle/expiry.ts';
 import { leftOutWarning } from '../../signers/ca-secret.ts';
 import type { Lineage, Signer, SignerAccess } from '../../signers/signer.ts';
 import type { Contents } from '../../stores/store.ts';
 import { type IssuerContext, readSecret } from './context.ts';
-import { type CertificateItem, describe, type IssuerItem, type Item } from './items.ts';
+import { type CertificateItem, describe, type IssuerItem, type Item, overlapSetOn } from './items.ts';
 import { type Reconciled, soonest, type Summary } from './job.ts';
 
 /** The objects of one manifest arrive within this time of each other. */
@@ -42,7 +43,8 @@ async function readLineage(context: IssuerContext, start: IssuerItem): Promise<L
     },
   });
   const renewedBy = above.map(({ renewalPolicy }) => renewalPolicy);
-  return { issuedBy: above[0], renewedBy, rootAnnotations: top?.annotations ?? {} };
+  const overlap = above.map(overlapSetOn).find((each) => each !== undefined);
+  return { issuedBy: above[0], renewedBy, overlap, rootAnnotations: top?.annotations ?? {} };
 }
 
 /** An Issuer reads only in its own namespace, and a ClusterIssuer only in `--cluster-resource-namespace`. */
@@ -55,6 +57,7 @@ async function openSigner(context: IssuerContext, issuer: IssuerItem): Promise<C
       now: context.clock.now(),
       namespace,
       isClusterIssuer: issuer.kind === 'ClusterIssuer',
+      distrusted: issuer.distrusted,
       whileArriving: whileArriving(context, issuer),
       readSecret: async (name) => (await readSecret(context, { namespace, name })).contents,
       readLineage: () => readLineage(context, issuer),
@@ -105,7 +108,7 @@ export async function reconcileIssuer(
     const summary = readySummary(signer, now);
     return {
       summary: { ...summary, warnings: [...warnings, ...summary.warnings] },
-      status: { conditions: { Ready: summary.ready } },
+      status: { conditions: { Ready: summary.ready, [DISTRUSTING]: remembering(object, signer.ca?.distrusted ?? []) } },
     };
   }
   const ready = { status: false, reason: problem.reason, message: problem.message };

@@ -7,9 +7,12 @@ import type { ReadSpec } from '../../../api/fields.ts';
 import { type CertManagerKind, type IssuerKind, readIssuer, RESOURCES } from '../../../api/issuer.ts';
 import { conditionOf, statusTime } from '../../../api/status.ts';
 import { stringAt } from '../../../base/json.ts';
+import { CA_OVERLAP } from '../../../base/annotations.ts';
+import { parseDuration } from '../../../base/duration.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { apiVersionOf, type KubeObject } from '../../../kube/resource.ts';
+import { rememberedBy } from '../../lifecycle/distrust.ts';
 import type { OpenSigner } from '../../signers/signer.ts';
 import { readIssuerSpec } from '../../signers/types.ts';
 
@@ -37,15 +40,20 @@ export interface CertificateItem extends Item {
   renewalPolicy?: RenewalPolicy;
   /** By its status, whoever wrote that. One whose spec was never issued is due from the start. */
   dueAt: number;
+  /** Its `cainjector/ca-overlap`, as written. */
+  overlap?: string;
 }
 
 export interface IssuerItem extends Item {
   kind: IssuerKind;
   spec: ReadSpec<OpenSigner>;
   trustedNamespaces?: string;
+  /** What its status remembers. */
+  distrusted: readonly string[];
 }
 
 const MAX_PACKED = 4 * 1024;
+const MAX_DURATION_TEXT = 100;
 
 function itemOf(object: KubeObject, secret: NamespacedName | undefined): Omit<Item, 'kind'> {
   const { metadata, spec, status } = object;
@@ -86,13 +94,24 @@ export function certificateItem(object: KubeObject): CertificateItem | undefined
       renewal: spec.renewal,
     },
     dueAt,
+    overlap: object.metadata.annotations?.[CA_OVERLAP]?.slice(0, MAX_DURATION_TEXT),
   });
 }
 
 export function issuerItem(object: KubeObject, clusterResourceNamespace: string): IssuerItem {
   const { kind, namespace, caSecretName: name, trustedNamespaces } = readIssuer(object);
   const item = itemOf(object, name ? { namespace: namespace || clusterResourceNamespace, name } : undefined);
-  return Object.assign(item, { kind, spec: readIssuerSpec(object.spec), trustedNamespaces });
+  return Object.assign(item, {
+    kind,
+    spec: readIssuerSpec(object.spec),
+    trustedNamespaces,
+    distrusted: rememberedBy(object),
+  });
+}
+
+/** Undefined unless its annotation is a duration. */
+export function overlapSetOn({ overlap }: CertificateItem): number | undefined {
+  return overlap === undefined ? undefined : parseDuration(overlap.trim());
 }
 
 /** As far as it was kept. */

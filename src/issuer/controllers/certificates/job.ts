@@ -9,6 +9,7 @@ import type { Proof } from '../../lifecycle/gate.ts';
 import type { Reissue } from '../../lifecycle/reissue.ts';
 import type { SecretState, Staged } from '../../stores/decode-certificate.ts';
 import { Writer } from '../../stores/writer.ts';
+import type { CaWait } from '../ca-change-gauge.ts';
 import type { IssuerContext } from './context.ts';
 import { type CertificateItem, referenceTo } from './items.ts';
 
@@ -45,6 +46,8 @@ export interface Seen {
   /** It is right, apart from a renewal. */
   ready: boolean;
   state?: SecretState;
+  /** What its status is to remember. */
+  distrusted: readonly string[];
   renewal?: number;
   warnings: IssuanceWarning[];
   /** When time alone will change that. */
@@ -56,6 +59,8 @@ export interface Rest {
   problem?: IssuanceProblem;
   /** What holds up the next step, in the normal course of things. */
   waitingFor?: 'key' | 'signer' | 'trust' | 'turn';
+  /** A new root is in `ca.crt`, and does not sign yet. During the overlap nothing is being issued, and nothing is wrong. */
+  caWait?: CaWait & { root: string };
   /** What a signer says of its wait. */
   pending?: string;
   /** In a dry run, the write that was left out. */

@@ -7,19 +7,21 @@ import { excludedBy } from '../../../injector/sources/scope.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { casOf, endOf, type IssuedChain } from '../../lifecycle/chain.ts';
 import { judgeClaim, type KeyOrigin } from '../../lifecycle/claim.ts';
+import { rememberedBy } from '../../lifecycle/distrust.ts';
 import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
-import { isRight, type ReissueFacts, renewalTime, whyReissue } from '../../lifecycle/reissue.ts';
+import { isRight, type ReissueFacts, renewalStart, whyReissue } from '../../lifecycle/reissue.ts';
 import { leftToExpire, windowWarning } from '../../lifecycle/renewal-limits.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
 import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import type { Passwords } from '../../stores/keystores.ts';
+import { readDistrusted } from '../../stores/rotation-request.ts';
 import type { SecretSnapshot } from '../../stores/secret-store.ts';
 import { readSecret, targetsFedBy } from './context.ts';
 import { signerFor } from './issuers.ts';
-import { describe } from './items.ts';
+import { describe, overlapSetOn } from './items.ts';
 import type { Job, Seen } from './job.ts';
 import { readPasswords } from './passwords.ts';
 import { readStage, type Stage } from './side-secrets.ts';
@@ -38,27 +40,33 @@ function goWarning(served: IssuedChain): IssuanceWarning | undefined {
     : undefined;
 }
 
-function datesOf(
-  { spec, stored, signer }: ReissueFacts,
-  now: number,
-): Pick<Seen, 'renewal' | 'warnings' | 'recheckAt'> {
+function datesOf(facts: ReissueFacts, now: number): Pick<Seen, 'renewal' | 'warnings' | 'recheckAt'> {
+  const { spec, stored, signer } = facts;
   const served = stored?.served;
   if (!stored || !served) return { warnings: [] };
   const { renewedBy = [], chain } = signer?.ca ?? {};
   const cas = served.root.sha256 === chain?.root.sha256 ? casOf(served) : [];
   const { warning, recheckAt = 0 } = caExpiry(cas, renewedBy, served.leaf.notAfter, now);
   const times = [
-    renewalTime(spec, served.leaf),
+    renewalStart(facts, served.leaf),
     endOf(served),
     recheckAt,
-    ...stored.published.map(({ notAfter }) => notAfter),
+    ...[...stored.published, ...stored.cross].map(({ notAfter }) => notAfter),
+    ...Object.values(stored.state?.until ?? {}),
   ];
   const renewal = nextRenewal(spec, served, renewedBy);
   return {
     renewal: renewal === Infinity ? undefined : renewal,
-    warnings: [warning, goWarning(served), windowWarning({ spec, stored })].filter((each) => each !== undefined),
+    warnings: [warning, goWarning(served), windowWarning(facts)].filter((each) => each !== undefined),
     recheckAt: Math.min(...times.filter((time) => time > now)),
   };
+}
+
+/** Its issuer remembers what is distrusted of its CA's roots, which spares each leaf a write of its status. */
+function toRemember(distrusted: readonly string[], { ca }: Signer): string[] {
+  return distrusted.filter(
+    (each) => !ca?.distrusted.includes(each) && !ca?.roots.some(({ sha256 }) => sha256 === each),
+  );
 }
 
 function claim(
@@ -119,7 +127,15 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
   const { value: signer, problem } = await signerFor(context, item);
   const now = context.clock.now();
   const stored = snapshot.contents && readStored(snapshot.contents, now, signer?.ca?.chain.root);
-  const facts = { spec, stored, signer, renewRequested: renewRequestedAt(object) ?? stored?.state?.renewing };
+  const annotated = readDistrusted(stored?.annotations);
+  const facts = {
+    spec,
+    stored,
+    signer,
+    renewRequested: renewRequestedAt(object) ?? stored?.state?.renewing,
+    overlap: overlapSetOn(item) ?? signer?.ca?.overlap ?? context.overlap,
+    distrusted: [...annotated, ...rememberedBy(object), ...(signer?.ca?.distrusted ?? [])],
+  };
   const reissue = whyReissue(facts, now);
   // Without its issuer nothing is written, and whether the Secret fits is not known.
   const keyOrigin = claim(job, stringAt(snapshot.object, 'type'), stored, isRight(reissue) || !signer);
@@ -130,6 +146,7 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
     reissue,
     ready: isRight(reissue) && isAnnotated,
     state,
+    distrusted: isAnnotated && signer ? toRemember(annotated, signer) : [],
     ...datesOf(facts, now),
   };
   if (!signer) return { seen, problem };

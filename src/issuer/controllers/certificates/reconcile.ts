@@ -1,6 +1,7 @@
 // One Certificate: observe, plan, take a step, and again, until there is nothing to do but wait. Then say its status.
 import { readCertificateSpec } from '../../../api/certificate-spec.ts';
-import { attempt } from '../../../api/problem.ts';
+import { attempt, type IssuanceWarning } from '../../../api/problem.ts';
+import { CA_OVERLAP } from '../../../base/annotations.ts';
 import type { Clock } from '../../../base/clock.ts';
 import { quote } from '../../../base/text.ts';
 import { keyOf } from '../../../kube/names.ts';
@@ -8,10 +9,10 @@ import type { KubeObject } from '../../../kube/resource.ts';
 import { endOf } from '../../lifecycle/chain.ts';
 import { nextStep } from '../../lifecycle/plan.ts';
 import type { IssuerContext } from './context.ts';
-import type { CertificateItem } from './items.ts';
+import { type CertificateItem, overlapSetOn } from './items.ts';
 import { type Job, type Memory, type Reconciled, type Rest, type Seen, soonest } from './job.ts';
 import { observe } from './observe.ts';
-import { certificateStatus, expectedUntil, readyCondition } from './status.ts';
+import { certificateStatus, expectedUntil, readyCondition, renewalOf } from './status.ts';
 import { takeStep } from './steps.ts';
 
 /** Far more than the longest run of steps, with every race lost once. */
@@ -44,6 +45,12 @@ function withHistory(rest: Rest, memory: Memory, clock: Clock): Rest {
   return { ...rest, problem, recheckAt: soonest(rest.recheckAt, clock.now() + fight.endsIn) };
 }
 
+function overlapWarnings(item: CertificateItem): IssuanceWarning[] {
+  if (item.overlap === undefined || overlapSetOn(item) !== undefined) return [];
+  const message = `${CA_OVERLAP} is ${quote(item.overlap)}, and is ignored. It must be a duration, such as 24h, 10m or 0s.`;
+  return [{ reason: 'InvalidAnnotation', message }];
+}
+
 export async function reconcileCertificate(
   context: IssuerContext,
   item: CertificateItem,
@@ -68,10 +75,10 @@ export async function reconcileCertificate(
   const summary = {
     ...rest,
     ready: readyCondition(seen, rest),
-    warnings: [...warnings, ...(seen?.warnings ?? [])],
+    warnings: [...warnings, ...overlapWarnings(item), ...(seen?.warnings ?? [])],
     notBefore: seen?.served?.leaf.notBefore,
     notAfter: seen?.served && endOf(seen.served),
-    renewal: seen?.renewal,
+    renewal: renewalOf(seen, rest),
     recheckAt: soonest(
       seen?.recheckAt,
       rest.recheckAt,

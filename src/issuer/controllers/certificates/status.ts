@@ -1,6 +1,7 @@
 // Turns what a reconcile found into the Certificate's status.
 import { type IssuanceReason, REASONS } from '../../../api/problem.ts';
 import {
+  CA_CHANGING,
   type Condition,
   conditionOf,
   MANUALLY_TRIGGERED,
@@ -12,6 +13,7 @@ import { MINUTE } from '../../../base/clock.ts';
 import { timestamp } from '../../../base/text.ts';
 import type { KubeObject } from '../../../kube/resource.ts';
 import { endOf } from '../../lifecycle/chain.ts';
+import { DISTRUSTING, remembering } from '../../lifecycle/distrust.ts';
 import type { Rest, Seen } from './job.ts';
 
 /** With these a Certificate is not Ready, whatever its Secret holds. */
@@ -85,6 +87,20 @@ function issuingChange(
   return (state?.revision ?? 0) > revisionOf(object) ? { Issuing: undefined } : {};
 }
 
+/** Not `Issuing`: Argo CD would show a day of Progressing, and cert-manager would take it for an order to reissue. */
+function overlapCondition({ caWait }: Rest): Condition | undefined {
+  if (caWait?.waitingFor !== 'overlap') return undefined;
+  const message =
+    `The new root ${caWait.root} is in ca.crt, and signs from ${timestamp(caWait.due)}, so that clients have time to load it. ` +
+    'To skip the wait, run "cmctl renew".';
+  return { status: true, reason: 'Overlap', message };
+}
+
+/** When the certificate will be replaced. */
+export function renewalOf(seen: Seen | undefined, { caWait }: Rest): number | undefined {
+  return caWait?.waitingFor === 'overlap' ? caWait.due : seen?.renewal;
+}
+
 /** Undefined if there is nothing to say yet. */
 export function certificateStatus(
   object: KubeObject,
@@ -100,16 +116,21 @@ export function certificateStatus(
   const conditions = { Ready: ready, ...issuingChange(object, seen, rest, now) };
   // A Secret that was not judged says nothing new of the certificate in it.
   if (!seen) return problem?.fault && object.status ? undefined : { conditions };
-  const { served, renewal, state, warnings } = seen;
+  const { served, state, warnings } = seen;
   const date = (time: number | undefined): string | undefined => (time === undefined ? undefined : timestamp(time));
   const revision = Math.max(revisionOf(object), state?.revision ?? 0, Number(ready.status));
   const tolerated = warnings.find(({ reason }) => reason === 'NotPermitted');
   return {
-    conditions: { ...conditions, Permitted: tolerated && { status: false, ...tolerated } },
+    conditions: {
+      ...conditions,
+      Permitted: tolerated && { status: false, ...tolerated },
+      [CA_CHANGING]: overlapCondition(rest),
+      [DISTRUSTING]: remembering(object, seen.distrusted),
+    },
     fields: {
       notBefore: date(served?.leaf.notBefore),
       notAfter: date(served && endOf(served)),
-      renewalTime: date(renewal),
+      renewalTime: date(renewalOf(seen, rest)),
       revision: revision || undefined,
     },
   };

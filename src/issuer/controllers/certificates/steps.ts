@@ -1,13 +1,15 @@
 // Carries out the plan's next step for a Certificate.
 import { IssuanceError } from '../../../api/problem.ts';
-import { revisionOf } from '../../../api/status.ts';
+import { CA_CHANGING, conditionOf, revisionOf } from '../../../api/status.ts';
 import { at } from '../../../base/json.ts';
 import { timestamp } from '../../../base/text.ts';
 import { keyOf } from '../../../kube/names.ts';
+import type { Certificate } from '../../../pki/certificate.ts';
 import { endOf, startOf } from '../../lifecycle/chain.ts';
 import { conflict } from '../../lifecycle/claim.ts';
+import { distrustedIn } from '../../lifecycle/distrust.ts';
 import { trustGate } from '../../lifecycle/gate.ts';
-import { displacesKey, nextStep, type Step } from '../../lifecycle/plan.ts';
+import { displacesKey, type KeepStep, nextStep, type Step } from '../../lifecycle/plan.ts';
 import { isRight, issuedFor, whyReissue } from '../../lifecycle/reissue.ts';
 import { requestCertificate } from '../../lifecycle/sign.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
@@ -53,19 +55,14 @@ async function write(job: Job, observed: Situation, wanted: Contents): Promise<b
 }
 
 /** Keeps the certificate, and brings the rest of the Secret up to date. That is also how a next root is published. */
-async function keep(
-  job: Job,
-  observed: Situation,
-  { served, next, response }: Step & { is: 'keep' },
-): Promise<StepResult> {
-  const { context, item, secret, memory } = job;
+async function keep(job: Job, observed: Situation, { served, next, response }: KeepStep): Promise<StepResult> {
+  const { context, secret, memory } = job;
   const { snapshot, stored, reissue, stage } = observed;
-  context.keys.forget(keyOf(item));
   const wanted = await encode(job, observed, { chain: served, is: isRight(reissue) ? 'fit' : 'unfit', next, response });
   if (!changesAnything(snapshot.contents, wanted)) {
     memory.writer.foundRight(snapshot);
     // Only now, so that a crash cannot lose a key whose certificate is published.
-    if (!next && !context.dryRun) await stage.discard();
+    if (!next && !reissue && !context.dryRun) await stage.discard();
     return {};
   }
   if (context.dryRun) return { would: `update Secret ${keyOf(secret)}, and keep its certificate` };
@@ -73,16 +70,45 @@ async function keep(
   if (wait) return wait;
   if ((await write(job, observed, wanted)) && next && next.sha256 !== stored?.state?.next) {
     const added = `Added the next root, ${next.subject || next.sha256}, to ca.crt, because ${reissue?.because}.`;
-    tell(job, 'Normal', 'Issuing', `${added} It signs once every target holds it.`);
+    const after = reissue?.scheduled ? 'after the overlap, ' : '';
+    tell(job, 'Normal', 'Issuing', `${added} It signs ${after}once every target holds it.`);
   }
   return 'again';
+}
+
+/** Comes to rest, once the Secret is up to date around the certificate that stays. */
+async function restWith(
+  job: Job,
+  observed: Situation,
+  meanwhile: KeepStep | undefined,
+  rest: Rest,
+): Promise<StepResult> {
+  const kept = meanwhile && (await keep(job, observed, meanwhile));
+  return kept === 'again' ? kept : { ...rest, ...kept };
+}
+
+/** The self-signed certificates of many operators have no subject. */
+function nameOfRoot({ subject, sha256 }: Pick<Certificate, 'subject' | 'sha256'>): string {
+  return subject || `with SHA-256 ${sha256.slice(0, 16)}`;
+}
+
+/** Gives clients time to load the next root. */
+function waitOutOverlap(job: Job, observed: Situation, step: Step & { is: 'overlap' }): Promise<StepResult> {
+  const { from, until } = step.overlap;
+  // A leaf gets a scheduled root moments after its CA does. Those moments are not worth a write of its status.
+  const isBrief =
+    observed.signer.ca &&
+    !conditionOf(job.object, CA_CHANGING) &&
+    until - job.context.clock.now() < (until - from) / 10;
+  const caWait = isBrief ? undefined : ({ waitingFor: 'overlap', due: until, root: nameOfRoot(step.root) } as const);
+  return restWith(job, observed, step.meanwhile, { caWait, recheckAt: until });
 }
 
 /** Gets a key and a certificate for it, and stages the two. */
 async function sign(
   job: Job,
   observed: Situation,
-  { key: reused, requestId }: Step & { is: 'sign' },
+  { key: reused, requestId, meanwhile }: Step & { is: 'sign' },
 ): Promise<StepResult> {
   const { context, item, spec } = job;
   const { clock, client, keys, signal } = context;
@@ -93,8 +119,10 @@ async function sign(
   // Even a second ahead of the API server's clock, its calls would fail for that second.
   const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
   const renews = isRight(observed.reissue) ? observed.stored?.served : undefined;
-  const answer = await requestCertificate(signer, { spec, key, notBefore, renews }, clock, signal);
-  if (answer.is === 'failed') return { problem: answer.problem };
+  const sameKeyAs = reused ? observed.stored?.served?.leaf : undefined;
+  const order = { spec, key, notBefore, renews, sameKeyAs, distrusted: observed.distrusted };
+  const answer = await requestCertificate(signer, order, clock, signal);
+  if (answer.is === 'failed') return restWith(job, observed, meanwhile, { problem: answer.problem });
   if (answer.is === 'pending') return { waitingFor: 'signer', pending: answer.message, recheckAt: answer.recheckAt };
 
   const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec) };
@@ -102,28 +130,28 @@ async function sign(
   if (step.is === 'sign') throw wouldBeReplaced('it is not under the chain of its issuer');
   const mustOutliveUs = step.is !== 'promote' && !signer.ca;
   if (!(await stage.save(staged, mustOutliveUs))) return 'again';
-  keys.forget(keyOf(item));
   return takeStep(job, observed, step);
 }
 
 /** Waits until every target holds the next root. */
 async function gate(job: Job, observed: Situation, step: Step & { is: 'gate' }): Promise<StepResult> {
   const { context, item, spec, memory } = job;
-  const { sha256, subject } = step.gate.ca;
+  const { sha256 } = step.gate.ca;
+  const { overlap } = step.gate;
   const now = context.clock.now();
   const view = context.trust.viewOf(
     { namespace: item.namespace, secret: spec.secretName, certificate: item.name },
     context.get,
   );
-  if (memory.gate?.ca !== sha256) memory.gate = { ca: sha256, publishedAt: now };
+  if (memory.gate?.ca !== sha256) memory.gate = { ca: sha256, publishedAt: overlap?.from ?? now };
   const { publishedAt, proof } = memory.gate;
-  // The self-signed certificates of many operators have no subject.
-  const ca = { sha256, subject: subject || `with SHA-256 ${sha256.slice(0, 16)}` };
+  const ca = { sha256, subject: nameOfRoot(step.gate.ca) };
   const verdict = trustGate({ ...step.gate, ca, publishedAt, proof, view }, now);
   if (verdict.is === 'open') return takeStep(job, observed, { ...step.then, warning: verdict.warning });
   memory.gate.proof = verdict.proof;
-  const kept = await keep(job, observed, step.meanwhile);
-  return kept === 'again' ? kept : { problem: verdict.problem, waitingFor: 'trust', recheckAt: verdict.until, ...kept };
+  const caWait = { waitingFor: 'targets', due: overlap?.until ?? publishedAt, root: ca.subject } as const;
+  const rest = { problem: verdict.problem, waitingFor: 'trust', caWait, recheckAt: verdict.until } as const;
+  return restWith(job, observed, step.meanwhile, rest);
 }
 
 function wouldBeReplaced(because: string): IssuanceError {
@@ -171,6 +199,13 @@ async function promote(
     'Issued',
     `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${cut}`,
   );
+  const distrusted = stored?.served && distrustedIn(stored.served, observed.distrusted);
+  if (distrusted) {
+    const message =
+      `Secret ${keyOf(secret)} held a chain with the distrusted certificate ${nameOfRoot(distrusted)}, as after a restore from a ` +
+      'backup, so it was replaced at once. Calls fail until its Pods have loaded the new one. Restart those that do not reload.';
+    tell(job, 'Warning', 'Distrusted', message);
+  }
   if (isRecreated) {
     const message =
       `This CA had to be made anew, because ${reissue?.because}. Whoever trusts only the old one will refuse what the new ` +
@@ -181,7 +216,9 @@ async function promote(
 }
 
 export async function takeStep(job: Job, observed: Situation, step: Step): Promise<StepResult> {
+  if (step.is !== 'sign') job.context.keys.forget(keyOf(job.item));
   if (step.is === 'keep') return keep(job, observed, step);
+  if (step.is === 'overlap') return waitOutOverlap(job, observed, step);
   if (step.is === 'gate') return gate(job, observed, step);
   if (job.context.dryRun)
     return { would: `issue a certificate in Secret ${keyOf(job.secret)}, because ${observed.reissue?.because}` };

@@ -9,6 +9,7 @@ import { mismatches, renewalTime, whyReissue } from '../../../../src/issuer/life
 import { rootsFor } from '../../../../src/issuer/lifecycle/roots.ts';
 import { requestCertificate } from '../../../../src/issuer/lifecycle/sign.ts';
 import { signerWith } from '../../../../src/issuer/signers/ca.ts';
+import { readCa } from '../../../../src/issuer/signers/ca-secret.ts';
 import { SELF_SIGNER } from '../../../../src/issuer/signers/self-signed.ts';
 import type { Signer } from '../../../../src/issuer/signers/signer.ts';
 import {
@@ -26,6 +27,7 @@ import { toBundle } from '../../../../src/pki/certificate.ts';
 const NOW = Date.parse('2030-01-01T00:00:00.700Z');
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const SELF = SELF_SIGNER;
+const PLAIN = { overlap: 0, distrusted: [], keyOrigin: 'own' } as const;
 const BASE = { secretName: 'tls', issuerRef: { name: 'issuer' }, dnsNames: ['a'], privateKey: { algorithm: 'ECDSA' } };
 const specOf = (fields: object = {}) => readCertificateSpec({ ...BASE, ...fields }).value!;
 
@@ -52,13 +54,13 @@ async function issue(
   const key = sameKey ?? (await (spec.key.algorithm === 'RSA' ? rsaKey : generateKey(spec.key)));
   const chain = await sign(spec, signer, key, now);
   return readStored(
-    await encodeSecret({ spec, stored, name: 'web', chain, is: 'new', revision: 0, passwords }, now),
+    await encodeSecret({ ...PLAIN, spec, stored, name: 'web', chain, is: 'new', revision: 0, passwords }, now),
     now,
   );
 }
 
-const signerIn = ({ served }: StoredCertificate): Signer =>
-  signerWith({ chain: served!, roots: [], leftOut: [], renewedBy: [], rootAnnotations: {} });
+const signerIn = (stored: StoredCertificate): Signer =>
+  signerWith({ ...readCa('ca', stored, [], stored.served!.leaf.notBefore), renewedBy: [], rootAnnotations: {} });
 const caSpec = (fields: object = {}) => specOf({ isCA: true, commonName: 'ca', duration: '200000h', ...fields });
 
 test('what is issued satisfies its own spec until it is due, so nothing is reissued or rewritten in a loop', async () => {
@@ -154,9 +156,9 @@ test('what is issued satisfies its own spec until it is due, so nothing is reiss
         expect(mismatches(spec, served!.leaf, true)).toEqual([]);
         const due = Math.min(renewalTime(spec, served!.leaf), served!.root.notAfter);
         expect(due).toBeGreaterThan(NOW + 4000);
-        for (const now of [NOW, due - 1]) expect(whyReissue({ spec, stored, signer }, now)).toBeUndefined();
-        expect(whyReissue({ spec, stored, signer }, due)).toBeDefined();
-        const write = { spec, name: 'web', chain: served!, is: 'fit', revision: 1, passwords } as const;
+        for (const now of [NOW, due - 1]) expect(whyReissue({ ...PLAIN, spec, stored, signer }, now)).toBeUndefined();
+        expect(whyReissue({ ...PLAIN, spec, stored, signer }, due)).toBeDefined();
+        const write = { ...PLAIN, spec, name: 'web', chain: served!, is: 'fit', revision: 1, passwords } as const;
         expect(changesAnything(stored, await encodeSecret({ ...write, stored }, NOW))).toBe(false);
         const adopted = await encodeSecret({ ...write, stored: { ...stored, state: undefined } }, NOW);
         expect(changesData(stored, adopted)).toBe(false);
@@ -182,7 +184,7 @@ test.each([
   [{ issuerRef: { name: 'issuer', kind: 'ClusterIssuer' } }, 'another issuer'],
 ])('a change to %j reissues', async (change, why) => {
   const stored = await issue(specOf(), SELF);
-  expect(whyReissue({ spec: specOf(change), stored, signer: SELF }, NOW)?.because).toContain(why);
+  expect(whyReissue({ ...PLAIN, spec: specOf(change), stored, signer: SELF }, NOW)?.because).toContain(why);
 });
 
 test.each([
@@ -196,7 +198,7 @@ test.each([
   { renewBefore: '1h', revisionHistoryLimit: 2, privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' } },
 ])('a change to %j does not', async (change) => {
   const stored = await issue(specOf(), SELF);
-  expect(whyReissue({ spec: specOf(change), stored, signer: SELF }, NOW)).toBeUndefined();
+  expect(whyReissue({ ...PLAIN, spec: specOf(change), stored, signer: SELF }, NOW)).toBeUndefined();
 });
 
 const permitting = (domain: string, critical = false) => ({
@@ -219,13 +221,13 @@ test.each([
   [permitting('a'), {}, 'spec.nameConstraints'],
 ])('from %j to %j, what no longer matches is %s', async (before, after, field) => {
   const stored = await issue(specOf({ isCA: true, ...before }), SELF);
-  const reissue = whyReissue({ spec: specOf({ isCA: true, ...after }), stored, signer: SELF }, NOW);
+  const reissue = whyReissue({ ...PLAIN, spec: specOf({ isCA: true, ...after }), stored, signer: SELF }, NOW);
   expect(reissue?.because).toBe(field && `the certificate does not match ${field}`);
 });
 
 test('what cert-manager leaves in a certificate of a field that was removed does not reissue it', async () => {
   const stored = await issue(specOf({ isCA: true, ...upn('a'), ...permitting('a') }), SELF);
-  const facts = { spec: specOf({ isCA: true }), stored: { ...stored, state: undefined }, signer: SELF };
+  const facts = { ...PLAIN, spec: specOf({ isCA: true }), stored: { ...stored, state: undefined }, signer: SELF };
   expect(whyReissue(facts, NOW)).toBeUndefined();
 });
 
@@ -271,14 +273,13 @@ test('a keystore that is damaged anywhere that matters, or is under another pass
 test('a CA that is renewed with the same key still has its leaves reissued, once its root is published', async () => {
   const first = await issue(caSpec(), SELF);
   const signer = signerIn(await issue(caSpec(), SELF, first, NOW + DAY, first.key));
-  const facts = { spec: specOf(), stored: await issue(specOf(), signerIn(first)), signer };
+  const facts = { ...PLAIN, spec: specOf(), stored: await issue(specOf(), signerIn(first)), signer };
   const reissue = whyReissue(facts, NOW + DAY);
-  expect(reissue).toEqual({ reason: 'Renewing', because: "the issuer's CA has changed" });
+  expect(reissue).toEqual({ reason: 'Renewing', because: "the issuer's CA has changed", scheduled: true });
   const staged = { chain: await sign(facts.spec, signer, facts.stored.served!.leaf.key, NOW + DAY) };
-  expect(nextStep({ ...facts, reissue, staged }, NOW + DAY)).toMatchObject({
-    is: 'keep',
-    next: { notBefore: NOW + DAY - 700 },
-  });
+  expect(nextStep({ ...facts, reissue, staged }, NOW + DAY)).toMatchObject({ is: 'keep' });
+  const { roots } = rootsFor({ ...facts, chain: facts.stored.served!, is: 'fit' }, NOW + DAY);
+  expect(roots.map(({ notBefore }) => notBefore)).toEqual([NOW - 700, NOW + DAY - 700]);
 });
 
 test('ca.crt has the root first, then earlier ones until they expire, and at most twenty of those', async () => {
@@ -290,7 +291,7 @@ test('ca.crt has the root first, then earlier ones until they expire, and at mos
     made.unshift(stored.served!.root.sha256);
   }
   expect(stored.published.map(({ sha256 }) => sha256)).toEqual(made.slice(0, 21));
-  const later = rootsFor(stored, stored.served!.root, undefined, NOW + HOUR + 22 * 60_000);
+  const later = rootsFor({ ...PLAIN, spec, stored, chain: stored.served!, is: 'fit' }, NOW + HOUR + 22 * 60_000).roots;
   expect(later.map(({ sha256 }) => sha256)).toEqual(made.slice(0, 2));
 });
 
@@ -311,7 +312,7 @@ test('version 1 of the stored formats is read', async () => {
       { files, annotations: { 'cainjector/certificate-state': JSON.stringify({ version: 1, ...state }) } },
       NOW,
     ).state,
-  ).toEqual(state);
+  ).toMatchObject(state);
   const pending = readStaged(
     {
       files: { 'next.crt': files['tls.crt'], 'next.key': files['tls.key'] },

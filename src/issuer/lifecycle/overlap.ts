@@ -1,0 +1,33 @@
+// The overlap: how long a new root is in `ca.crt` before it signs. Targets give proof that they hold it. Other clients read
+// a volume, minutes late, and can only be given time. Pure.
+import { SECOND } from '../../base/clock.ts';
+import type { Certificate } from '../../pki/certificate.ts';
+import { readState, STATE, type StoredCertificate } from '../stores/decode-certificate.ts';
+import { casOf, endOf } from './chain.ts';
+import { longestOverlap, type ReissueFacts } from './reissue.ts';
+
+export interface Overlap {
+  /** The root's arrival in `ca.crt`. */
+  from: number;
+  until: number;
+}
+
+/** When a root came into `ca.crt`. Undefined for one that has been there for longer than we know of. */
+export function addedAt({ state }: StoredCertificate, { sha256 }: Certificate, now: number): number | undefined {
+  return state?.added?.[sha256] ?? (state?.next === sha256 ? now : undefined);
+}
+
+/** Undefined if `root`, which is in `ca.crt`, need not wait. */
+export function overlapFor(facts: ReissueFacts, root: Certificate, now: number): Overlap | undefined {
+  const { spec, stored, signer, overlap } = facts;
+  const { served } = stored ?? {};
+  const from = stored && addedAt(stored, root, now);
+  if (!served || from === undefined) return undefined;
+  const ca = signer?.ca;
+  // Its peers no longer trust what it serves, as after a restore from an old backup.
+  if (ca?.left.includes(served.root.sha256)) return undefined;
+  const trustedUntil = readState(ca?.rootAnnotations[STATE])?.until?.[served.root.sha256] ?? Infinity;
+  const policy = signer?.makesRoots ? spec : ca?.renewedBy[casOf(ca.chain).length];
+  const length = Math.min(overlap, longestOverlap(root, policy), (Math.min(endOf(served), trustedUntil) - from) / 2);
+  return length > 0 ? { from, until: Math.ceil((from + length) / SECOND) * SECOND } : undefined;
+}
