@@ -529,3 +529,29 @@ tests:
             exp_annotations:
               summary: A CA that nothing renews is near its end.
               description: Certificate shop/web stops working when a CA above it expires. Its CAExpiring Event names that CA and the date.
+
+  - name: a root that should have signed an hour ago fires, and one in its overlap does not
+    interval: 1m
+    input_series:
+      - series: cainjector_ca_change_due_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="Certificate", exported_namespace="shop", name="web", waiting_for="targets"}
+        values: 0x120
+      - series: cainjector_ca_change_due_timestamp_seconds{job="cainjector", namespace="cainjector-system", kind="Service", exported_namespace="shop", name="api", waiting_for="overlap"}
+        values: 86400x120
+    alert_rule_test:
+      - alertname: CainjectorCAChangeStuck
+        eval_time: 60m
+      - alertname: CainjectorCAChangeStuck
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                kind: Certificate,
+                exported_namespace: shop,
+                name: web,
+              }
+            exp_annotations:
+              summary: A new root should have begun to sign.
+              description: The new root of Certificate shop/web is 1h 10m 0s late. "cainjector status" says what it waits for.

@@ -37,6 +37,7 @@ import {
   type KubeObject,
   type TestCertificate,
 } from '../../../harness/vitest.ts';
+import { pair, renew, Tenant } from '../certificates/objects.ts';
 import { CHART, helm, kubectl } from './clients.ts';
 import { chartValuesOfSamples, objectsOfSamples, SAMPLES, yamlBlocksOf } from './examples.ts';
 import { startContainer, startDeployment } from './workload.ts';
@@ -288,6 +289,16 @@ describe('the chart', () => {
     const { clientConfig } = await cluster.startWebhook({ ca, namespace: where });
     await create(validatingWebhook({ clientConfig, caBundle: ca.cert }));
     await create({ ...certificate({ namespace: where }), spec: { secretName: 'a', issuerRef: { name: 'absent' } } });
+
+    const tenant = new Tenant(cluster.api, where);
+    await tenant.issuer('self');
+    const [root, leaf] = [await tenant.ca('root'), await tenant.certificate('leaf', { issuerRef: { name: 'root' } })];
+    // It ends within the notice that a CA gets, if nothing renews it.
+    await tenant.ownCa('ending', pair(await makeCa({ notAfter: 3600 })));
+    await tenant.issued(await tenant.certificate('warned', { issuerRef: { name: 'ending' } }));
+    await tenant.issued(leaf);
+    await renew(cluster.api, root);
+    await tenant.has(leaf, 'Overlap', 'CAChanging');
 
     const rule = JSON.parse(await kubectl(cluster, 'get', 'prometheusrule/cainjector', `-n=${where}`, '-o=json'));
     const { data } = await cluster.api.get(ref('ConfigMap', 'cainjector-dashboard', where));
