@@ -42,6 +42,7 @@ jobs:
     timeout-minutes: 45
     env:
       CAINJECTOR_TEST_IMAGE: cainjector:ci
+      CAINJECTOR_TEST_ETCD_IMAGE: registry.k8s.io/etcd:3.6.4-0
       CAINJECTOR_TEST_PREVIOUS_IMAGE: cainjector:previous
       CAINJECTOR_TEST_PREVIOUS_CHART: previous/charts/cainjector
     steps:

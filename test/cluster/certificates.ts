@@ -3,7 +3,7 @@ import { eventually, type KubeObject } from '../../harness/index.ts';
 import { SLOW, type Scene } from './scene.ts';
 import { Webhook } from './webhook.ts';
 
-async function create({ api, name: namespace }: Scene, kind: string, name: string, spec: KubeObject) {
+export async function create({ api, name: namespace }: Scene, kind: string, name: string, spec: KubeObject) {
   // The chart's CRDs may not be served yet.
   await eventually(() => api.create({ apiVersion: 'cert-manager.io/v1', kind, metadata: { name, namespace }, spec }));
 }

@@ -20,6 +20,8 @@ export const kubeconfig = () =>
 
 export const image = () => imageFrom('CAINJECTOR_TEST_IMAGE', "this checkout's image");
 
+export const etcdImage = () => imageFrom('CAINJECTOR_TEST_ETCD_IMAGE', 'an image with /usr/local/bin/etcd');
+
 export const previousRelease = () => ({
   chart: resolve(required('CAINJECTOR_TEST_PREVIOUS_CHART', "the path of the previous release's chart")),
   image: imageFrom('CAINJECTOR_TEST_PREVIOUS_IMAGE', "the previous release's image"),
