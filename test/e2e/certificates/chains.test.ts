@@ -24,7 +24,7 @@ import {
   secret,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, NO_OVERLAP, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const DAY = 86_400;
@@ -33,7 +33,7 @@ let controller: Controller;
 let tenant: Tenant;
 
 beforeAll(async () => {
-  controller = await cluster.startController([ON]);
+  controller = await cluster.startController([ON, NO_OVERLAP]);
 });
 beforeEach(async () => {
   tenant = await Tenant.create(cluster.api);

@@ -21,7 +21,7 @@ import {
   validatingWebhook,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { clusterIssuer, conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { clusterIssuer, conditionOf, NO_OVERLAP, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const DAY = 86_400_000;
@@ -29,7 +29,7 @@ let controller: Controller;
 let tenant: Tenant;
 
 beforeAll(async () => {
-  controller = await cluster.startController([ON, '--cluster-resource-namespace=default', '--v=1']);
+  controller = await cluster.startController([ON, NO_OVERLAP, '--cluster-resource-namespace=default', '--v=1']);
 });
 beforeEach(async () => {
   tenant = await Tenant.create(cluster.api);

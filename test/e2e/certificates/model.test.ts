@@ -14,7 +14,7 @@ import {
   ref,
   secret,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, NO_OVERLAP, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const SEED = Number(process.env.CAINJECTOR_MODEL_SEED ?? 1);
@@ -158,7 +158,7 @@ class Run {
 test(
   "no CA's key is lost but to its own Certificate, no key is shared, and whatever is Ready verifies",
   async () => {
-    const controller = await cluster.startController([ON]);
+    const controller = await cluster.startController([ON, NO_OVERLAP]);
     const runs = new Map<string, Run>();
     const stop = new AbortController();
     onTestFinished(() => stop.abort());

@@ -19,6 +19,9 @@ import {
 
 export const ON = '--enable-certificate-issuer';
 
+/** For a test in which leaves must follow their CA while it runs. */
+export const NO_OVERLAP = '--ca-overlap=0s';
+
 export const ISSUER_RULES = [
   rule('cert-manager.io', ['certificates', 'issuers', 'clusterissuers'], READ),
   rule('cert-manager.io', ['certificates/status', 'issuers/status', 'clusterissuers/status'], ['patch']),

@@ -20,7 +20,7 @@ import {
   waitForEvent,
   type WebhookServer,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, NO_OVERLAP, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
 import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
@@ -74,6 +74,7 @@ test('no call fails through three renewals, with servers that load late, and Rea
 }, 240_000);
 
 test('while injection is denied a renewal waits and says for what, and other leaves go ahead', async () => {
+  flags.push(NO_OVERLAP);
   const controller = await cluster.startController(flags);
   const ca = await tenant.ca('ca');
   const free = await tenant.certificate('free', { issuerRef: { name: 'ca' } });
@@ -134,6 +135,7 @@ test('just before the certificate expires it goes ahead without proof, loudly', 
 });
 
 test('no call fails through three renewals when the leader is killed after each write', async () => {
+  flags.push(NO_OVERLAP);
   const first = await cluster.startController(flags);
   const ca = await tenant.ca('ca');
   const webhooks = [await webhook('alone', {}), await webhook('leaf', { issuerRef: { name: 'ca' } })];

@@ -13,7 +13,7 @@ import {
   waitForBundle,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { clusterIssuer, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { clusterIssuer, NO_OVERLAP, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const THEIRS = { dnsNames: ['webhook.victim.svc'] };
@@ -24,7 +24,7 @@ let issuerRef: object;
 beforeAll(async () => {
   system = await Tenant.create(cluster.api);
   await system.issuer('self');
-  await cluster.startController([ON, `--cluster-resource-namespace=${system.name}`]);
+  await cluster.startController([ON, NO_OVERLAP, `--cluster-resource-namespace=${system.name}`]);
 });
 beforeEach(async () => {
   tenant = await Tenant.create(cluster.api);

@@ -15,7 +15,7 @@ import {
   toPem,
 } from '../../../harness/raw-certificates.ts';
 import { eventually, type KubeObject, ROOT } from '../../../harness/vitest.ts';
-import { conditionOf, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, NO_OVERLAP, ON, renew, Tenant, useIssuerCluster } from './objects.ts';
 import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
@@ -51,7 +51,7 @@ class RemoteCa {
 let remote: RemoteCa;
 
 const start = () =>
-  cluster.startController([ON, `--namespace=${tenant.name}`], {
+  cluster.startController([ON, NO_OVERLAP, `--namespace=${tenant.name}`], {
     executable: join(import.meta.dirname, 'slow-signer.ts'),
     env: { NODE_OPTIONS: `--import=${join(ROOT, 'node_modules/tsx/dist/loader.mjs')}` },
   });

@@ -119,12 +119,11 @@ async function compare(client: Client, names: string[]): Promise<{ results: Map<
 
 /** What `check` says of a shape that the API server cannot call, where that is not `TLSMismatch`. */
 function refusalOf(client: string, name: string): string {
-  if (name === 'hangs up') return 'warning Unreachable';
   if (!name.includes('client certificate')) return 'error TLSMismatch';
   return `${client === 'conversion' ? 'error' : 'warning'} ClientCertificateRequired`;
 }
 
-const ALL = Object.keys(SHAPES);
+const ALL = Object.keys(SHAPES).filter((name) => name !== 'hangs up');
 /** The clients share Go's TLS, so a few of its shapes will do. They differ in ALPN and in their own certificate. */
 const SOME = ALL.filter((name) => /HTTP|ALPN|protocol|client certificate|^AES128|^X448|TLS 1.1/.test(name));
 
@@ -154,6 +153,14 @@ test.for([
     'signs with SHA-224': 'signature algorithm',
   }))
     expect.soft(results.get(name)?.message).toContain(cause);
+});
+
+// It is served alone, since a server has only a fifth of a second to hang up before we do.
+test('a server that hangs up after the handshake is not verified', async () => {
+  const { results, verified } = await compare(CLIENTS.admission, ['hangs up']);
+  expect(results.get('hangs up')).toMatchObject({ ours: ['warning Unreachable'] });
+  expect(results.get('hangs up')?.theirs).not.toBe('accepted');
+  expect(verified).toBe(0);
 });
 
 /** The lists in a ClientHello, as sorted hex. */
