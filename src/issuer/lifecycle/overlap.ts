@@ -2,7 +2,7 @@
 // a volume, minutes late, and can only be given time. Pure.
 import { SECOND } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
-import { readState, STATE, type StoredCertificate } from '../stores/decode-certificate.ts';
+import { readState, STATE } from '../stores/decode-certificate.ts';
 import { casOf, endOf } from './chain.ts';
 import { longestOverlap, type ReissueFacts } from './reissue.ts';
 
@@ -12,16 +12,11 @@ export interface Overlap {
   until: number;
 }
 
-/** When a root came into `ca.crt`. Undefined for one that has been there for longer than we know of. */
-export function addedAt({ state }: StoredCertificate, { sha256 }: Certificate, now: number): number | undefined {
-  return state?.added?.[sha256] ?? (state?.next === sha256 ? now : undefined);
-}
-
-/** Undefined if `root`, which is in `ca.crt`, need not wait. */
-export function overlapFor(facts: ReissueFacts, root: Certificate, now: number): Overlap | undefined {
+/** Undefined if `root`, which is in `ca.crt`, need not wait. One with no record has been there for longer than we know of. */
+export function overlapFor(facts: ReissueFacts, root: Certificate): Overlap | undefined {
   const { spec, stored, signer, overlap } = facts;
   const { served } = stored ?? {};
-  const from = stored && addedAt(stored, root, now);
+  const from = stored?.state?.added?.[root.sha256];
   if (!served || from === undefined) return undefined;
   const ca = signer?.ca;
   // Its peers no longer trust what it serves, as after a restore from an old backup.

@@ -98,8 +98,8 @@ function isPublished({ stored }: PlanInput, root: Certificate): boolean {
   return stored?.published.some(({ sha256 }) => sha256 === root.sha256) ?? false;
 }
 
-function overlapOf(input: PlanInput, root: Certificate, now: number): Overlap | undefined {
-  return input.reissue?.scheduled && !followsLeak(input) ? overlapFor(input, root, now) : undefined;
+function overlapOf(input: PlanInput, root: Certificate): Overlap | undefined {
+  return input.reissue?.scheduled && !followsLeak(input) ? overlapFor(input, root) : undefined;
 }
 
 /** The step that comes first, if a new root has yet to be published, or to wait out its overlap. */
@@ -108,7 +108,7 @@ function introduce(input: PlanInput, root: Certificate, now: number): Step | und
   if (!served) return undefined;
   const meanwhile = publishStep(input, served, root);
   if (!isPublished(input, root)) return meanwhile;
-  const overlap = overlapOf(input, root, now);
+  const overlap = overlapOf(input, root);
   return overlap && now < overlap.until ? { is: 'overlap', root, overlap, meanwhile } : undefined;
 }
 
@@ -144,7 +144,7 @@ export function nextStep(input: PlanInput, now: number): Step {
   const meanwhile = publishStep(input, served, root);
   const asked = signer.ca?.rootAnnotations ?? stored?.annotations;
   const request = requestFor(root.sha256, readRequest(asked), signer.ca ? readResponse(asked) : meanwhile.response);
-  const gate = { ca: root, servedUntil: endOf(served), request, overlap: overlapOf(input, root, now) };
+  const gate = { ca: root, servedUntil: endOf(served), request, overlap: overlapOf(input, root) };
   return { is: 'gate', gate, then: promote, meanwhile };
 }
 

@@ -4,7 +4,6 @@ import { type Certificate, distinct, toBundle, without } from '../../pki/certifi
 import type { SecretState, Times } from '../stores/decode-certificate.ts';
 import { type IssuedChain, MAX_PEM_BYTES } from './chain.ts';
 import type { KeyOrigin } from './claim.ts';
-import { addedAt } from './overlap.ts';
 import type { ReissueFacts } from './reissue.ts';
 
 /** Earlier roots that `ca.crt` keeps. More come about only when renewals follow each other within moments. */
@@ -62,7 +61,7 @@ function arrivals({ stored, signer }: RootChange, waiting: readonly Certificate[
   const times = waiting.flatMap((root) => {
     const isThere = stored?.published.some(({ sha256 }) => sha256 === root.sha256);
     const arrival = stored?.served ? second : (signer?.ca?.added[root.sha256] ?? second);
-    const time = stored && isThere ? addedAt(stored, root, second) : arrival;
+    const time = stored && isThere ? stored.state?.added?.[root.sha256] : arrival;
     return time === undefined ? [] : [[root.sha256, Math.min(time, second)] as const];
   });
   return Object.fromEntries(times);

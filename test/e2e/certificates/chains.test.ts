@@ -171,7 +171,11 @@ test('a new CA that rules out a usage which the served certificate has is Cannot
   expect(conditionOf(await tenant.has(certificate, 'CannotSign', 'Issuing'), 'Issuing')?.message).toContain(
     '"server auth"',
   );
-  expect(await cluster.api.get(before.object)).toEqual(before.object);
+  expect(await tenant.read(certificate)).toMatchObject({
+    cert: before.cert,
+    key: before.key,
+    ca: before.ca + pem(clients),
+  });
   await cluster.api.patch(certificate, { spec: { usages: ['client auth'] } });
   await tenant.reissued(certificate, before);
 });

@@ -15,7 +15,7 @@ import {
   waitForBundle,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { ISSUER_RULES, LEASE_RULE, ON, PERMISSIONS, renew, Tenant } from './objects.ts';
+import { ISSUER_RULES, LEASE_RULE, NO_OVERLAP, ON, PERMISSIONS, renew, Tenant } from './objects.ts';
 
 const cluster = useCluster({ permissions: PERMISSIONS });
 
@@ -152,9 +152,11 @@ describe('with the CRDs', () => {
     expect((await once()).code).toBe(0);
     expect(await writesSince(since)).toEqual([]);
 
-    // One run carries a renewal through, down to the leaf.
+    // One run carries a renewal through. A leaf that waits out the overlap is no failure, and without one it follows.
     await renew(cluster.api, ca);
     expect((await once()).code).toBe(0);
+    await tenant.has(leaf, 'Overlap', 'CAChanging');
+    expect((await once(NO_OVERLAP)).code).toBe(0);
     const [{ leaf: root }, { leaf: served }] = [await tenant.read(ca), await tenant.read(leaf)];
     expect((await cluster.api.get(ca)).status.revision).toBe(2);
     expect(served.verify(root.publicKey)).toBe(true);

@@ -59,6 +59,8 @@ test('Argo CD never reads Degraded for objects that arrive out of order, a chang
   await cluster.api.delete(first.object);
   const second = await tenant.reissued(leaf, first);
   await cluster.api.patch(ca, { spec: { commonName: 'other' } });
+  await tenant.has(leaf, 'Overlap', 'CAChanging');
+  await cluster.api.annotate(ca, { 'cainjector/ca-overlap': '1s' });
   await tenant.reissued(leaf, second);
   for (const stop of followers) expect(await stop()).not.toContain('Degraded');
 });

@@ -144,8 +144,11 @@ class Run {
       const { object, chain, roots, key } = await this.tenant.read(certificate);
       expect([holderOf(object), chain[0].subject]).toEqual([name, `CN=${name}`]);
       expect(chain[0].checkPrivateKey(createPrivateKey(key)), name).toBe(true);
-      const path = [...chain, roots[0]];
-      for (const [index, each] of chain.entries()) {
+      // Cross-certificates may follow the one that the first root has signed.
+      const top = chain.findIndex((each) => each.verify(roots[0].publicKey));
+      expect(top, `${name} is under its first root`).toBeGreaterThanOrEqual(0);
+      const path = [...chain.slice(0, top + 1), roots[0]];
+      for (const [index, each] of path.slice(0, -1).entries()) {
         const signer = path[index + 1];
         const isAnchor = each.raw.equals(signer.raw);
         expect(isAnchor || (signer.ca && each.verify(signer.publicKey)), `${name} verifies`).toBe(true);
@@ -194,6 +197,7 @@ test(
     stop.abort();
     await recording;
     for (const run of runs.values()) run.checkKeys();
+    console.log('SEEN', seen);
     expect(seen.ready, 'the steps leave something to verify').toBeGreaterThan(RUNS / 2);
     expect(seen.replaced, 'they have CAs renewed').toBeGreaterThan(0);
     expect(controller.lines(/WriteFailed|^E\d/)).toEqual([]);

@@ -32,6 +32,13 @@ const casIn = (pem: string) => certificatesIn(pem).map(sha256Of);
 const first = (secret: KubeObject, key: string) => new X509Certificate(textOf(secret, key));
 const keyIn = (secret: KubeObject, key: string) => createPrivateKey(textOf(secret, key));
 
+/** The state gains the times at which roots came and will leave. */
+function withoutTimes(secret: KubeObject) {
+  const { annotations = {} } = secret.metadata;
+  const state = annotations[STATE] && { ...json(secret, STATE), added: undefined, until: undefined };
+  return { ...secret, metadata: { ...secret.metadata, annotations: { ...annotations, [STATE]: state } } };
+}
+
 /** `tls.crt` has its key, and is signed by this CA. */
 function expectSignedBy(secret: KubeObject, ca: X509Certificate) {
   expect(first(secret, 'tls.crt').checkPrivateKey(keyIn(secret, 'tls.key'))).toBe(true);
@@ -130,7 +137,10 @@ describe.for(recordsOf('renewals'))('written by $version', ({ record }) => {
       const before = stages[name];
       await judged(before, waiting);
       const after = await current(before);
-      expect(after.secrets).toEqual(before.secrets);
+      const expected = structuredClone(before.secrets);
+      // A leaf inherits its CA's pending root.
+      if (waiting === 'root') expected['leaf-tls'].data['ca.crt'] = expected['root-tls'].data['ca.crt'];
+      expect(Object.values(after.secrets).map(withoutTimes)).toEqual(Object.values(expected).map(withoutTimes));
       const statuses = (snapshot: Snapshot) =>
         ofKind(snapshot, 'Certificate').map(({ status: { revision, notBefore, notAfter, renewalTime }, ...rest }) => ({
           name: rest.metadata.name,
@@ -201,7 +211,7 @@ describe.for(recordsOf('renewals'))('written by $version', ({ record }) => {
   });
 
   describe('once the targets are injected', () => {
-    useController([], [], () => cluster.admin.kubeconfig);
+    useController([], ['--ca-overlap=1s'], () => cluster.admin.kubeconfig);
 
     test('self-signed-waits: the stored pending key is served, in every format', async () => {
       const before = stages['self-signed-waits'];
@@ -222,7 +232,7 @@ describe.for(recordsOf('renewals'))('written by $version', ({ record }) => {
     test('leaf-waits: the stored root reissues it', async () => {
       const before = stages['leaf-waits'];
       await goesOn(before, (secrets) => {
-        expect(secrets['root-tls']).toEqual(before.secrets['root-tls']);
+        expect(withoutTimes(secrets['root-tls'])).toEqual(withoutTimes(before.secrets['root-tls']));
         expectSignedBy(secrets['leaf-tls'], first(secrets['root-tls'], 'tls.crt'));
       });
     });
