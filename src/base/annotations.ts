@@ -10,13 +10,17 @@ export const KEY = 'cainjector/key';
 export const DISTRUST = 'cainjector/distrust';
 /** Written by the controller: when each retained certificate left the source. */
 export const RETIRED = 'cainjector/retired';
+/** Written by the controller: which of several sources gave each certificate. */
+export const ORIGINS = 'cainjector/origins';
 
 export const SOURCE_ANNOTATIONS = [SOURCES, INJECT_FROM_SECRET, INJECT_FROM, INJECT_API_SERVER] as const;
-export const TARGET_ANNOTATIONS = [...SOURCE_ANNOTATIONS, ROTATION, RETAIN, KEY, DISTRUST, RETIRED] as const;
+export const TARGET_ANNOTATIONS = [...SOURCE_ANNOTATIONS, ROTATION, RETAIN, KEY, DISTRUST, RETIRED, ORIGINS] as const;
 
 /** Annotations on a source. */
 export const ALLOW_INJECTION = 'cert-manager.io/allow-direct-injection';
 export const CERTIFICATE_NAME = 'cert-manager.io/certificate-name';
+/** A Secret that our own issuers wrote has one of these two. */
+export const ISSUER_MARKS = ['cainjector/owner', 'cainjector/certificate-state'];
 
 /** On a Warning Event: the source was refused because its namespace is over its budget. */
 export const OVER_BUDGET_EVENT = 'cainjector/over-budget';

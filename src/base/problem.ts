@@ -6,6 +6,7 @@ export const INJECTION_REASONS = [
   'SourceEmpty',
   'SourceInvalid',
   'SourceExpired',
+  'StillTrusted',
   'NotInjectable',
   'Contested',
   'WriteFailed',

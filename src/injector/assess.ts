@@ -1,9 +1,11 @@
-import { DISTRUST } from '../base/annotations.ts';
+import { DISTRUST, ORIGINS } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
+import { isExpired } from '../pki/certificate.ts';
 import { OVER_BUDGET } from '../runtime/budget.ts';
 import type { Get } from '../runtime/watches.ts';
-import { distrusted, distrustProblem, nextOrigins, type Origins, parseDistrust } from './distrust.ts';
-import { leave, plan, type Plan, type Rules } from './plan.ts';
+import { distrusted, distrustProblem, parseDistrust, stillTrusted } from './distrust.ts';
+import { nextOrigins, writeOrigins } from './origins.ts';
+import { heldAfter, leave, plan, type Plan, type Rules } from './plan.ts';
 import type { Settings } from './settings.ts';
 import { type ResolvedSources, resolveSources } from './sources/resolve.ts';
 import { excludedBy, type Scope } from './sources/scope.ts';
@@ -17,8 +19,6 @@ export interface TargetContext {
   overQuota?: Problem;
   /** Its own bundle comes back to it as a source. */
   feedsItself?: boolean;
-  /** From its last plan. */
-  origins?: Origins;
   trimTo?: Rules['trimTo'];
 }
 
@@ -27,7 +27,6 @@ export interface Planned {
   sources: Source[];
   /** Absent when the sources were not read. */
   resolved?: ResolvedSources;
-  origins?: Origins;
   plan: Plan;
 }
 
@@ -66,15 +65,25 @@ export function assess(
   if (problem) return { is: 'planned', sources, plan: leave(target, problem) };
   const resolved = resolveSources(sources, target, get, settings, now);
   if (!resolved) return { is: 'waiting' };
-  const origins = nextOrigins(context.origins, resolved.results, heldBy(target));
+  const { results } = resolved;
+  const origins = results.length > 1 ? nextOrigins(target.annotations[ORIGINS], results, heldBy(target)) : undefined;
   const distrust = parseDistrust(target.annotations[DISTRUST]);
   const rules: Rules = {
     // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
     ...(context.feedsItself ? { rotation: 'merge' } : policy),
     trimTo: context.trimTo,
-    distrusted: distrusted(distrust, resolved.results, origins),
+    distrusted: distrusted(distrust, results, origins),
   };
   const result = plan(target, body, resolved, rules, now);
+  if (origins || distrust || results.some((each) => each.distrust)) {
+    const kept = heldAfter(body, result);
+    result.origins = origins && writeOrigins(origins, kept);
+    const unexpired = kept.filter((certificate) => !isExpired(certificate, now));
+    const still = stillTrusted(describe(target), unexpired, { own: distrust, results, origins });
+    // It comes before a source's problem, which may be its cause.
+    if (still && result.problem === resolved.problem)
+      result.problem = { ...still, message: `${still.message} ${resolved.problem?.message ?? ''}`.trimEnd() };
+  }
   result.problem ??= distrustProblem(describe(target), distrust);
-  return { is: 'planned', sources, resolved, origins, plan: result };
+  return { is: 'planned', sources, resolved, plan: result };
 }

@@ -3,16 +3,16 @@ import { DISTRUST } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
 import { quote } from '../base/text.ts';
 import type { Certificate } from '../pki/certificate.ts';
+import type { Origins } from './origins.ts';
 
 export interface Distrust {
   /** Lower-case hex. */
   fingerprints: string[];
   /** What is wrong with the annotation. It completes a sentence about the object. The valid entries still count. */
   error?: string;
+  /** It is on a Secret of our own issuers, which take these certificates out of its `ca.crt` by themselves. */
+  forIssuer?: boolean;
 }
-
-/** For each certificate in a bundle, the id of the only source that has given it; null when that is not known. */
-export type Origins = ReadonlyMap<string, string | null>;
 
 interface Giving {
   source: { id: string };
@@ -21,8 +21,6 @@ interface Giving {
 }
 
 export const MAX_DISTRUSTED = 200;
-/** Origins are kept for each target, so they are not kept for a large bundle. */
-const MAX_ORIGINS = 100;
 
 /** Reads a SHA-256 as `status` prints it, or as `openssl x509 -fingerprint -sha256` does. */
 export function parseFingerprint(text: string): string | undefined {
@@ -55,41 +53,61 @@ export function distrustProblem(what: string, distrust: Distrust | undefined): P
   return distrust?.error ? { reason: 'InvalidAnnotation', message: `${what} ${distrust.error}.` } : undefined;
 }
 
-/** The origins after this reading of the sources. A certificate that was already a leftover has none. */
-export function nextOrigins(
-  before: Origins | undefined,
-  results: readonly Giving[],
-  held: readonly Certificate[],
-): Origins | undefined {
-  if (
-    results.length < 2 ||
-    [held, ...results.map(({ certificates }) => certificates)].some(({ length }) => length > MAX_ORIGINS)
-  )
-    return undefined;
-  const origins = new Map<string, string | null>();
-  for (const { source, certificates } of results) {
-    for (const { sha256 } of certificates) {
-      const known = origins.has(sha256) ? null : before?.get(sha256);
-      origins.set(sha256, known === undefined || known === source.id ? source.id : null);
-    }
-  }
-  for (const { sha256 } of held) if (!origins.has(sha256)) origins.set(sha256, before?.get(sha256) ?? null);
-  return origins.size <= MAX_ORIGINS ? origins : undefined;
+function lists({ distrust }: Giving, sha256: string): boolean {
+  return distrust?.fingerprints.includes(sha256) === true;
 }
 
-/** A certificate is dropped if the target distrusts it, if all its sources do, or if the only source that gave it does. */
+/** The sources that may have given a certificate: all of them, unless the record names some and they are still there. */
+function givers(sha256: string, results: readonly Giving[], origins: Origins | undefined): readonly Giving[] {
+  const ids = origins?.get(sha256) ?? [];
+  const known = results.filter(({ source }) => ids.includes(source.id));
+  return known.length > 0 && known.length === ids.length ? known : results;
+}
+
+function listedBy(own: Distrust | undefined, results: readonly Giving[]): Set<string> {
+  return new Set([own, ...results.map(({ distrust }) => distrust)].flatMap((each) => each?.fingerprints ?? []));
+}
+
+/** A certificate is dropped if the target distrusts it, or if every source that gave it does. */
 export function distrusted(
   own: Distrust | undefined,
   results: readonly Giving[],
   origins: Origins | undefined,
 ): Set<string> {
-  const all = new Set(own?.fingerprints);
-  const votes = new Map<string, number>();
-  for (const { source, distrust } of results) {
-    for (const sha256 of distrust?.fingerprints ?? []) {
-      votes.set(sha256, (votes.get(sha256) ?? 0) + 1);
-      if (votes.get(sha256) === results.length || origins?.get(sha256) === source.id) all.add(sha256);
-    }
+  const isDropped = (sha256: string): boolean =>
+    own?.fingerprints.includes(sha256) || givers(sha256, results, origins).every((each) => lists(each, sha256));
+  return new Set([...listedBy(own, results)].filter(isDropped));
+}
+
+function whyKept(
+  sha256: string,
+  own: Distrust | undefined,
+  results: readonly Giving[],
+  origins: Origins | undefined,
+): string | undefined {
+  const giving = results.filter(({ certificates }) => certificates.some((each) => each.sha256 === sha256));
+  const lasting = giving.find((each) => !(each.distrust?.forIssuer && lists(each, sha256)));
+  if (lasting) return `the source ${lasting.source.id} still gives it. Take it out there`;
+  if (giving.length > 0) return undefined;
+  const other = givers(sha256, results, origins).find((each) => !lists(each, sha256));
+  if (other && !own?.fingerprints.includes(sha256)) {
+    const fix = `If no server needs it, annotate the target itself with ${DISTRUST}=${sha256}`;
+    return `it may have come from the source ${other.source.id}, which does not distrust it. ${fix}`;
   }
-  return all;
+  return 'no source gives a CA to take its place. Give the target one that does';
+}
+
+/** Says why the first distrusted certificate that a target is to keep cannot leave. */
+export function stillTrusted(
+  what: string,
+  kept: readonly Certificate[],
+  { own, results, origins }: { own: Distrust | undefined; results: readonly Giving[]; origins: Origins | undefined },
+): Problem | undefined {
+  const listed = listedBy(own, results);
+  for (const { sha256, subject } of kept.filter((each) => listed.has(each.sha256))) {
+    const why = whyKept(sha256, own, results, origins);
+    const message = `${what} still trusts ${quote(subject)}, which ${DISTRUST} lists, because ${why}.`;
+    if (why) return { reason: 'StillTrusted', message };
+  }
+  return undefined;
 }

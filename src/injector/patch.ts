@@ -1,4 +1,4 @@
-import { RETIRED } from '../base/annotations.ts';
+import { ORIGINS, RETIRED } from '../base/annotations.ts';
 import type { PatchOperation } from '../kube/client/client.ts';
 import { toBundle } from '../pki/certificate.ts';
 import { pointerTo } from './targets/path.ts';
@@ -58,15 +58,17 @@ function bundleOperations({ writes }: Plan): PatchOperation[] {
   ];
 }
 
-function retentionOperations({ annotations }: Target, { retired }: Plan): PatchOperation[] {
-  if (retired === annotations[RETIRED]) return [];
-  const path = pointerTo('/metadata/annotations', RETIRED);
-  return [retired === undefined ? { op: 'remove', path } : { op: 'add', path, value: retired }];
+function recordOperations({ annotations }: Target, { retired, origins }: Plan): PatchOperation[] {
+  return Object.entries({ [RETIRED]: retired, [ORIGINS]: origins }).flatMap(([name, value]): PatchOperation[] => {
+    if (value === annotations[name]) return [];
+    const path = pointerTo('/metadata/annotations', name);
+    return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+  });
 }
 
 /** Whether the plan's patch, if it has one, changes nothing but `managedFields`. */
 export function onlyTidies(target: Target, plan: Plan): boolean {
-  return plan.writes.length === 0 && retentionOperations(target, plan).length === 0;
+  return plan.writes.length === 0 && recordOperations(target, plan).length === 0;
 }
 
 /** The JSON patch that carries out a plan; undefined when there is nothing to do. */
@@ -74,7 +76,7 @@ export function patchFor(target: Target, plan: Plan, ownership: Ownership): Patc
   if (!plan.writable) return undefined;
   const operations = [
     ...bundleOperations(plan),
-    ...retentionOperations(target, plan),
+    ...recordOperations(target, plan),
     ...ownershipOperations(target, ownership),
   ];
   if (operations.length === 0) return undefined;

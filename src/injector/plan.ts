@@ -1,7 +1,7 @@
 import { RETIRED } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
 import { type BundleRule, nextBundle } from '../pki/bundle.ts';
-import { type Certificate, isExpired, without } from '../pki/certificate.ts';
+import { type Certificate, distinct, isExpired, without } from '../pki/certificate.ts';
 import type { Slot } from './targets/path.ts';
 import { type Body, describe, heldBy, type Target } from './targets/target.ts';
 import { count } from '../base/text.ts';
@@ -30,6 +30,8 @@ export interface Plan {
   writes: Write[];
   /** What the retention annotation should be. */
   retired: string | undefined;
+  /** What the annotation of origins should be. */
+  origins?: string;
   problem?: Problem;
   /** With writes: what the bundles will take, whether leftovers remain in them, and how many had to go to fit. */
   size?: { bytes: number; canTrim: boolean; trimmed: number };
@@ -40,6 +42,23 @@ export interface Plan {
 /** A plan that leaves the target as it is. */
 export function leave({ annotations }: Target, problem?: Problem): Plan {
   return { writable: false, writes: [], retired: annotations[RETIRED], problem };
+}
+
+/** The certificates that any of the fields holds once the plan is carried out. */
+export function heldAfter({ slots }: Body, { writes }: Plan): Certificate[] {
+  const written = new Map(writes.map(({ slot, bundle }) => [slot, bundle]));
+  return distinct([...new Set(slots.map((slot) => written.get(slot) ?? slot.field.certificates))].flat());
+}
+
+/** While no source gives anything, only distrust changes a field, and only one that it leaves with a usable certificate. */
+function distrustAlone({ slots }: Body, { distrusted }: Rules, now: number): Write[] {
+  return slots.flatMap((slot) => {
+    const { certificates } = slot.field;
+    const bundle = certificates.filter(({ sha256 }) => !distrusted?.has(sha256));
+    return bundle.length < certificates.length && bundle.some((each) => !isExpired(each, now))
+      ? [{ slot, bundle }]
+      : [];
+  });
 }
 
 /** When each unexpired certificate that the sources no longer give left them. */
@@ -90,7 +109,11 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
   const refused: Problem | undefined = refusal
     ? { reason: 'NotInjectable', message: `${describe(target)} ${refusal}` }
     : undefined;
-  if (wanted.length === 0 || (refused && slots.length === 0)) return leave(target, resolved.problem ?? refused);
+  if (refused && (wanted.length === 0 || slots.length === 0)) return leave(target, resolved.problem ?? refused);
+  if (wanted.length === 0) {
+    const writes = rules.distrusted?.size ? distrustAlone(body, rules, now) : [];
+    return { ...leave(target, resolved.problem), writable: writes.length > 0, writes };
+  }
 
   const leftovers = without(heldBy({ body }), wanted).filter(unexpired);
   const retain = rules.rotation === 'merge' ? rules.retain : undefined;
@@ -98,7 +121,7 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
   const removable = partial ? [] : leftovers;
   const dropAt = new Map(partial ? [] : [...retired].map(([sha256, since]) => [sha256, since + (retain ?? 0)]));
   const dropped = new Set(
-    removable
+    leftovers
       .map(({ sha256 }) => sha256)
       .filter((sha256) => rules.distrusted?.has(sha256) || now >= (dropAt.get(sha256) ?? Infinity)),
   );
@@ -107,7 +130,7 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
       ? { mode: 'replace' }
       : {
           mode: 'merge',
-          stays: (certificate) => partial || (unexpired(certificate) && !dropped.has(certificate.sha256)),
+          stays: (certificate) => (partial || unexpired(certificate)) && !dropped.has(certificate.sha256),
         };
   const recheckAt = [...[...wanted, ...leftovers].map(({ notAfter }) => notAfter + 1), ...dropAt.values()]
     .filter((time) => time > now)

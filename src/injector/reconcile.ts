@@ -83,7 +83,6 @@ export class TargetReconcile {
   async #carryOut(target: Target, planned: Planned): Promise<Outcome | undefined> {
     const { state, context } = this;
     const { plan } = (this.#planned = planned);
-    state.planned(planned);
     const ownership = { fieldManager: context.fieldManager, upstreamRemoved: state.upstreamRemoved };
     const term = context.mayWrite(target);
     const operations = term && patchFor(target, plan, ownership);
@@ -167,7 +166,7 @@ export class TargetReconcile {
   #publish(writeProblem?: Problem): TargetStatus {
     const { state, context, attempt } = this;
     const { target } = state;
-    // With its bundles right a target is ready, even if its managedFields or retention times could not be written.
+    // With its bundles right a target is ready, even if its managedFields or our records on it could not be written.
     const tidying = this.#planned?.plan.writes.length === 0;
     if (writeProblem && tidying && attempt.failures === 0) context.observer.tidyingFailed(writeProblem);
     const fight = state.limiter.fight(context.clock.monotonic());

@@ -55,7 +55,7 @@ export function reportingObserver(manager: Manager): Observer {
       reporter.event(referenceTo(target), 'Normal', { reason: 'Injected', message });
     },
     tidyingFailed({ message }) {
-      log.warn(`${message} Its bundle is right; only its managedFields or retention times are behind.`);
+      log.warn(`${message} Its bundle is right; only its managedFields or our records on it are behind.`);
     },
     removed(target) {
       reporter.problems(referenceTo(target), []);

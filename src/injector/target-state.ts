@@ -2,8 +2,7 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Field } from '../pki/field.ts';
 import { WriteLimiter } from '../runtime/write-limiter.ts';
-import type { Planned, TargetContext } from './assess.ts';
-import type { Origins } from './distrust.ts';
+import type { TargetContext } from './assess.ts';
 import { hasUpstreamEntry } from './patch.ts';
 import type { Write } from './plan.ts';
 import { type TargetCondition, conditionOf, type TargetStatus } from './status.ts';
@@ -46,7 +45,6 @@ export class TargetState {
   #condition: TargetCondition | 'foreign' | undefined;
   #changedAt: number | undefined;
   #upstreamRemoved = false;
-  #origins: Origins | undefined;
   #trimTo: number | undefined;
   /** The digest of each field as our last write left it, by JSON pointer. */
   #written: Record<string, string> | undefined;
@@ -77,8 +75,8 @@ export class TargetState {
   }
 
   /** What its earlier reconciles have found out. */
-  get history(): Pick<TargetContext, 'origins' | 'trimTo'> {
-    return { origins: this.#origins, trimTo: this.#trimTo };
+  get history(): Pick<TargetContext, 'trimTo'> {
+    return { trimTo: this.#trimTo };
   }
 
   /** Takes a version from the watch, or from a list. False when it is known already, like the echo of our own write. */
@@ -108,10 +106,6 @@ export class TargetState {
   /** No change is waiting to be written. */
   caughtUp(): void {
     this.#changedAt = undefined;
-  }
-
-  planned({ resolved, origins }: Planned): void {
-    if (resolved) this.#origins = origins;
   }
 
   /** The API server has refused bundles of this size, so its etcd takes less than the default. */

@@ -1,5 +1,5 @@
 // Secrets and ConfigMaps: the objects that hold CA data under a key.
-import { ALLOW_INJECTION, CERTIFICATE_NAME, DISTRUST } from '../../base/annotations.ts';
+import { ALLOW_INJECTION, CERTIFICATE_NAME, DISTRUST, ISSUER_MARKS } from '../../base/annotations.ts';
 import { isRecord, sizeOf, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
@@ -56,12 +56,14 @@ function transform({ maps }: DataKind, key: string, object: KubeObject): DataObj
     const value = stringAt(entries, key);
     if (value !== undefined) data = readSourceData(Buffer.from(value, encoding));
   }
+  const distrust = parseDistrust(annotations?.[DISTRUST]);
+  const forIssuer = ISSUER_MARKS.some((name) => annotations?.[name] !== undefined);
   const optInIsLabel = labels?.[ALLOW_INJECTION] !== undefined;
   return {
     optIn: annotations?.[ALLOW_INJECTION],
     optInIsLabel,
     certificateName: annotations?.[CERTIFICATE_NAME],
-    distrust: parseDistrust(annotations?.[DISTRUST]),
+    distrust: distrust && { ...distrust, forIssuer },
     keys,
     data,
   };

@@ -42,7 +42,12 @@ function checkAccess(read: Answered, source: Source, from: string | undefined): 
 
 /** `getForGo` is given when Go's rules apply. Undefined while those wait for the server's version. */
 function validate(read: Answered, now: number, getForGo: Get | undefined): Omit<SourceResult, 'source'> | undefined {
-  if (read.is === 'unusable') return { certificates: [], partial: true, problem: read.problem };
+  if (read.is === 'unusable') {
+    const { problem } = read;
+    // A source that may not be read has no say. One that was emptied has.
+    const distrust = problem.reason === 'SourceEmpty' ? read.distrust : undefined;
+    return { certificates: [], partial: true, problem, distrust };
+  }
   const { what, data, secret, distrust } = read;
   const { certificates, error, damaged } = data;
   const unexpired = certificates.filter((certificate) => !isExpired(certificate, now));

@@ -186,6 +186,11 @@ describe('cainjector/distrust', () => {
     await waitForBundle(cluster.api, target, [old, other, current]);
     await distrust({ source, target }[where], `sha256 Fingerprint=${old.x509.fingerprint256}`, sha256(current));
     await waitForBundle(cluster.api, target, [other, current]);
+    expect(await expectProblem(cluster.api, controller, target, 'StillTrusted')).toContain(
+      `the source secret:${nameOf(source)} still gives it`,
+    );
+    await cluster.api.update(withCa(await cluster.api.get(source), next.cert));
+    await waitForBundle(cluster.api, target, [other, next]);
     await expectReady(controller, target);
   });
 
@@ -199,13 +204,60 @@ describe('cainjector/distrust', () => {
     await waitForBundle(cluster.api, target, [current]);
   });
 
-  test('waits out a partial read', async () => {
-    const [source, missing] = [await cluster.api.create(caSecret(current.cert)), caSecret(other.cert)];
-    const annotations = from(`secret:${nameOf(source)}, secret:${nameOf(missing)}`, { distrust: sha256(old) });
-    const target = await cluster.api.create(validatingWebhook({ annotations, caBundle: old.cert }));
+  test.each(['source', 'target'])('on the %s acts while another source is missing', async (where) => {
+    const [source, missing] = [await cluster.api.create(caSecret(old.cert)), caSecret(other.cert)];
+    const annotations = from(`secret:${nameOf(source)}, secret:${nameOf(missing)}`);
+    const target = await cluster.api.create(validatingWebhook({ annotations }));
+    await waitForBundle(cluster.api, target, [old]);
+    await cluster.api.update(withCa(source, current.cert));
     await waitForBundle(cluster.api, target, [old, current]);
-    await cluster.api.create(missing);
-    await waitForBundle(cluster.api, target, [current, other]);
+    await distrust({ source, target }[where], sha256(old));
+    await waitForBundle(cluster.api, target, [current]);
+  });
+
+  test('acts on a target whose only source is missing, and says so when that would empty the bundle', async () => {
+    const annotations = from(`secret:${nameOf(caSecret(other.cert))}`, { distrust: sha256(old) });
+    const target = await cluster.api.create(validatingWebhook({ annotations, caBundle: old.cert + current.cert }));
+    await waitForBundle(cluster.api, target, [current]);
+    await distrust(target, sha256(current));
+    expect(await expectProblem(cluster.api, controller, target, 'StillTrusted')).toMatch(
+      /no source gives a CA to take its place.* does not exist/,
+    );
+    await waitForBundle(cluster.api, target, [current]);
+  });
+
+  test('on one of two sources acts after a restart, and says why not where the origin is unknown', async () => {
+    const [ours, theirs] = await Promise.all([old, other].map((ca) => cluster.api.create(caSecret(ca.cert))));
+    const annotations = from(`secret:${nameOf(ours)}, secret:${nameOf(theirs)}`);
+    // The controller of the other tests leaves this label alone.
+    const webhook = validatingWebhook({ annotations, caBundle: next.cert });
+    const target = await cluster.api.create({
+      ...webhook,
+      metadata: { ...webhook.metadata, labels: { lockout: 'no' } },
+    });
+    const start = () => cluster.startController(['--target-selector=lockout=no']);
+    const first = await start();
+    await waitForBundle(cluster.api, target, [next, old, other]);
+    await first.stop();
+
+    await cluster.api.update(withCa(ours, current.cert));
+    await distrust(ours, sha256(old), sha256(next));
+    const second = await start();
+    await waitForBundle(cluster.api, target, [next, other, current]);
+    const message = await expectProblem(cluster.api, second, target, 'StillTrusted');
+    expect(message).toContain(`annotate the target itself with cainjector/distrust=${sha256(next)}`);
+    const status = await cluster.run(['status', `vwc/${target.metadata.name}`, '-o', 'json']);
+    expect(JSON.parse(status.stdout).items).toMatchObject([{ ready: false, reason: 'StillTrusted', message }]);
+
+    await distrust(target, sha256(next));
+    await waitForBundle(cluster.api, target, [other, current]);
+    await expectReady(second, target);
+    // This is format version 1, which every later release must read.
+    expect(JSON.parse((await cluster.api.get(target)).metadata.annotations['cainjector/origins'])).toEqual({
+      version: 1,
+      from: { [`secret:${nameOf(ours)}`]: [sha256(current)], [`secret:${nameOf(theirs)}`]: [sha256(other)] },
+    });
+    await cluster.api.delete(target);
   });
 
   test('on one of several sources removes what that one gave, and not what another did', async () => {
@@ -224,6 +276,7 @@ describe('cainjector/distrust', () => {
     await cluster.api.update(withCa(ours, current.cert));
     await distrust(ours, sha256(old), sha256(other));
     await waitForBundle(cluster.api, target, [other, next, current]);
+    await expectProblem(cluster.api, controller, target, 'StillTrusted');
   });
 
   test.each(['source', 'target'])('with a mistake on the %s is reported, and stops nothing', async (where) => {
