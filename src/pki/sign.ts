@@ -41,8 +41,8 @@ export interface Profile {
   otherNames?: readonly TypedValue[];
   isCa: boolean;
   nameConstraints?: { critical: boolean; permitted: Subtrees; excluded: Subtrees };
-  /** A CA that may not sign other CAs. */
-  leavesOnly?: boolean;
+  /** How many CAs may stand between this one and a leaf. Any number, unless given. */
+  pathLength?: number;
   /** The numbers of the bits that are set: 0 is digitalSignature. */
   keyUsages: readonly number[];
   /** OIDs. */
@@ -151,7 +151,7 @@ function keyUsageBits(usages: readonly number[]): der.Value {
 }
 
 export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
-  const { isCa, leavesOnly, keyUsages, extendedKeyUsages, nameConstraints, issuerUrls = {} } = profile;
+  const { isCa, pathLength, keyUsages, extendedKeyUsages, nameConstraints, issuerUrls = {} } = profile;
   const extensions: der.Value[] = [];
   const add = (name: keyof typeof EXTENSIONS, value: der.Value, critical = false): void => {
     const content = der.octets(der.encode(value));
@@ -164,7 +164,10 @@ export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; autho
   const points = (issuerUrls.crl ?? []).map((url) =>
     der.sequence(der.tagged(0, der.tagged(0, generalName('uris', url)))),
   );
-  const constraints = [...(isCa ? [der.TRUE] : []), ...(leavesOnly ? [der.integer(Buffer.of(0))] : [])];
+  const constraints = [
+    ...(isCa ? [der.TRUE] : []),
+    ...(pathLength === undefined ? [] : [der.integer(Buffer.of(pathLength))]),
+  ];
   if (keyUsages.length > 0) add('keyUsage', keyUsageBits(keyUsages), true);
   if (extendedKeyUsages.length > 0) add('extendedKeyUsage', der.sequence(...extendedKeyUsages.map(der.oid)));
   add('basicConstraints', der.sequence(...constraints), true);
@@ -228,13 +231,13 @@ function ecdsaKey(namedCurve: string): string {
   }).privateKey;
 }
 
-/** A root that signs leaves alone. Each has a name of its own, since OpenSSL picks among trusted roots by name. */
-export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256'): CertificateAndKey {
+/** A root. Each has a name of its own, since OpenSSL picks among trusted roots by name. */
+export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256', pathLength = 0): CertificateAndKey {
   const profile: Profile = {
     ...NO_NAMES,
     subject: { commonName: [`cainjector CA ${randomBytes(6).toString('hex')}`] },
     isCa: true,
-    leavesOnly: true,
+    pathLength,
     keyUsages: [DIGITAL_SIGNATURE, CERT_SIGN],
     extendedKeyUsages: [],
   };

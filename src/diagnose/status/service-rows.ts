@@ -46,7 +46,7 @@ async function serviceRow(
       const message = `The controller has yet to ${INTENTIONS[step.is]}, which takes --enable-issuer.`;
       return { ...read, reason: 'Pending', message };
     }
-    const { problem, expiry, renewal } = statusWhenIdle(step, clock.now());
+    const { problem, expiry, renewal } = statusWhenIdle(service, step, clock.now());
     return { ...read, ready: !problem, ...problem, serving: { notAfter: expiry, renewalTime: renewal } };
   } catch (error) {
     if (error instanceof PermanentError) return { ...row, reason: error.reason, message: error.message };

@@ -2,11 +2,14 @@
 import { formatDuration } from '../../base/duration.ts';
 import { timestamp } from '../../base/text.ts';
 import { type Certificate, without } from '../../pki/certificate.ts';
+import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import { crossSign } from '../../pki/cross-sign.ts';
 import { makeCa, makeLeaf } from '../../pki/sign.ts';
 import type { TrustWarning } from '../lifecycle/gate.ts';
-import { validityFrom } from './lifetime.ts';
-import { type Idle, type ScheduleStep, usableState } from './schedule.ts';
-import type { Authority, IssuePolicy, Serving, CaState } from './state.ts';
+import { alive, validityFrom } from './lifetime.ts';
+import { crossChain, crossIn, forgotten, MAX_CROSS, replacedAfter, STAY, usableState } from './roots.ts';
+import { type Idle, overlapFor, type ScheduleStep } from './schedule.ts';
+import type { Authority, CrossCertificate, IssuePolicy, Serving, CaState } from './state.ts';
 
 /** An Event, or a line of the log, about a change. */
 export interface IssuerEvent {
@@ -33,7 +36,6 @@ function namesOf(cas: readonly Certificate[]): string {
   return cas.map(({ subject }) => subject).join(' and ');
 }
 
-/** The serving half with `ca.crt` brought up to date. A CA that had gone from there starts its overlap again. */
 const RECREATED = {
   type: 'Warning',
   reason: 'CARecreated',
@@ -42,9 +44,75 @@ const RECREATED = {
     'signs. To go back, restore the CA from a backup.',
 } as const;
 
-function publishing({ authority: { trusted, next, response }, serving }: CaState): Serving {
-  const seen = serving.seen?.sha256 === next?.sha256 ? serving.seen : undefined;
-  return { ...serving, published: trusted, seen, response, intact: true };
+const OUTDATED = {
+  type: 'Warning',
+  reason: 'CARecreated',
+  message:
+    'The stored CA is one that was distrusted or has left ca.crt, as after a restore from an old backup. It never signs ' +
+    'again, so a new CA had to be made. Make a new backup.',
+} as const;
+
+/** The Warning for a CA that is made because the stored one cannot be used. To distrust the one that signs is to ask for that. */
+function lossOf(stored: CaState, { authority, serving }: CaState, now: number): IssuerEvent[] {
+  const { signer } = stored.authority;
+  if (!signer) return [RECREATED];
+  const isBarred = !authority.signer && signer.notBefore <= now;
+  return isBarred && serving.leaf && serving.leaf.signedBy !== signer.sha256 ? [OUTDATED] : [];
+}
+
+function newCa({ caDuration }: IssuePolicy, now: number): CertificateAndKey {
+  return makeCa(validityFrom(now, caDuration), 'P-256', MAX_CROSS);
+}
+
+function crossSigned({ signer, next }: Authority, now: number): CrossCertificate[] {
+  if (!signer || !next || !alive(signer, now)) return [];
+  const cross = crossSign(next, signer);
+  return cross ? [{ ...cross, root: next.sha256, signedBy: signer.sha256 }] : [];
+}
+
+/** The private half with these keys and CAs, and its records brought up to date. */
+function recording(
+  stored: CaState,
+  { distrusted }: Authority,
+  { signer, next, trusted, response, cross = [] }: Authority,
+): Authority {
+  const replaced = replacedAfter(stored, { before: stored.authority.trusted, trusted }, [signer, next]);
+  const chain = crossChain(signer?.sha256, [...crossIn(stored), ...cross], trusted);
+  return { signer, next, trusted, response, cross: chain, replaced, distrusted };
+}
+
+/** The serving half with `ca.crt` brought up to date. A CA that had gone from there starts its overlap again. */
+function publishing(state: CaState, leaf: Serving['leaf']): Serving {
+  const { authority, serving } = state;
+  const { signer, next, trusted, response } = authority;
+  // What the Secret of an unrelated CA held is not recorded: its private half may be the next to be restored.
+  const before = trusted.some(({ sha256 }) => sha256 === serving.leaf?.signedBy) ? serving.published : [];
+  const lost = forgotten(state);
+  return {
+    ...serving,
+    ...(lost.length > 0 && {
+      distrust: [...lost, serving.distrust].filter(Boolean).join(','),
+      distrusted: [...lost, ...(serving.distrusted ?? [])],
+    }),
+    leaf,
+    cross: crossChain(leaf?.signedBy, crossIn(state), trusted),
+    published: trusted,
+    replaced: replacedAfter(state, { before, trusted }, [signer, next]),
+    seen: serving.seen?.sha256 === next?.sha256 ? serving.seen : undefined,
+    response,
+    intact: true,
+  };
+}
+
+/** The serving half with a new leaf. The other CAs count as replaced from now, when servers begin to load it. */
+function issuing(state: CaState, leaf: NonNullable<Serving['leaf']>, leavesAt: number): Serving {
+  const serving = publishing(state, leaf);
+  const replaced = new Map(serving.replaced);
+  for (const { sha256 } of serving.published) {
+    const inUse = sha256 === leaf.signedBy || sha256 === state.authority.next?.sha256;
+    if (!inUse && !replaced.has(sha256)) replaced.set(sha256, leavesAt);
+  }
+  return { ...serving, replaced };
 }
 
 export function changeFor(
@@ -56,57 +124,65 @@ export function changeFor(
   const state = usableState(stored, policy, now);
   const { authority, serving } = state;
   const { response } = authority;
+  const record = (wanted: Authority): Authority => recording(stored, authority, wanted);
   switch (step.is) {
     case 'create CA': {
-      const signer = makeCa(validityFrom(now, policy.caDuration));
+      const signer = newCa(policy, now);
       return {
-        authority: { signer, trusted: [...step.trusted, signer], response },
+        authority: record({ signer, trusted: [...step.trusted, signer], response }),
         events: [
           normal('CACreated', `Made the CA ${signer.subject}, valid until ${timestamp(signer.notAfter)}.`),
-          ...(stored.authority.signer || step.trusted.length === 0 ? [] : [RECREATED]),
+          ...(step.trusted.length === 0 ? [] : lossOf(stored, state, now)),
         ],
       };
     }
     case 'create next CA': {
-      const next = { ...makeCa(validityFrom(now, policy.caDuration)), overlap: step.overlap };
-      const when = step.request
-        ? 'every target holds it'
-        : `it has been in ca.crt for ${formatDuration(step.overlap)}, or sooner if the certificate would expire`;
+      const next = { ...newCa(policy, now), overlap: step.overlap };
+      const when =
+        step.request || authority.distrusted?.includes(serving.leaf?.signedBy ?? '')
+          ? 'every target holds it'
+          : `it has been in ca.crt for ${formatDuration(step.overlap)}, or sooner if the certificate would expire`;
       return {
-        authority: {
+        authority: record({
           signer: authority.signer,
           next,
           trusted: [...step.trusted, next],
           response: step.request ? { id: step.request, ca: next.sha256 } : response,
-        },
+        }),
         events: [
           normal(
             'CARotationStarted',
             `Made the next CA, ${next.subject}, because ${step.because}. It signs once ${when}.`,
           ),
-          ...(stored.authority.signer || step.request ? [] : [RECREATED]),
+          ...(step.request ? [] : lossOf(stored, state, now)),
         ],
       };
     }
     case 'promote':
       return {
-        authority: { signer: authority.next, trusted: authority.trusted, response },
+        authority: record({
+          signer: authority.next,
+          trusted: authority.trusted,
+          response,
+          cross: crossSigned(authority, now),
+        }),
         events: [
           ...(step.warning ? [{ type: 'Warning' as const, ...step.warning }] : []),
           normal('CARotated', `The CA ${authority.next?.subject} signs from now on.`),
         ],
       };
     case 'trust': {
-      const gone = without(authority.trusted, step.trusted);
+      const gone = without(stored.authority.trusted, step.trusted);
       return {
-        authority: { ...authority, trusted: step.trusted },
+        authority: record({ ...authority, trusted: step.trusted }),
         events: gone.length > 0 ? [normal('CARemoved', `No longer trusting ${namesOf(gone)}.`)] : [],
       };
     }
     case 'issue': {
       const leaf = makeLeaf(step.signer, policy.hosts, validityFrom(now, policy.duration));
+      const stay = Math.max(STAY, overlapFor(policy, Infinity));
       return {
-        serving: { ...publishing(state), leaf: { ...leaf, signedBy: step.signer.sha256 } },
+        serving: issuing(state, { ...leaf, signedBy: step.signer.sha256 }, now + stay),
         events: [
           normal('Issued', `Issued a certificate, valid until ${timestamp(leaf.notAfter)}, because ${step.because}.`),
         ],
@@ -114,7 +190,7 @@ export function changeFor(
     }
     case 'publish':
       return {
-        serving: publishing(state),
+        serving: publishing(state, serving.leaf),
         events: [normal('Published', `Wrote ca.crt, which holds ${namesOf(authority.trusted)}.`)],
       };
     case 'record publication':

@@ -28,7 +28,7 @@ export interface RotatorSettings {
 
 /** Far more than the longest run of steps, with every race lost once. */
 const MAX_ROUNDS = 40;
-const PARSED_FILES = ['tls.crt', 'tls.key', 'next.crt', 'next.key', 'ca.crt'];
+const PARSED_FILES = ['tls.crt', 'tls.key', 'next.crt', 'next.key', 'ca.crt', 'cross.crt'];
 
 /**
  * A warning if the leaf is not valid yet. With no API server to say which clock is right, replacing it would start a
@@ -38,7 +38,7 @@ export function clockWarning({ notBefore }: CertificateAndKey, now: number): str
   if (notBefore <= now) return undefined;
   return (
     `The certificate is not valid before ${timestamp(notBefore)}, and the time here is ${timestamp(now)}. ` +
-    'Set the clocks right. If the one that issued it was wrong, run "cainjector issue --rotate-ca --overlap=0" on it.'
+    'Set the clocks right. If the one that issued it was wrong, run "cainjector issue --rotate-ca --ca-overlap=0" on it.'
   );
 }
 
@@ -141,10 +141,10 @@ export class Rotator {
     return copy && this.#readClaimed(copy.store, { owner: copy.owner, role: 'leaf' }, signal);
   }
 
-  async #copy({ leaf, published }: Serving, signal: AbortSignal): Promise<void> {
+  async #copy({ leaf, cross, published }: Serving, signal: AbortSignal): Promise<void> {
     const { copy } = this.settings;
     if (!copy) return;
-    const wanted = encodeServing({ leaf, published }, copy.owner);
+    const wanted = encodeServing({ leaf, cross, published }, copy.owner);
     for (;;) {
       const snapshot = await this.#readCopy(signal);
       if (!snapshot || holdsAll(snapshot.contents, wanted)) return;

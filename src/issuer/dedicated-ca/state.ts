@@ -2,6 +2,17 @@ import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import type { RotationRequest, RotationResponse } from '../stores/rotation-request.ts';
 
+/** It says with the key of the CA `signedBy` what its successor, `root`, says of itself. Both are SHA-256s. */
+export interface CrossCertificate extends Certificate {
+  root: string;
+  signedBy: string;
+}
+
+/** When each CA that no longer signs leaves `ca.crt`, by its SHA-256, oldest first. */
+export type Replaced = ReadonlyMap<string, number>;
+/** The time of one that has left. */
+export const LEFT = 0;
+
 /** The private half: what the CA's Secret holds. A part that is missing or damaged is absent. */
 export interface Authority {
   signer?: CertificateAndKey;
@@ -11,20 +22,31 @@ export interface Authority {
   trusted: readonly Certificate[];
   /** The last request that a CA was made for. It is stored with that CA, so that one request never gets two. */
   response?: RotationResponse;
+  /** From the signer upwards. */
+  cross?: readonly CrossCertificate[];
+  replaced?: Replaced;
+  /** All that the other half has ever listed. */
+  distrusted?: readonly string[];
 }
 
 /** The half that the server and the injector read. */
 export interface Serving {
   /** `signedBy` is the SHA-256 of its CA, if either half knows that. */
   leaf?: CertificateAndKey & { signedBy?: string };
+  /** What follows the leaf in `tls.crt`. */
+  cross?: readonly CrossCertificate[];
+  replaced?: Replaced;
   /** What `ca.crt` holds. */
   published: readonly Certificate[];
   /** When the next CA was first seen in `published`. */
   seen?: { sha256: string; at: number };
   /** A copy of the authority's, for `cainjector rotate`. */
   response?: RotationResponse;
-  /** Others write these two, and we only read them. `distrusted` holds SHA-256s. */
+  /** Others write this, and we only read it. */
   request?: RotationRequest;
+  /** The text of `cainjector/distrust`. Others write it, and we only put back what a restore has lost. */
+  distrust?: string;
+  /** The SHA-256s in that text. */
   distrusted?: readonly string[];
   /** Whether it is stored just as we would write it. */
   intact: boolean;
@@ -41,8 +63,12 @@ export interface IssuePolicy {
   hosts: readonly string[];
   duration: number;
   caDuration: number;
-  /** If given, it also limits the overlap of a rotation that is under way. */
+  /** The flag of `cainjector issue`. It also limits the overlap of a rotation that is under way. */
   overlap?: number;
+  /** The Service's annotation. It also replaces the overlap of a rotation that is under way. */
+  annotatedOverlap?: number;
+  /** The controller's flag. It applies to rotations that start from now on. */
+  defaultOverlap?: number;
   /** The SHA-256 of a CA that is to be replaced ahead of its time. */
   retire?: string;
   dropOld?: boolean;

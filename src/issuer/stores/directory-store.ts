@@ -10,7 +10,7 @@ import { type Contents, PermanentError, type StoreSnapshot, type Store } from '.
 
 const ANNOTATIONS_FILE = 'marks.json';
 const SERVED = ['tls.crt', 'tls.key', 'ca.crt'];
-const FILES = [...SERVED, 'next.crt', 'next.key'];
+const FILES = [...SERVED, 'next.crt', 'next.key', 'cross.crt'];
 
 /** A directory. As in a mounted Secret, the served files are links through one link, so they change together. */
 export class DirectoryStore implements Store {

@@ -1,12 +1,20 @@
 // The stored format, which docs/issuer.md describes. Every later release must read version 1 as it is here.
-import { ALLOW_INJECTION } from '../../base/annotations.ts';
+import { ALLOW_INJECTION, DISTRUST } from '../../base/annotations.ts';
 import { formatDuration, parseDuration } from '../../base/duration.ts';
 import { quote } from '../../base/text.ts';
-import { type Certificate, toBundle } from '../../pki/certificate.ts';
+import { type Certificate, toBundle, without } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
-import type { Authority, CaState, Serving } from '../dedicated-ca/state.ts';
-import { signerAmong } from '../lifecycle/chain.ts';
+import {
+  type Authority,
+  type CaState,
+  type CrossCertificate,
+  LEFT,
+  type Replaced,
+  type Serving,
+} from '../dedicated-ca/state.ts';
+import { MAX_CROSS } from '../dedicated-ca/roots.ts';
+import { certificatesIn, signerAmong, x509Of } from '../lifecycle/chain.ts';
 import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
 import { type Contents, PermanentError } from './store.ts';
 
@@ -15,6 +23,7 @@ const ROLE = 'cainjector/role';
 const FORMAT = 'cainjector/format';
 const NEXT_OVERLAP = 'cainjector/next-ca-overlap';
 const NEXT_SEEN = 'cainjector/next-ca-published';
+const REPLACED = 'cainjector/replaced-cas';
 const VERSION = 1;
 
 /** The owner of what `cainjector issue` stores. Others are `Service/NAME`, and for a copy `Secret/NS/NAME`. */
@@ -57,28 +66,54 @@ export function keyPairFiles(stem: string, pair: CertificateAndKey | undefined):
   };
 }
 
-export function encodeAuthority({ signer, next, trusted, response }: Authority, owner: string): Contents {
+function writeReplaced(replaced: Replaced | undefined): string | undefined {
+  const entries = [...(replaced ?? [])].map(([sha256, at]) =>
+    at === LEFT ? sha256 : `${sha256} ${new Date(at).toISOString()}`,
+  );
+  return entries.join(',') || undefined;
+}
+
+/** A damaged entry is left out, so damage never drops a CA early. */
+function readReplaced({ annotations }: Contents): Replaced {
+  const replaced = new Map<string, number>();
+  for (const entry of annotations[REPLACED]?.split(',') ?? []) {
+    const [, sha256, time] = /^([0-9a-f]{64})(?: (\d{4}-[-\d:.T]+Z))?$/.exec(entry) ?? [];
+    const at = time ? Date.parse(time) : LEFT;
+    if (sha256 && !Number.isNaN(at)) replaced.set(sha256, at);
+  }
+  return replaced;
+}
+
+export function encodeAuthority(authority: Authority, owner: string): Contents {
+  const { signer, next, trusted, response, cross = [], replaced, distrusted } = authority;
   return {
     files: {
       ...keyPairFiles('tls', signer),
       ...keyPairFiles('next', next),
       'ca.crt': Buffer.from(toBundle(trusted)),
+      'cross.crt': cross.length > 0 ? Buffer.from(toBundle(cross)) : undefined,
     },
     annotations: {
       ...annotationsOf({ owner, role: 'ca' }),
       [NEXT_OVERLAP]: next?.overlap === undefined ? undefined : formatDuration(next.overlap),
+      [REPLACED]: writeReplaced(replaced),
+      [DISTRUST]: distrusted?.join(',') || undefined,
       [ROTATION_RESPONSE]: response && writeResponse(response),
     },
   };
 }
 
-export function encodeServing({ leaf, published, seen, response }: Omit<Serving, 'intact'>, owner: string): Contents {
+export function encodeServing(serving: Omit<Serving, 'intact'>, owner: string): Contents {
+  const { leaf, cross = [], published, seen, response, replaced, distrust } = serving;
+  const chain = leaf && { ...leaf, pem: toBundle([leaf, ...cross]) };
   return {
-    files: { ...keyPairFiles('tls', leaf), 'ca.crt': Buffer.from(toBundle(published)) },
+    files: { ...keyPairFiles('tls', chain), 'ca.crt': Buffer.from(toBundle(published)) },
     annotations: {
       ...annotationsOf({ owner, role: 'leaf' }),
       [ALLOW_INJECTION]: 'true',
       [NEXT_SEEN]: seen && `${seen.sha256} ${new Date(seen.at).toISOString()}`,
+      [REPLACED]: writeReplaced(replaced),
+      [DISTRUST]: distrust,
       [ROTATION_RESPONSE]: response && writeResponse(response),
     },
   };
@@ -104,13 +139,28 @@ export function caIn({ files }: Contents, stem: string): CertificateAndKey | und
   return pair?.isCa ? pair : undefined;
 }
 
+/** Those of the certificates that one of the CAs has signed for another. */
+function crossAmong(certificates: readonly Certificate[], cas: readonly Certificate[]): CrossCertificate[] {
+  const readable = cas.filter(({ unparsable }) => !unparsable);
+  return certificates.slice(0, MAX_CROSS).flatMap((cross) => {
+    const key = x509Of(cross).publicKey.der;
+    const root = readable.find((ca) => ca.subject === cross.subject && x509Of(ca).publicKey.der.equals(key));
+    const signer = root && signerAmong(without(readable, [root]), cross);
+    return root && signer ? [{ ...cross, root: root.sha256, signedBy: signer.sha256 }] : [];
+  });
+}
+
 function decodeAuthority(contents: Contents): Authority {
   const next = caIn(contents, 'next');
+  const trusted = bundleIn(contents);
   return {
     signer: caIn(contents, 'tls'),
     next: next && { ...next, overlap: parseDuration(contents.annotations[NEXT_OVERLAP] ?? '') },
-    trusted: bundleIn(contents),
+    trusted,
     response: readResponse(contents.annotations),
+    cross: crossAmong(certificatesIn(contents.files['cross.crt']), trusted),
+    replaced: readReplaced(contents),
+    distrusted: readDistrusted(contents.annotations),
   };
 }
 
@@ -122,7 +172,15 @@ function decodeServing(contents: Contents, { signer, trusted }: Authority, owner
   const [sha256 = '', time = ''] = contents.annotations[NEXT_SEEN]?.split(' ') ?? [];
   const at = Date.parse(time);
   const seen = published.some((ca) => ca.sha256 === sha256) && !Number.isNaN(at) ? { sha256, at } : undefined;
-  const serving = { leaf, published, seen, response: readResponse(contents.annotations) };
+  const serving = {
+    leaf,
+    cross: leaf ? crossAmong(certificatesIn(contents.files['tls.crt']).slice(1), cas) : [],
+    published,
+    seen,
+    response: readResponse(contents.annotations),
+    replaced: readReplaced(contents),
+    distrust: contents.annotations[DISTRUST],
+  };
   return {
     ...serving,
     request: readRequest(contents.annotations),

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import {
+  admissionCall,
   ALLOW_INJECTION,
   caSecret,
   certificatesIn,
@@ -27,6 +28,7 @@ import {
   waitForBundle,
   waitForEvent,
 } from '../../../harness/vitest.ts';
+import { REQUEST, Scene, sha256Of } from '../rotation/scene.ts';
 import { SecretPair, SERVING_SECRET, textOf } from './stored.ts';
 
 const SERVICES = rule('', ['services'], READ);
@@ -39,6 +41,7 @@ const cluster = useCluster({ permissions: permissions(SERVICES, rule('', ['secre
 const READY = 'cainjector_issuer_ready';
 const EXPIRY = 'cainjector_issuer_certificate_expiry_timestamp_seconds';
 const RENEWAL = 'cainjector_issuer_certificate_renewal_timestamp_seconds';
+const CHANGE = 'cainjector_ca_change_due_timestamp_seconds';
 const DAY = 86_400;
 
 /** A namespace of the test's own, and the flags of an issuer for it. */
@@ -209,6 +212,88 @@ describe('--enable-issuer', () => {
     await service('rival', 'tls');
     const failed = await cluster.run([...flags, '--once', '--timeout=3s']);
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining(`Service ${ns}/rival: NotOwned`) });
+  });
+});
+
+describe("a change of a Service's CA", () => {
+  /** A Service whose server is under its second CA, a webhook with only the first pasted in, and one that is injected. */
+  async function changed(...flags: string[]) {
+    const scene = await new Scene(cluster).init();
+    const controller = await scene.controller(flags);
+    const pod = await scene.annotatedService();
+    const { pair } = scene;
+    const old = await pair.served();
+    const backup = { leaf: await cluster.api.get(pair.leaf), ca: await cluster.api.get(pair.ca) };
+    const pasted = await scene.calledWebhook(pod, undefined, { annotations: {}, caBundle: old.bundle });
+    const injected = await scene.calledWebhook(pod);
+    await cluster.api.annotate(pair.leaf, { [REQUEST]: '{"version":1,"id":"one"}' });
+    await controller.waitFor(() => pod.loaded!.cert !== old.cert);
+    await cluster.api.annotate(pair.leaf, { [REQUEST]: null });
+    await scene.expectNoCallFailed();
+    const status = async () =>
+      JSON.parse((await cluster.run(['status', 'service/web', '-n', scene.ns, '-o', 'json'])).stdout).items[0];
+    return { scene, controller, pod, pair, old, backup, pasted, injected, status };
+  }
+
+  const inSeconds = (time: string) => (Date.parse(time) - Date.now()) / 1000;
+
+  test('fails no call of a webhook that has only the old root, until that is distrusted', async () => {
+    const { controller, pod, pair, old, pasted, injected, status } = await changed();
+    const { signer, cas, cert } = await pair.served();
+    expect(cas).toEqual([old.signer, signer]);
+    expect(certificatesIn(cert)).toHaveLength(2);
+    expect(await readBundle(cluster.api, pasted)).toBe(old.bundle);
+    await admissionCall(cluster.api, pasted);
+    const { ready, caChange } = await status();
+    expect([ready, caChange.waitingFor]).toEqual([true, 'oldRoot']);
+    expect(inSeconds(caChange.until) / DAY).toBeCloseTo(30, 2);
+    const checked = await cluster.run(['check', `vwc/${pasted.metadata.name}`]);
+    expect(checked.output).toMatch(/verified/i);
+    expect(checked.code, checked.output).toBe(0);
+
+    await cluster.api.annotate(pair.leaf, { 'cainjector/distrust': old.signer });
+    await controller.waitFor(() => certificatesIn(pod.loaded!.cert).length === 1);
+    await expect(admissionCall(cluster.api, pasted)).rejects.toThrow('unknown authority');
+    await admissionCall(cluster.api, injected);
+    expect(await status()).not.toHaveProperty('caChange');
+    expect((await eventsOf(cluster.api, injected)).filter(({ type }) => type === 'Warning')).toEqual([]);
+  });
+
+  test('is not undone by a backup of either Secret, and the next CA waits out the overlap', async () => {
+    const { scene, controller, pod, pair, old, backup, injected, status } = await changed('--ca-overlap=1h');
+    const { signer } = await pair.served();
+    const restore = ({ metadata, ...rest }: KubeObject) =>
+      cluster.api.update({ ...rest, metadata: { ...metadata, resourceVersion: undefined } });
+    const expectRoots = (...cas: unknown[]) =>
+      controller.waitForPass(async () => {
+        expect(await pair.served()).toMatchObject({ signer, cas });
+        expect(await scene.trusted(injected)).toEqual(cas);
+      });
+    await cluster.api.annotate(pair.leaf, { 'cainjector/distrust': old.signer });
+    await expectRoots(signer);
+
+    await restore(backup.leaf);
+    await expectRoots(signer);
+    expect((await scene.annotations())['cainjector/distrust']).toBe(sha256Of(old.signer));
+
+    await restore(backup.ca);
+    await expectRoots(signer, expect.not.stringMatching(old.signer));
+    const { service } = pod.server;
+    expect(await waitForEvent(cluster.api, service, 'CARecreated')).toMatchObject({ type: 'Warning' });
+    const labels = { kind: 'Service', namespace: scene.ns, name: 'web', waiting_for: 'overlap' };
+    const due = await controller.waitFor(async () => (await controller.metrics()).value(CHANGE, labels));
+    expect((due - Date.now() / 1000) / 3600).toBeCloseTo(1, 1);
+    const until = new Date(due * 1000).toISOString().replace('.000', '');
+    expect(await status()).toMatchObject({ ready: true, caChange: { waitingFor: 'overlap', until } });
+
+    await cluster.api.annotate(service, { 'cainjector/ca-overlap': 'soon' });
+    expect((await waitForEvent(cluster.api, service, 'InvalidAnnotation')).message).toContain('"soon", and is ignored');
+    await cluster.api.annotate(service, { 'cainjector/ca-overlap': '1s' });
+    await controller.waitForPass(async () => {
+      expect((await pair.served()).signer).not.toBe(signer);
+      expect((await controller.metrics()).all(CHANGE)).toEqual([]);
+    });
+    expect((await pair.served()).cas).not.toContain(old.signer);
   });
 });
 

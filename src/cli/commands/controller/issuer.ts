@@ -13,7 +13,13 @@ import type { Runtime, StartFeature } from './wiring.ts';
 export const start: StartFeature = (runtime, { index }) => {
   const { settings, manager, metrics, client, log } = runtime;
   const clock = apiServerClock(runtime.clock, client, log);
-  const issuer = new ServiceIssuer(manager, { ...runtime, clock, index, scope: settings.scope });
+  const issuer = new ServiceIssuer(manager, {
+    ...runtime,
+    clock,
+    index,
+    scope: settings.scope,
+    caOverlap: runtime.values['ca-overlap'],
+  });
   exportIssuerGauges(() => issuer.statuses(), manager.leadership, metrics);
   return issuer;
 };

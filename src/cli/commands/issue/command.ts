@@ -75,7 +75,7 @@ function wholeSeconds(time: number): string {
 }
 
 /** Logs what is left for the user to do. */
-function advise({ leaf, pending }: Idle, values: IssueValues, now: number, log: Log): void {
+function advise({ leaf, pending, oldCaLeaves }: Idle, values: IssueValues, now: number, log: Log): void {
   const skew = clockWarning(leaf, now);
   if (skew) log.warn(skew, { reason: 'ClockSkew' });
   if (pending) {
@@ -86,6 +86,8 @@ function advise({ leaf, pending }: Idle, values: IssueValues, now: number, log: 
   } else if (values['drop-old-ca']) {
     const better = values.secret ? ' "cainjector rotate --drop-old-ca" takes it out of every target.' : '';
     log.info(`A target keeps the old CA in its bundle unless it has the annotation ${ROTATION}: replace.${better}`);
+  } else if (oldCaLeaves) {
+    log.info(`The old CA leaves ca.crt at ${wholeSeconds(oldCaLeaves)}. Every client must have the new one by then.`);
   }
 }
 

@@ -66,11 +66,12 @@ export const ISSUE_FLAGS = {
     help: "The certificate's life. It is renewed at two thirds of that, and never outlives its CA.",
   },
   'ca-duration': { type: lifetime, default: formatDuration(CA_DURATION), group: 'Rotation', help: "The CA's life." },
-  overlap: {
+  'ca-overlap': {
     type: duration,
     group: 'Rotation',
-    help: 'How long a new CA is in ca.crt before it signs. Less than a third of --ca-duration; by default a sixth.',
+    help: 'How long a new CA is in ca.crt before it signs. Less than a third of --ca-duration; by default 24h, or a sixth if that is less.',
   },
+  overlap: { type: duration, group: 'Rotation', help: 'Another name for --ca-overlap.' },
   'trusted-by': {
     type: commaList(target),
     default: '',
@@ -112,7 +113,9 @@ export const NO_NAMES = 'the certificate needs a name. Give --service=NS/NAME or
 
 export function issueValues(given: Given<typeof ISSUE_FLAGS>): IssueValues {
   const values = withDefaults(ISSUE_FLAGS, given);
-  const { overlap, 'ca-duration': caDuration } = values;
+  const { 'ca-overlap': overlap = values.overlap, 'ca-duration': caDuration } = values;
+  if (values.overlap !== undefined && values.overlap !== overlap)
+    throw new UsageError('--overlap is another name for --ca-overlap. Give only one of them.');
   const oneOff = (['rotate-ca', 'drop-old-ca'] as const).find((name) => values[name]);
   if (!values.secret && !values.dir)
     throw new UsageError('the certificate needs a place. Give --secret=NS/NAME, --dir=PATH or both.');
@@ -125,9 +128,9 @@ export function issueValues(given: Given<typeof ISSUE_FLAGS>): IssueValues {
     throw new UsageError(`--duration must not be longer than ${ca}: no certificate outlives its CA.`);
   if (overlap !== undefined && overlap * 3 >= caDuration)
     throw new UsageError(
-      `--overlap must be less than a third of ${ca}: a CA has only that left when the next is made.`,
+      `--${values.overlap === undefined ? 'ca-overlap' : 'overlap'} must be less than a third of ${ca}: a CA has only that left when the next is made.`,
     );
-  return values;
+  return { ...values, overlap };
 }
 
 export function issueHelp(program: string): Help {

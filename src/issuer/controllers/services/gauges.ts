@@ -1,6 +1,7 @@
 import { SECOND } from '../../../base/clock.ts';
 import type { Leadership } from '../../../kube/leadership.ts';
 import type { Metrics, Sample } from '../../../serving/metrics.ts';
+import { exportCaChanges } from '../ca-change-gauge.ts';
 import type { AnnotatedService, ServiceStatus } from './service.ts';
 
 const LABELS = ['namespace', 'service', 'secret'] as const;
@@ -23,6 +24,11 @@ export function exportIssuerGauges(
     [...LABELS, 'reason'],
     () =>
       current().map(([service, { problem }]) => [{ ...labelsOf(service), reason: problem?.reason ?? '' }, +!problem]),
+  );
+  exportCaChanges(metrics, () =>
+    current().flatMap(([{ namespace, name }, { wait }]) =>
+      wait ? [{ kind: 'Service', namespace, name, ...wait }] : [],
+    ),
   );
   for (const [date, help] of [
     ['expiry', "When a Service's certificate expires."],

@@ -11,9 +11,15 @@ const MAX_FILE_BYTES = 128 * 1024;
 export function rotatorFor(
   service: AnnotatedService,
   cluster: ClusterAccess,
-  settings: Pick<RotatorSettings, 'clock' | 'targets' | 'report'>,
+  { defaultOverlap, ...settings }: Pick<RotatorSettings, 'clock' | 'targets' | 'report'> & { defaultOverlap?: number },
 ): Rotator {
-  const policy = { hosts: serviceHosts(service), duration: LEAF_DURATION, caDuration: CA_DURATION };
+  const policy = {
+    hosts: serviceHosts(service),
+    duration: LEAF_DURATION,
+    caDuration: CA_DURATION,
+    annotatedOverlap: service.overlap,
+    defaultOverlap,
+  };
   return new Rotator({
     ...secretStores(cluster, { namespace: service.namespace, name: service.secret }),
     ...settings,
@@ -23,8 +29,12 @@ export function rotatorFor(
   });
 }
 
-export function statusWhenIdle({ leaf, renewal, pending }: Idle, now: number): ServiceStatus {
+export function statusWhenIdle(
+  service: AnnotatedService,
+  { leaf, renewal, pending }: Idle,
+  now: number,
+): ServiceStatus {
   const message = clockWarning(leaf, now);
-  const problem = message ? ({ reason: 'ClockSkew', message } as const) : pending?.problem;
-  return { problem, expiry: leaf.notAfter, renewal, imminent: pending?.imminent };
+  const problem = message ? ({ reason: 'ClockSkew', message } as const) : (pending?.problem ?? service.overlapProblem);
+  return { problem, expiry: leaf.notAfter, renewal, imminent: pending?.imminent, wait: pending?.wait };
 }

@@ -35,6 +35,8 @@ export interface ServiceContext extends ClusterAccess {
   clock: Clock;
   scope: Scope;
   index: TargetIndex;
+  /** `--ca-overlap`. */
+  caOverlap: number;
   /** For a dry run. */
   print(text: string): void;
 }
@@ -128,6 +130,7 @@ export class ServiceIssuer implements Component {
     this.#quota.set(keyOf(service), requestOf(service));
     const rotator = rotatorFor(service, this.context, {
       clock: this.context.clock,
+      defaultOverlap: this.context.caOverlap,
       targets: () => this.#trust.viewOf(service, entry.get),
       report: (event) => this.#report(service, event),
     });
@@ -174,7 +177,7 @@ export class ServiceIssuer implements Component {
         this.#setStatus(entry, {}, `Service ${keyOf(service)}: would ${INTENTIONS[step.is]} in Secret ${secret}`);
         return { is: 'wait' };
       }
-      const status = statusWhenIdle(step, clock.now());
+      const status = statusWhenIdle(service, step, clock.now());
       this.#setStatus(entry, status);
       const recheckAfter = Math.min(
         step.until - clock.now(),
@@ -188,7 +191,11 @@ export class ServiceIssuer implements Component {
         return { is: 'wait' };
       }
       // The expiry alert matters most while a renewal keeps failing.
-      this.#setStatus(entry, { ...rotator.dates, problem: { reason: 'WriteFailed', message: messageOf(error) } });
+      this.#setStatus(entry, {
+        ...rotator.dates,
+        wait: entry.status?.wait,
+        problem: { reason: 'WriteFailed', message: messageOf(error) },
+      });
       return { is: 'retry', notBefore: retryAfterOf(error) };
     }
   }

@@ -1,10 +1,13 @@
 // An annotated Service, as the issuer sees it.
+import { CA_OVERLAP } from '../../../base/annotations.ts';
+import { parseDuration } from '../../../base/duration.ts';
 import { quote } from '../../../base/text.ts';
 import { excludedBy, namespacesOf, type Scope } from '../../../injector/sources/scope.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { type KubeObject, SERVICES } from '../../../kube/resource.ts';
 import type { Query } from '../../../kube/watch/list.ts';
 import { NamespaceQuota, type QuotaRequest } from '../../../runtime/quota.ts';
+import type { CaWait } from '../ca-change-gauge.ts';
 import { caSecretOf, isServingSecretName } from '../../stores/secret-store.ts';
 import type { PermanentError } from '../../stores/store.ts';
 
@@ -26,6 +29,9 @@ export interface AnnotatedService extends NamespacedName {
   secret: string;
   /** What is wrong with the annotation. */
   problem?: ServiceProblem;
+  overlap?: number;
+  /** What is wrong with the annotation of its overlap. The certificate is kept all the same, with the default. */
+  overlapProblem?: ServiceProblem;
 }
 
 export interface ServiceStatus {
@@ -35,6 +41,8 @@ export interface ServiceStatus {
   renewal?: number;
   /** A new CA signs within seconds. */
   imminent?: boolean;
+  /** What a new CA waits for. */
+  wait?: CaWait;
 }
 
 export const OVER_LIMIT: ServiceProblem = {
@@ -55,6 +63,13 @@ export function servicesIn(scope: Scope): Query {
   return { resource: SERVICES, ...namespacesOf(scope), metadataOnly: true };
 }
 
+function overlapIn(text: string | undefined): Pick<AnnotatedService, 'overlap' | 'overlapProblem'> {
+  const overlap = text === undefined ? undefined : parseDuration(text.trim());
+  if (text === undefined || overlap !== undefined) return { overlap };
+  const message = `${CA_OVERLAP} is ${quote(text)}, and is ignored. It must be a duration, such as 10m, 24h or 7d.`;
+  return { overlapProblem: { reason: 'InvalidAnnotation', message } };
+}
+
 /** Undefined unless it is annotated. One whose Secret is out of scope belongs to another copy of the controller. */
 export function toService({ metadata }: KubeObject, scope: Scope): AnnotatedService | undefined {
   const { namespace = '', name, uid, annotations, creationTimestamp: createdAt = '', deletionTimestamp } = metadata;
@@ -69,7 +84,7 @@ export function toService({ metadata }: KubeObject, scope: Scope): AnnotatedServ
   }
   const ca = caSecretOf({ namespace, name: secret });
   const flag = excludedBy(scope, ca);
-  if (!flag) return { ...service, secret };
+  if (!flag) return { ...service, secret, ...overlapIn(annotations?.[CA_OVERLAP]) };
   const message = `Secret ${keyOf(ca)}, which holds the CA, is outside this controller's ${flag}. Add it there.`;
   return { ...service, secret, problem: { reason: 'SourceNotAllowed', message } };
 }

@@ -1,12 +1,20 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../../src/base/clock.ts';
+import { validityFrom } from '../../../../src/issuer/dedicated-ca/lifetime.ts';
 import type { IssuePolicy } from '../../../../src/issuer/dedicated-ca/state.ts';
+import { makeCa } from '../../../../src/pki/sign.ts';
 import { START, World } from './world.ts';
 
 /** A CA of 90 days, with an overlap of 15, that was made at time 0. */
 function issued(policy: Partial<IssuePolicy> = {}) {
-  const world = new World({ hosts: ['a', 'b'], duration: 90 * DAY, caDuration: 90 * DAY, ...policy });
+  const world = new World({
+    hosts: ['a', 'b'],
+    duration: 90 * DAY,
+    caDuration: 90 * DAY,
+    overlap: 15 * DAY,
+    ...policy,
+  });
   expect(world.settle(0).steps).toEqual(['create CA', 'issue']);
   return world;
 }
@@ -100,7 +108,7 @@ describe('a new CA', () => {
   test('signs at once when all else has expired', () => {
     const world = issued();
     world.settle(60 * DAY);
-    expect(world.settle(100 * DAY).steps).toEqual(['promote', 'trust', 'issue']);
+    expect(world.settle(100 * DAY).steps).toEqual(['promote', 'issue']);
     expect(world.settle(1000 * DAY).steps).toEqual(['create CA', 'issue']);
     expect(published(world)).toEqual([signerOf(world)]);
   });
@@ -183,15 +191,76 @@ describe('a requested rotation', () => {
     expect(world.settle(2 * DAY).steps).toEqual([]);
     expect(world.settle(2 * DAY + 2 * SECOND).steps).toEqual(['promote', 'issue']);
   });
+});
 
-  test('keeps a distrusted CA in ca.crt for as long as it signs', () => {
+describe('a distrusted CA', () => {
+  test('that signs is replaced at once, with its pending successor, and signs nothing more', () => {
     const world = issued();
-    world.annotate({ distrusted: [signerOf(world)] });
-    expect(world.settle(DAY).steps).toEqual([]);
-    world.annotate({ request: { ...request, force: true } });
-    world.settle(DAY);
-    expect(world.settle(DAY + 2 * SECOND).steps).toEqual(['promote', 'issue', 'trust', 'publish']);
+    world.settle(60 * DAY);
+    const [old, pending] = published(world);
+    world.annotate({ distrusted: [old] });
+    world.view = { targets: [{ name: 'target', trusted: [] }] };
+    expect(world.settle(61 * DAY).steps).toEqual(ROTATION);
+    expect(world.state.authority.signer).toBeUndefined();
+    expect(published(world)).toEqual([old, expect.not.stringMatching(pending)]);
+    expect(world.settle(62 * DAY, { hosts: ['c'] }).steps).toEqual([]);
+
+    world.view = { targets: [{ name: 'target', trusted: world.state.serving.published }] };
+    world.settle(62 * DAY);
+    expect(world.settle(62 * DAY + 2 * SECOND).steps).toEqual(['promote', 'issue', 'trust', 'publish']);
     expect(published(world)).toEqual([signerOf(world)]);
+    expect(world.state.authority.cross).toEqual([]);
+  });
+
+  test('that is pending never signs', () => {
+    const world = issued();
+    world.settle(60 * DAY);
+    const [old, pending] = published(world);
+    world.annotate({ distrusted: [pending] });
+    expect(world.settle(61 * DAY).steps).toEqual(ROTATION);
+    expect(published(world)).toEqual([old, expect.not.stringMatching(pending)]);
+  });
+});
+
+describe('the overlap', () => {
+  const YEARS = { duration: 365 * DAY, caDuration: 3600 * DAY, overlap: undefined };
+
+  test.each([
+    [{}, DAY],
+    [{ defaultOverlap: HOUR }, HOUR],
+    [{ defaultOverlap: HOUR, annotatedOverlap: 7 * DAY }, 7 * DAY],
+    // Half of what the CA has left.
+    [{ annotatedOverlap: 3000 * DAY }, 600 * DAY],
+  ])('of a renewal with %j is %d ms', (policy, overlap) => {
+    const world = issued({ ...YEARS, ...policy });
+    world.settle(2400 * DAY);
+    expect(world.plan(2400 * DAY).step).toMatchObject({
+      pending: { wait: { waitingFor: 'overlap', due: START + 2400 * DAY + overlap } },
+    });
+  });
+
+  test('is at most a third of the time between renewals, and by default a sixth of a short life', () => {
+    const long = issued({ ...YEARS, duration: 3600 * DAY, annotatedOverlap: 3000 * DAY });
+    expect(long.settle(0, { retire: signerOf(long) }).renewal).toBe(800 * DAY);
+    expect(issued({ duration: 6 * HOUR, caDuration: 6 * HOUR, overlap: undefined }).settle(0).renewal).toBe(5 * HOUR);
+  });
+
+  test("that is under way follows the Service's annotation, and not the controller's flag", () => {
+    const world = issued(YEARS);
+    world.settle(2400 * DAY);
+    expect(world.settle(2400 * DAY, { defaultOverlap: HOUR }).until).toBe(2401 * DAY);
+    expect(world.settle(2400 * DAY, { annotatedOverlap: HOUR }).until).toBe(2400 * DAY + HOUR);
+    expect(world.settle(2400 * DAY, { annotatedOverlap: 2 * DAY }).until).toBe(2402 * DAY);
+  });
+
+  test('is a sixth of the life of a CA that may sign no cross-certificate, and none is made', () => {
+    const world = new World({ hosts: ['a'], ...YEARS, duration: 3600 * DAY, defaultOverlap: DAY });
+    const signer = makeCa(validityFrom(START, 3600 * DAY));
+    world.state = { ...world.state, authority: { signer, trusted: [signer] } };
+    expect(world.settle(0).renewal).toBe(3000 * DAY);
+    expect(world.settle(2400 * DAY).until).toBe(3000 * DAY);
+    expect(world.settle(3000 * DAY)).toMatchObject({ steps: ['promote', 'issue'], until: 3030 * DAY });
+    expect(world.state.serving.cross).toEqual([]);
   });
 });
 
