@@ -11,12 +11,19 @@ import {
   toService,
 } from '../../issuer/controllers/services/service.ts';
 import { INTENTIONS } from '../../issuer/dedicated-ca/change.ts';
+import type { Idle } from '../../issuer/dedicated-ca/schedule.ts';
 import type { TrustView } from '../../issuer/lifecycle/gate.ts';
 import { PermanentError } from '../../issuer/stores/store.ts';
 import { SECRETS } from '../../kube/resource.ts';
 import { lookUp } from '../../kube/watch/lister-watcher.ts';
 import { notChecked } from '../injection/status.ts';
 import { issuedRow, type Row, type RowReaders, type StatusContext } from './row.ts';
+
+function caChangeOf({ pending, oldCaLeaves }: Idle): Row['caChange'] {
+  if (!pending) return oldCaLeaves === undefined ? undefined : { waitingFor: 'oldRoot', until: oldCaLeaves };
+  const { waitingFor, due } = pending.wait;
+  return { waitingFor, until: waitingFor === 'overlap' ? due : pending.signsBy };
+}
 
 /** Asks the issuer's own schedule what it would do. */
 async function serviceRow(
@@ -47,7 +54,13 @@ async function serviceRow(
       return { ...read, reason: 'Pending', message };
     }
     const { problem, expiry, renewal } = statusWhenIdle(service, step, clock.now());
-    return { ...read, ready: !problem, ...problem, serving: { notAfter: expiry, renewalTime: renewal } };
+    return {
+      ...read,
+      ready: !problem,
+      ...problem,
+      serving: { notAfter: expiry, renewalTime: renewal },
+      caChange: caChangeOf(step),
+    };
   } catch (error) {
     if (error instanceof PermanentError) return { ...row, reason: error.reason, message: error.message };
     return { ...row, reason: 'NotChecked', message: notChecked('Its Secrets were', error, 'get', SECRETS) };

@@ -5,11 +5,12 @@ import { type Certificate, without } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { crossSign } from '../../pki/cross-sign.ts';
 import { makeCa, makeLeaf } from '../../pki/sign.ts';
+import { MAX_CROSS_CERTIFICATES } from '../lifecycle/cross-certificates.ts';
 import type { TrustWarning } from '../lifecycle/gate.ts';
 import { alive, validityFrom } from './lifetime.ts';
-import { crossChain, crossIn, forgotten, MAX_CROSS, replacedAfter, STAY, usableState } from './roots.ts';
+import { crossFor, forgotten, replacedAfter, STAY, usableState } from './roots.ts';
 import { type Idle, overlapFor, type ScheduleStep } from './schedule.ts';
-import type { Authority, CrossCertificate, IssuePolicy, Serving, CaState } from './state.ts';
+import type { Authority, IssuePolicy, Serving, CaState } from './state.ts';
 
 /** An Event, or a line of the log, about a change. */
 export interface IssuerEvent {
@@ -61,28 +62,26 @@ function lossOf(stored: CaState, { authority, serving }: CaState, now: number): 
 }
 
 function newCa({ caDuration }: IssuePolicy, now: number): CertificateAndKey {
-  return makeCa(validityFrom(now, caDuration), 'P-256', MAX_CROSS);
+  return makeCa(validityFrom(now, caDuration), 'P-256', MAX_CROSS_CERTIFICATES);
 }
 
-function crossSigned({ signer, next }: Authority, now: number): CrossCertificate[] {
-  if (!signer || !next || !alive(signer, now)) return [];
-  const cross = crossSign(next, signer);
-  return cross ? [{ ...cross, root: next.sha256, signedBy: signer.sha256 }] : [];
-}
-
-/** The private half with these keys and CAs, and its records brought up to date. */
+/** The private half with these keys and CAs, and its records brought up to date. A new signer is cross-signed. */
 function recording(
   stored: CaState,
-  { distrusted }: Authority,
-  { signer, next, trusted, response, cross = [] }: Authority,
+  usable: Authority,
+  { signer, next, trusted, response }: Authority,
+  now: number,
 ): Authority {
+  const previous = alive(usable.signer, now);
+  const made = signer && previous && signer !== previous && crossSign(signer, previous);
+  const authority = { ...usable, cross: [...(usable.cross ?? []), ...(made ? [made] : [])] };
+  const cross = crossFor(signer?.sha256, { ...stored, authority }, trusted, now);
   const replaced = replacedAfter(stored, { before: stored.authority.trusted, trusted }, [signer, next]);
-  const chain = crossChain(signer?.sha256, [...crossIn(stored), ...cross], trusted);
-  return { signer, next, trusted, response, cross: chain, replaced, distrusted };
+  return { signer, next, trusted, response, cross, replaced, distrusted: usable.distrusted };
 }
 
 /** The serving half with `ca.crt` brought up to date. A CA that had gone from there starts its overlap again. */
-function publishing(state: CaState, leaf: Serving['leaf']): Serving {
+function publishing(state: CaState, leaf: Serving['leaf'], now: number): Serving {
   const { authority, serving } = state;
   const { signer, next, trusted, response } = authority;
   // What the Secret of an unrelated CA held is not recorded: its private half may be the next to be restored.
@@ -95,7 +94,7 @@ function publishing(state: CaState, leaf: Serving['leaf']): Serving {
       distrusted: [...lost, ...(serving.distrusted ?? [])],
     }),
     leaf,
-    cross: crossChain(leaf?.signedBy, crossIn(state), trusted),
+    cross: crossFor(leaf?.signedBy, state, trusted, now),
     published: trusted,
     replaced: replacedAfter(state, { before, trusted }, [signer, next]),
     seen: serving.seen?.sha256 === next?.sha256 ? serving.seen : undefined,
@@ -105,12 +104,12 @@ function publishing(state: CaState, leaf: Serving['leaf']): Serving {
 }
 
 /** The serving half with a new leaf. The other CAs count as replaced from now, when servers begin to load it. */
-function issuing(state: CaState, leaf: NonNullable<Serving['leaf']>, leavesAt: number): Serving {
-  const serving = publishing(state, leaf);
+function issuing(state: CaState, leaf: NonNullable<Serving['leaf']>, stay: number, now: number): Serving {
+  const serving = publishing(state, leaf, now);
   const replaced = new Map(serving.replaced);
   for (const { sha256 } of serving.published) {
     const inUse = sha256 === leaf.signedBy || sha256 === state.authority.next?.sha256;
-    if (!inUse && !replaced.has(sha256)) replaced.set(sha256, leavesAt);
+    if (!inUse && !replaced.has(sha256)) replaced.set(sha256, now + stay);
   }
   return { ...serving, replaced };
 }
@@ -124,7 +123,7 @@ export function changeFor(
   const state = usableState(stored, policy, now);
   const { authority, serving } = state;
   const { response } = authority;
-  const record = (wanted: Authority): Authority => recording(stored, authority, wanted);
+  const record = (wanted: Authority): Authority => recording(stored, authority, wanted, now);
   switch (step.is) {
     case 'create CA': {
       const signer = newCa(policy, now);
@@ -164,7 +163,6 @@ export function changeFor(
           signer: authority.next,
           trusted: authority.trusted,
           response,
-          cross: crossSigned(authority, now),
         }),
         events: [
           ...(step.warning ? [{ type: 'Warning' as const, ...step.warning }] : []),
@@ -182,7 +180,7 @@ export function changeFor(
       const leaf = makeLeaf(step.signer, policy.hosts, validityFrom(now, policy.duration));
       const stay = Math.max(STAY, overlapFor(policy, Infinity));
       return {
-        serving: issuing(state, { ...leaf, signedBy: step.signer.sha256 }, now + stay),
+        serving: issuing(state, { ...leaf, signedBy: step.signer.sha256 }, stay, now),
         events: [
           normal('Issued', `Issued a certificate, valid until ${timestamp(leaf.notAfter)}, because ${step.because}.`),
         ],
@@ -190,7 +188,7 @@ export function changeFor(
     }
     case 'publish':
       return {
-        serving: publishing(state, serving.leaf),
+        serving: publishing(state, serving.leaf, now),
         events: [normal('Published', `Wrote ca.crt, which holds ${namesOf(authority.trusted)}.`)],
       };
     case 'record publication':

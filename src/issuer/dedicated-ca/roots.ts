@@ -4,13 +4,12 @@ import { DAY } from '../../base/clock.ts';
 import { MAX_DISTRUSTED } from '../../injector/distrust.ts';
 import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
+import { crossChain } from '../lifecycle/cross-certificates.ts';
 import { alive } from './lifetime.ts';
-import { type CaState, type CrossCertificate, type IssuePolicy, LEFT, type Replaced } from './state.ts';
+import { type CaState, type IssuePolicy, LEFT, type Replaced } from './state.ts';
 
 /** How long a CA stays in `ca.crt` after it was replaced, unless it expires sooner or the overlap is longer. */
 export const STAY = 30 * DAY;
-/** The most cross-certificates that a leaf sends, and so the path length of a CA. */
-export const MAX_CROSS = 3;
 /** Of the CAs that have left, this many are remembered. */
 const MAX_LEFT = 50;
 
@@ -82,25 +81,15 @@ export function replacedAfter(
   return replaced;
 }
 
-/** The cross-certificates that lead from a CA to its predecessors, for as long as each of those is trusted. */
-export function crossChain(
-  ca: string | undefined,
-  candidates: readonly CrossCertificate[],
+/** The cross-certificates of either half that lead from this CA to its predecessors among the trusted ones. */
+export function crossFor(
+  sha256: string | undefined,
+  { authority, serving }: CaState,
   trusted: readonly Certificate[],
-): CrossCertificate[] {
-  const chain: CrossCertificate[] = [];
-  while (chain.length < MAX_CROSS) {
-    const below = chain.at(-1)?.signedBy ?? ca;
-    const cross = candidates.find(({ root }) => root === below);
-    if (!cross || !trusted.some(({ sha256 }) => sha256 === cross.signedBy)) break;
-    chain.push(cross);
-  }
-  return chain;
-}
-
-/** The cross-certificates that either half has. */
-export function crossIn({ authority, serving }: CaState): CrossCertificate[] {
-  return [...(authority.cross ?? []), ...(serving.cross ?? [])];
+  now: number,
+): Certificate[] {
+  const root = trusted.find((ca) => ca.sha256 === sha256);
+  return root ? crossChain(root, distinct([...(authority.cross ?? []), ...(serving.cross ?? [])]), trusted, now) : [];
 }
 
 /** The distrusted CAs that a restored `ca.crt` has brought back without their annotation, so that targets may hold them. */

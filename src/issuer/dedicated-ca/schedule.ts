@@ -15,7 +15,7 @@ import {
   type GateVerdict,
 } from '../lifecycle/gate.ts';
 import { alive, issuedAt, leafDue, renewalOf } from './lifetime.ts';
-import { crossChain, crossIn, forgotten, leavingTimes, usableState } from './roots.ts';
+import { crossFor, forgotten, leavingTimes, usableState } from './roots.ts';
 import { needsNewCa, requestFor } from '../stores/rotation-request.ts';
 import type { Authority, IssuePolicy, Serving, CaState } from './state.ts';
 
@@ -164,13 +164,13 @@ function isRecorded(stored: Authority, { distrusted = [] }: Authority, trusted: 
 }
 
 /** Whether the serving half says all that the private half does. */
-function isPublished(state: CaState, trusted: readonly Certificate[]): boolean {
+function isPublished(state: CaState, trusted: readonly Certificate[], now: number): boolean {
   const { authority, serving } = state;
   return (
     serving.intact &&
     JSON.stringify(serving.response) === JSON.stringify(authority.response) &&
     toBundle(serving.published) === toBundle(trusted) &&
-    toBundle(serving.cross ?? []) === toBundle(crossChain(serving.leaf?.signedBy, crossIn(state), trusted)) &&
+    toBundle(serving.cross ?? []) === toBundle(crossFor(serving.leaf?.signedBy, state, trusted, now)) &&
     forgotten(state).length === 0
   );
 }
@@ -217,7 +217,7 @@ export function nextStep(stored: CaState, policy: IssuePolicy, now: number, trus
 
   const because = signer && whyIssue(serving.leaf, signer, policy, now);
   if (signer && because) return { is: 'issue', signer, because };
-  if (!leaf || !isPublished(state, trusted)) return { is: 'publish' };
+  if (!leaf || !isPublished(state, trusted, now)) return { is: 'publish' };
   // A clock that is behind must not date the publication before the CA was made: that would shorten the overlap.
   if (next && publishedAt === undefined)
     return { is: 'record publication', seen: { sha256: next.sha256, at: Math.max(now, issuedAt(next) - SECOND) } };

@@ -2,12 +2,6 @@ import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import type { RotationRequest, RotationResponse } from '../stores/rotation-request.ts';
 
-/** It says with the key of the CA `signedBy` what its successor, `root`, says of itself. Both are SHA-256s. */
-export interface CrossCertificate extends Certificate {
-  root: string;
-  signedBy: string;
-}
-
 /** When each CA that no longer signs leaves `ca.crt`, by its SHA-256, oldest first. */
 export type Replaced = ReadonlyMap<string, number>;
 /** The time of one that has left. */
@@ -22,8 +16,8 @@ export interface Authority {
   trusted: readonly Certificate[];
   /** The last request that a CA was made for. It is stored with that CA, so that one request never gets two. */
   response?: RotationResponse;
-  /** From the signer upwards. */
-  cross?: readonly CrossCertificate[];
+  /** The cross-certificates, from the signer's backwards. */
+  cross?: readonly Certificate[];
   replaced?: Replaced;
   /** All that the other half has ever listed. */
   distrusted?: readonly string[];
@@ -34,7 +28,7 @@ export interface Serving {
   /** `signedBy` is the SHA-256 of its CA, if either half knows that. */
   leaf?: CertificateAndKey & { signedBy?: string };
   /** What follows the leaf in `tls.crt`. */
-  cross?: readonly CrossCertificate[];
+  cross?: readonly Certificate[];
   replaced?: Replaced;
   /** What `ca.crt` holds. */
   published: readonly Certificate[];

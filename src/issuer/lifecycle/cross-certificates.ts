@@ -3,7 +3,7 @@ import type { Certificate } from '../../pki/certificate.ts';
 import { isSameCa, signed } from './chain.ts';
 
 /** Each adds to every handshake, and Java refuses a chain of more than ten. */
-const MAX_CROSS_CERTIFICATES = 3;
+export const MAX_CROSS_CERTIFICATES = 3;
 /** Anyone who can write a CA's Secret can offer candidates, and each costs signature checks. */
 const MAX_CANDIDATES = 8;
 

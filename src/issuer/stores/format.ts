@@ -2,19 +2,11 @@
 import { ALLOW_INJECTION, DISTRUST } from '../../base/annotations.ts';
 import { formatDuration, parseDuration } from '../../base/duration.ts';
 import { quote } from '../../base/text.ts';
-import { type Certificate, toBundle, without } from '../../pki/certificate.ts';
+import { type Certificate, toBundle } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
-import {
-  type Authority,
-  type CaState,
-  type CrossCertificate,
-  LEFT,
-  type Replaced,
-  type Serving,
-} from '../dedicated-ca/state.ts';
-import { MAX_CROSS } from '../dedicated-ca/roots.ts';
-import { certificatesIn, signerAmong, x509Of } from '../lifecycle/chain.ts';
+import { type Authority, type CaState, LEFT, type Replaced, type Serving } from '../dedicated-ca/state.ts';
+import { certificatesIn, signerAmong } from '../lifecycle/chain.ts';
 import { readDistrusted, readRequest, readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
 import { type Contents, PermanentError } from './store.ts';
 
@@ -139,26 +131,14 @@ export function caIn({ files }: Contents, stem: string): CertificateAndKey | und
   return pair?.isCa ? pair : undefined;
 }
 
-/** Those of the certificates that one of the CAs has signed for another. */
-function crossAmong(certificates: readonly Certificate[], cas: readonly Certificate[]): CrossCertificate[] {
-  const readable = cas.filter(({ unparsable }) => !unparsable);
-  return certificates.slice(0, MAX_CROSS).flatMap((cross) => {
-    const key = x509Of(cross).publicKey.der;
-    const root = readable.find((ca) => ca.subject === cross.subject && x509Of(ca).publicKey.der.equals(key));
-    const signer = root && signerAmong(without(readable, [root]), cross);
-    return root && signer ? [{ ...cross, root: root.sha256, signedBy: signer.sha256 }] : [];
-  });
-}
-
 function decodeAuthority(contents: Contents): Authority {
   const next = caIn(contents, 'next');
-  const trusted = bundleIn(contents);
   return {
     signer: caIn(contents, 'tls'),
     next: next && { ...next, overlap: parseDuration(contents.annotations[NEXT_OVERLAP] ?? '') },
-    trusted,
+    trusted: bundleIn(contents),
     response: readResponse(contents.annotations),
-    cross: crossAmong(certificatesIn(contents.files['cross.crt']), trusted),
+    cross: certificatesIn(contents.files['cross.crt']),
     replaced: readReplaced(contents),
     distrusted: readDistrusted(contents.annotations),
   };
@@ -174,7 +154,7 @@ function decodeServing(contents: Contents, { signer, trusted }: Authority, owner
   const seen = published.some((ca) => ca.sha256 === sha256) && !Number.isNaN(at) ? { sha256, at } : undefined;
   const serving = {
     leaf,
-    cross: leaf ? crossAmong(certificatesIn(contents.files['tls.crt']).slice(1), cas) : [],
+    cross: certificatesIn(contents.files['tls.crt']).slice(1),
     published,
     seen,
     response: readResponse(contents.annotations),

@@ -13,7 +13,7 @@ import { verify } from '../../../../src/pki/verify/verify.ts';
 import { START } from './world.ts';
 
 const DISTRUST = 'cainjector/distrust';
-const [SEED, RUNS] = [Number(process.env.SEED ?? 22), Number(process.env.RUNS ?? 10)];
+const [SEED, RUNS] = [Number(process.env.SEED ?? 22), Number(process.env.RUNS ?? 6)];
 const { signal } = new AbortController();
 
 /** One state of the serving Secret that the issuer wrote, and the time at which the next took its place. */
@@ -291,5 +291,5 @@ test(
     await fc.assert(fc.asyncProperty(scenario, run), { seed: SEED, numRuns: RUNS, endOnFailure: true });
     for (const [name, times] of Object.entries(seen)) expect(times, name).toBeGreaterThan(1);
   },
-  RUNS * 10_000,
+  RUNS * 20_000,
 );

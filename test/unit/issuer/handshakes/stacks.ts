@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { connect, createServer } from 'node:tls';
-import { runOk, tempDir } from '../../../harness/index.ts';
+import { runOk, tempDir } from '../../../../harness/index.ts';
 
 /** A client with no certificate is not asked for one. */
 export interface Peer {
