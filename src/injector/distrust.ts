@@ -3,7 +3,7 @@ import { DISTRUST } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
 import { quote } from '../base/text.ts';
 import type { Certificate } from '../pki/certificate.ts';
-import type { Origins } from './origins.ts';
+import type { Giving, Origins } from './origins.ts';
 
 export interface Distrust {
   /** Lower-case hex. */
@@ -14,9 +14,7 @@ export interface Distrust {
   forIssuer?: boolean;
 }
 
-interface Giving {
-  source: { id: string };
-  certificates: readonly Certificate[];
+interface Distrusting extends Giving {
   distrust?: Distrust;
 }
 
@@ -53,25 +51,25 @@ export function distrustProblem(what: string, distrust: Distrust | undefined): P
   return distrust?.error ? { reason: 'InvalidAnnotation', message: `${what} ${distrust.error}.` } : undefined;
 }
 
-function lists({ distrust }: Giving, sha256: string): boolean {
+function lists({ distrust }: Distrusting, sha256: string): boolean {
   return distrust?.fingerprints.includes(sha256) === true;
 }
 
 /** The sources that may have given a certificate: all of them, unless the record names some and they are still there. */
-function givers(sha256: string, results: readonly Giving[], origins: Origins | undefined): readonly Giving[] {
+function givers(sha256: string, results: readonly Distrusting[], origins: Origins | undefined): readonly Distrusting[] {
   const ids = origins?.get(sha256) ?? [];
   const known = results.filter(({ source }) => ids.includes(source.id));
   return known.length > 0 && known.length === ids.length ? known : results;
 }
 
-function listedBy(own: Distrust | undefined, results: readonly Giving[]): Set<string> {
+function listedBy(own: Distrust | undefined, results: readonly Distrusting[]): Set<string> {
   return new Set([own, ...results.map(({ distrust }) => distrust)].flatMap((each) => each?.fingerprints ?? []));
 }
 
 /** A certificate is dropped if the target distrusts it, or if every source that gave it does. */
 export function distrusted(
   own: Distrust | undefined,
-  results: readonly Giving[],
+  results: readonly Distrusting[],
   origins: Origins | undefined,
 ): Set<string> {
   const isDropped = (sha256: string): boolean =>
@@ -82,7 +80,7 @@ export function distrusted(
 function whyKept(
   sha256: string,
   own: Distrust | undefined,
-  results: readonly Giving[],
+  results: readonly Distrusting[],
   origins: Origins | undefined,
 ): string | undefined {
   const giving = results.filter(({ certificates }) => certificates.some((each) => each.sha256 === sha256));
@@ -101,7 +99,11 @@ function whyKept(
 export function stillTrusted(
   what: string,
   kept: readonly Certificate[],
-  { own, results, origins }: { own: Distrust | undefined; results: readonly Giving[]; origins: Origins | undefined },
+  {
+    own,
+    results,
+    origins,
+  }: { own: Distrust | undefined; results: readonly Distrusting[]; origins: Origins | undefined },
 ): Problem | undefined {
   const listed = listedBy(own, results);
   for (const { sha256, subject } of kept.filter((each) => listed.has(each.sha256))) {

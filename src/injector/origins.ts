@@ -6,7 +6,8 @@ import type { Certificate } from '../pki/certificate.ts';
 /** The ids of all the sources that have given a certificate, by its SHA-256. One of unknown origin has no entry. */
 export type Origins = ReadonlyMap<string, readonly string[]>;
 
-interface Giving {
+/** What one source gives. */
+export interface Giving {
   source: { id: string };
   certificates: readonly Certificate[];
 }

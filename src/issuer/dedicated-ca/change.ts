@@ -7,8 +7,9 @@ import { crossSign } from '../../pki/cross-sign.ts';
 import { makeCa, makeLeaf } from '../../pki/sign.ts';
 import { MAX_CROSS_CERTIFICATES } from '../lifecycle/cross-certificates.ts';
 import type { TrustWarning } from '../lifecycle/gate.ts';
+import { PREDECESSOR } from '../lifecycle/roots.ts';
 import { alive, validityFrom } from './lifetime.ts';
-import { crossFor, forgotten, replacedAfter, STAY, usableState } from './roots.ts';
+import { crossFor, forgotten, replacedAfter, usableState } from './roots.ts';
 import { type Idle, overlapFor, type ScheduleStep } from './schedule.ts';
 import type { Authority, IssuePolicy, Serving, CaState } from './state.ts';
 
@@ -178,7 +179,7 @@ export function changeFor(
     }
     case 'issue': {
       const leaf = makeLeaf(step.signer, policy.hosts, validityFrom(now, policy.duration));
-      const stay = Math.max(STAY, overlapFor(policy, Infinity));
+      const stay = Math.max(PREDECESSOR, 2 * overlapFor(policy, Infinity));
       return {
         serving: issuing(state, { ...leaf, signedBy: step.signer.sha256 }, stay, now),
         events: [

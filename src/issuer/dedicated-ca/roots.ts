@@ -1,6 +1,5 @@
 // Which CAs are in `ca.crt`, and which may sign. Each half records what it knows of the CAs that were replaced or
 // distrusted, so that the other half cannot bring one back when it is restored from a backup.
-import { DAY } from '../../base/clock.ts';
 import { MAX_DISTRUSTED } from '../../injector/distrust.ts';
 import { type Certificate, distinct, without } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
@@ -8,8 +7,6 @@ import { crossChain } from '../lifecycle/cross-certificates.ts';
 import { alive } from './lifetime.ts';
 import { type CaState, type IssuePolicy, LEFT, type Replaced } from './state.ts';
 
-/** How long a CA stays in `ca.crt` after it was replaced, unless it expires sooner or the overlap is longer. */
-export const STAY = 30 * DAY;
 /** Of the CAs that have left, this many are remembered. */
 const MAX_LEFT = 50;
 

@@ -9,7 +9,7 @@ import type { ReissueFacts } from './reissue.ts';
 /** Earlier roots that `ca.crt` keeps. More come about only when renewals follow each other within moments. */
 const MAX_OLD_ROOTS = 20;
 /** How long a CA's own predecessor stays, for clients that seldom restart and servers that never reload. */
-const PREDECESSOR = 30 * DAY;
+export const PREDECESSOR = 30 * DAY;
 /** With no overlap, another root still stays until a kubelet has brought its Pod the new certificate. */
 const HANDOVER = 10 * MINUTE;
 

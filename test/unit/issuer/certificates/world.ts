@@ -4,7 +4,7 @@ import { systemClock } from '../../../../src/base/clock.ts';
 import { Inventory } from '../../../../src/issuer/controllers/certificates/inventory.ts';
 import { reconcileIssuer } from '../../../../src/issuer/controllers/certificates/issuers.ts';
 import { reconcileCertificate } from '../../../../src/issuer/controllers/certificates/reconcile.ts';
-import { KeyGenerator } from '../../../../src/issuer/lifecycle/key-generator.ts';
+import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
 import { SecretStore } from '../../../../src/issuer/stores/secret-store.ts';
 import { Writer } from '../../../../src/issuer/stores/writer.ts';
 import { ApiError } from '../../../../src/kube/errors.ts';
@@ -73,7 +73,8 @@ export class World {
       inventory: new Inventory({ ...settings, changed() {}, notify: (id) => this.#notify(id), listed() {} }, signal),
       secrets: { read },
       trust: { viewOf: () => ({ targets: [] }) },
-      keys: new KeyGenerator(() => {}, clock, signal),
+      // An RSA key too is made at once, and not in the background.
+      keys: { get: (_certificate, spec) => generateKey(spec), forget() {} },
       reporter: { event: ({ name }, type, { reason }) => this.events.push({ name, type, reason }) },
       signal: signal,
     };

@@ -223,7 +223,7 @@ test(
 
     const run = async ({ overlap, events }) => {
       const scene = await settled({ defaultOverlap: overlap });
-      const stay = Math.max(30 * DAY, 2 * overlap);
+      const stay = Math.max(30 * DAY, 3 * overlap);
       const backups: Scene['secrets'][] = [];
       const distrusted = new Set<string>();
       let [lastFault, rotations] = [-Infinity, [] as number[]];
