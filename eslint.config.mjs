@@ -10,11 +10,12 @@ const layers = {
   kube: ['base'],
   api: ['base', 'kube', 'pki'],
   serving: ['base', 'kube'],
+  workloads: ['base', 'kube'],
   runtime: ['base', 'kube', 'serving'],
   injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
   issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
-  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
-  rotation: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'diagnose'],
+  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads'],
+  rotation: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'diagnose'],
 };
 
 export default defineConfig(

@@ -1,4 +1,5 @@
 // What every ready Pod behind some targets serves now. `rotate` waits on this.
+import PQueue from 'p-queue';
 import { distinctBy } from '../base/lists.ts';
 import type { TargetKind } from '../injector/targets/kinds.ts';
 import type { Client } from '../kube/client/client.ts';
@@ -20,6 +21,7 @@ export interface Served {
   host: string;
   /** The Service that is called, unless the target has a URL. */
   service?: NamespacedName;
+  pod?: NamespacedName;
   /** It was dialled at an address that is no Pod's, so a port-forward cannot reach it. */
   isNoPod?: boolean;
   chain?: Chain;
@@ -28,6 +30,8 @@ export interface Served {
   /** The Service does not exist or has no ready endpoint, so no call works now whatever is served. */
   down?: boolean;
 }
+
+const CONCURRENT_TARGETS = 16;
 
 async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise<Served[]> {
   const { host, service } = server;
@@ -43,7 +47,7 @@ async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise
     return [{ what, host, service, unverified: `${what} is headless, and its endpoint is no Pod.` }];
   return peers.map(({ handshake, ...peer }) => {
     const who = describePeers([peer]);
-    const served = { what: who, host, service, isNoPod: !peer.pod };
+    const served = { what: who, host, service, pod: peer.pod, isNoPod: !peer.pod };
     return handshake.is === 'done'
       ? { ...served, chain: handshake.chain }
       : { ...served, unverified: `${who} completed no TLS handshake (${handshake.cause}).` };
@@ -51,25 +55,24 @@ async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise
 }
 
 /** Reads and dials afresh on each call. A target that is gone, or that verifies no certificate, adds nothing. */
-export async function servedBy(
+export async function servedBy<T extends { kind: TargetKind; name: string }>(
   client: Client,
-  targets: readonly { kind: TargetKind; name: string }[],
+  targets: readonly T[],
   options: DialOptions & { dial: DialMode; env: Record<string, string | undefined> },
-): Promise<Served[]> {
+): Promise<Map<T, Served[]>> {
   const context = { listerWatcher: listOnce(client), signal: options.signal };
   const [inputs, dialer] = [clusterInputs(context), dialerFor(options.dial, client, options)];
-  const lists = targets.map(async ({ kind, name }): Promise<Served[]> => {
+  const behind = async ({ kind, name }: T): Promise<Served[]> => {
     const { resource } = kind;
     const found = await lookUp(context, { resource, name }, (object) => serversOf(kind, object));
     const what = `${kind.kind} ${name}`;
     if (found instanceof Error)
       return [{ what, host: '', unverified: notChecked(`${what} was`, found, 'get', resource) }];
     const servers = found.flat().filter(({ bundle }) => bundle);
-    return (await Promise.all(servers.map((server) => servedAt(server, inputs, dialer)))).flat();
-  });
-  // Two ports of one Pod may serve different certificates, and both count.
-  return distinctBy(
-    ({ what, host, chain }) => `${what} ${host} ${chain?.[0].sha256}`,
-    (await Promise.all(lists)).flat(),
-  );
+    const served = await Promise.all(servers.map((server) => servedAt(server, inputs, dialer)));
+    // Two ports of one Pod may serve different certificates, and both count.
+    return distinctBy(({ what, host, chain }) => `${what} ${host} ${chain?.[0].sha256}`, served.flat());
+  };
+  const queue = new PQueue({ concurrency: CONCURRENT_TARGETS });
+  return new Map(await queue.addAll(targets.map((target) => async () => [target, await behind(target)] as const)));
 }

@@ -1,67 +1,94 @@
 // What stands in the way of each step of a rotation. Pure: each function gives one phrase for each obstacle.
 import { X509Certificate } from 'node:crypto';
 import { DISTRUST } from '../base/annotations.ts';
+import { groupBy } from '../base/lists.ts';
 import { messageOf } from '../base/text.ts';
 import type { Served } from '../diagnose/served.ts';
 import type { Snapshot as Targets } from '../injector/snapshot.ts';
 import { parseSources } from '../injector/sources/parse.ts';
-import { type IssuedSecret, targetsNaming } from '../injector/target-index.ts';
+import { targetsNaming } from '../injector/target-index.ts';
 import { describe, heldBy, type Target, trustedBy } from '../injector/targets/target.ts';
-import { signerAmong } from '../issuer/lifecycle/chain.ts';
-import { bundleIn } from '../issuer/stores/format.ts';
-import type { Contents } from '../issuer/stores/store.ts';
+import { signed } from '../issuer/lifecycle/chain.ts';
 import { keyOf } from '../kube/names.ts';
 import { nameOf } from '../kube/resource.ts';
-import { type Certificate, distinct } from '../pki/certificate.ts';
-import { readField } from '../pki/field.ts';
-import { covers, verify } from '../pki/verify/verify.ts';
-import { secretNameOf } from './subject.ts';
-
-/** The certificates of one Secret. */
-export interface Issued {
-  secret: IssuedSecret;
-  /** `Secret NS/NAME`. */
-  what: string;
-  /** From `tls.crt`. */
-  chain: readonly Certificate[];
-  /** From `ca.crt`. */
-  published: readonly Certificate[];
-  /** Absent when the Secret does not exist. */
-  annotations?: Contents['annotations'];
-}
+import { type Certificate, distinct, without } from '../pki/certificate.ts';
+import { covers, isCa, verify } from '../pki/verify/verify.ts';
+import type { Issued } from './issued.ts';
 
 /** What one pass has read. */
-export interface Observation<Secret extends Issued = Issued> {
+export interface Observation {
   /** The Secret that takes the request. */
-  root: Secret;
-  /** Those of the Certificates under it. */
-  below: Secret[];
-  all: Secret[];
+  root: Issued;
+  /** Those of the Certificates under it. Each CA comes before what it signs. */
+  below: Issued[];
+  all: Issued[];
   targets: Targets;
 }
 
 const ISSUER_NAME = /^CN=cainjector CA [0-9a-f]{12}$/;
+/** As in Go. */
+const MAX_CHAIN = 10;
 
-export function issuedIn(secret: IssuedSecret, contents: Contents | undefined): Issued {
-  return {
-    secret,
-    what: `Secret ${keyOf(secretNameOf(secret))}`,
-    chain: readField(contents?.files['tls.crt'] ?? Buffer.of()).certificates,
-    published: contents ? bundleIn(contents) : [],
-    annotations: contents?.annotations,
-  };
+const signatures = new WeakMap<Certificate, Map<string, boolean>>();
+const indexes = new WeakMap<Targets, Map<string, Target[]>>();
+
+/** Each pass asks the same of thousands of certificates. */
+function hasSigned(ca: Certificate, certificate: Certificate): boolean {
+  const known = signatures.get(certificate) ?? new Map<string, boolean>();
+  const answer = known.get(ca.sha256) ?? signed(ca, certificate);
+  signatures.set(certificate, known.set(ca.sha256, answer));
+  return answer;
 }
 
 export function includes(certificates: readonly Certificate[], sha256: string): boolean {
   return certificates.some((certificate) => certificate.sha256 === sha256);
 }
 
-export function chainsTo(chain: readonly Certificate[], cas: readonly Certificate[]): boolean {
-  return chain.some((certificate) => includes(cas, certificate.sha256) || signerAmong(cas, certificate));
+/**
+ * The nearest of these CAs that signatures lead to from the leaf. A cross-certificate leads on from a new root to the one
+ * before it, so among both it is the new one. CAs that share a key come together.
+ */
+export function anchorsOf(chain: readonly Certificate[], cas: readonly Certificate[]): Certificate[] {
+  let [reached, rest] = [chain.slice(0, 1), chain.slice(1, MAX_CHAIN)];
+  while (reached.length > 0) {
+    const anchors = cas.filter((ca) => reached.some((each) => each.sha256 === ca.sha256 || hasSigned(ca, each)));
+    if (anchors.length > 0) return anchors;
+    reached = rest.filter((parent) => reached.some((each) => hasSigned(parent, each)));
+    rest = without(rest, reached);
+  }
+  return [];
 }
 
-export function targetsOf(secrets: readonly Issued[], { targets }: Targets): Target[] {
-  return [...new Set(secrets.flatMap(({ secret }) => targetsNaming(secret, targets)))];
+/** Whether the leaf is signed under one of these CAs alone. Being under an old one says nothing of the new one. */
+export function isUnder(chain: readonly Certificate[], cas: readonly Certificate[]): boolean {
+  return anchorsOf(chain, cas).length > 0;
+}
+
+/** The targets by each object that their sources name. */
+function indexOf(snapshot: Targets): Map<string, Target[]> {
+  const known = indexes.get(snapshot);
+  if (known) return known;
+  const named = snapshot.targets.flatMap((target) => {
+    const sources = parseSources(target.annotations);
+    return Array.isArray(sources)
+      ? sources.flatMap(({ object }) => (object ? { key: keyOf(object), target } : []))
+      : [];
+  });
+  const index = new Map(
+    groupBy(({ key }) => key, named).map((group) => [group[0].key, group.map(({ target }) => target)]),
+  );
+  indexes.set(snapshot, index);
+  return index;
+}
+
+export function targetsOf(secrets: readonly Issued[], targets: Targets): Target[] {
+  const index = indexOf(targets);
+  const naming = secrets.flatMap(({ secret }) => {
+    const { namespace, certificate = '' } = secret;
+    const candidates = [secret.secret, certificate].flatMap((name) => index.get(keyOf({ namespace, name })) ?? []);
+    return targetsNaming(secret, candidates);
+  });
+  return [...new Set(naming)];
 }
 
 function hasOneSource({ annotations }: Target): boolean {
@@ -78,24 +105,39 @@ function publicKeyOf({ pem, sha256 }: Certificate): string {
   }
 }
 
+/** The roots in the CA's own `ca.crt`. A self-signed Certificate that is no CA may have an earlier issuer's there too. */
+function ownRoots({ chain: [leaf], published }: Issued): readonly Certificate[] {
+  if (!leaf || isCa(leaf) || !includes(published, leaf.sha256)) return published;
+  return published.filter((root) => !isCa(root) || publicKeyOf(root) === publicKeyOf(leaf));
+}
+
 /**
- * The CAs that a rotation replaces: those in `ca.crt`, and their predecessors, which `merge` has kept in the targets. A
+ * The CAs that a rotation replaces: the CA's own roots, and their predecessors, which `merge` has kept in the targets. A
  * predecessor has the same key, or the same kind of name in a target that has no other source.
+ *
+ * A leaf may have been under another CA before, and that may have the same name. So in a leaf's target a name counts
+ * only if no leaf's `ca.crt` has that root, and no target outside the tree does.
  */
-export function oldCas(secrets: readonly Issued[], targets: Targets): string[] {
-  const published = distinct(secrets.flatMap(({ published }) => published));
+export function oldCas({ root, below, all, targets }: Observation): string[] {
+  const roots = ownRoots(root);
   const lineOf = ({ subject }: Certificate): string => (ISSUER_NAME.test(subject) ? 'cainjector CA' : subject);
-  const [keys, lines] = [new Set(published.map(publicKeyOf)), new Set(published.map(lineOf))];
-  const predecessors = targetsOf(secrets, targets).flatMap((target) =>
-    heldBy(target).filter((ca) => (hasOneSource(target) && lines.has(lineOf(ca))) || keys.has(publicKeyOf(ca))),
-  );
-  return distinct([...published, ...predecessors]).map(({ sha256 }) => sha256);
+  const [keys, lines] = [new Set(roots.map(publicKeyOf)), new Set(roots.map(lineOf))];
+  const [own, inTree] = [new Set(targetsOf([root], targets)), new Set(targetsOf(all, targets))];
+  const inLeaves = below.flatMap(({ published }) => published);
+  const outside = targets.targets.filter((target) => !inTree.has(target)).flatMap(heldBy);
+  const namesakes = [...inTree].filter(hasOneSource);
+  const byName = [
+    ...namesakes.filter((target) => own.has(target)).flatMap(heldBy),
+    ...without(namesakes.flatMap(heldBy), [...inLeaves, ...outside]),
+  ].filter((ca) => lines.has(lineOf(ca)));
+  const byKey = distinct([...inTree].flatMap(heldBy).concat(inLeaves)).filter((ca) => keys.has(publicKeyOf(ca)));
+  return distinct([...roots, ...byName, ...byKey]).map(({ sha256 }) => sha256);
 }
 
 /** Those of the old CAs that a Secret or a target still has. */
 export function stillHeld({ all, targets }: Observation, old: readonly string[]): Certificate[] {
   const known = [...all.flatMap(({ published }) => published), ...targets.targets.flatMap(heldBy)];
-  return known.filter(({ sha256 }) => old.includes(sha256));
+  return distinct(known).filter(({ sha256 }) => old.includes(sha256));
 }
 
 function unlistedKinds({ unlisted }: Targets): string[] {
@@ -111,10 +153,14 @@ export function lackingTargets(secret: Issued, targets: Targets, ca: Certificate
 }
 
 /** For a Certificate under the CA. It takes the first three steps by itself, once the CA signs. */
-export function notReissued(secret: Issued, targets: Targets, ca: Certificate): string[] {
-  if (!includes(secret.published, ca.sha256)) return [`${secret.what} does not have the new CA in ca.crt`];
-  const lacking = lackingTargets(secret, targets, ca);
-  return lacking.length > 0 || chainsTo(secret.chain, [ca]) ? lacking : [`${secret.what} has the old certificate`];
+export function notReissued(issued: Issued, targets: Targets, ca: Certificate): string[] {
+  const { secret, what, broken } = issued;
+  const isSigned = isUnder(issued.chain, [ca]);
+  if (broken && !isSigned) return [`Certificate ${secret.namespace}/${secret.certificate} is not reissued (${broken})`];
+  if (!issued.annotations) return [issued.isDenied ? `you may not read ${what}` : `${what} does not exist`];
+  if (!includes(issued.published, ca.sha256)) return [`${what} does not have the new CA in ca.crt`];
+  const lacking = lackingTargets(issued, targets, ca);
+  return lacking.length > 0 || isSigned ? lacking : [`${what} has the old certificate`];
 }
 
 /** A server with other names under another CA belongs to another source of its target, and is left out. */
@@ -126,31 +172,35 @@ export function staleServers(
   const obstacles = servers.flatMap(({ what, host, chain, unverified = '', down }) => {
     if (down) return [];
     if (!chain) return [unverified.replace(/\.$/, '')];
-    if (chainsTo(chain, [ca])) {
+    if (isUnder(chain, [ca])) {
       const { errors, unjudged } = verify(chain, host, { anchors: [ca], what: 'the new CA' }, now);
       const text = errors[0]?.text ?? unjudged;
       return text ? [`${what} serves the new certificate, which ${text.replace(/\.$/, '')}`] : [];
     }
-    if (chainsTo(chain, old)) return [`${what} still serves the old certificate`];
+    if (isUnder(chain, old)) return [`${what} still serves the old certificate`];
     const isOurs = secrets.some(({ chain: [leaf] }) => leaf && covers(leaf, host));
     return isOurs ? [`${what} serves a certificate from another CA`] : [];
   });
   return [...new Set(obstacles)];
 }
 
-/** Any annotated target counts here, whichever source it names: the old key works wherever its CA is left. */
-export function oldCaHolders(secrets: readonly Issued[], targets: Targets, old: readonly string[]): string[] {
-  const oldIn = (certificates: readonly Certificate[]): string[] =>
-    old.filter((sha256) => includes(certificates, sha256));
-  const giving = secrets.filter(({ published }) => oldIn(published).length > 0);
-  if (giving.length > 0) return giving.map(({ what }) => `${what} still has it in ca.crt`);
-  const own = targetsOf(secrets, targets);
-  const holders = targets.targets.flatMap((target) => {
+export function oldAmong(certificates: readonly Certificate[], old: readonly string[]): string[] {
+  return old.filter((sha256) => includes(certificates, sha256));
+}
+
+/** Those of `among` that have an old CA, whichever source they name: the old key works wherever its CA is left. */
+export function oldCaHolders(
+  { all, targets }: Observation,
+  among: readonly Target[],
+  old: readonly string[],
+): string[] {
+  const own = new Set(targetsOf(all, targets));
+  const holders = among.flatMap((target) => {
     if (!target.body) return [`${describe(target)} cannot be read`];
-    const kept = oldIn(heldBy(target));
+    const kept = oldAmong(heldBy(target), old);
     if (kept.length === 0) return [];
     // The source's annotation cannot remove what another source may have given.
-    const needsOwn = !hasOneSource(target) || (target.kind.readByApiServer && !own.includes(target));
+    const needsOwn = !hasOneSource(target) || (target.kind.readByApiServer && !own.has(target));
     const fix = needsOwn ? ` (see that no other source gives it, and annotate it ${DISTRUST}=${kept.join(',')})` : '';
     return [`${describe(target)} still trusts it${fix}`];
   });

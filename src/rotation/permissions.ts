@@ -2,6 +2,7 @@
 import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import { at } from '../base/json.ts';
 import { distinctBy } from '../base/lists.ts';
+import { memoize } from '../diagnose/memoize.ts';
 import type { Served } from '../diagnose/served.ts';
 import type { Settings } from '../injector/settings.ts';
 import { caSecretOf } from '../issuer/stores/secret-store.ts';
@@ -16,7 +17,9 @@ import {
   SECRETS,
   SERVICES,
 } from '../kube/resource.ts';
-import { type RotationSubject, secretNameOf } from './subject.ts';
+import { type Issued, secretNameOf } from './issued.ts';
+import { paced } from './paced.ts';
+import type { RotationSubject } from './subject.ts';
 
 export interface Permission {
   verb: string;
@@ -30,7 +33,8 @@ const REVIEWS: Resource = { group: 'authorization.k8s.io', version: 'v1', plural
 
 /** For the Secrets and the targets. Finding the subject has already shown that its objects can be read. */
 export function neededToRotate(
-  { kind, root, below }: RotationSubject,
+  { kind, root }: RotationSubject,
+  below: readonly Issued[],
   settings: Settings,
   dropOld: boolean,
 ): Permission[] {
@@ -38,11 +42,14 @@ export function neededToRotate(
   const secrets = [
     secret,
     ...(kind === 'Secret' ? [caSecretOf(secret)] : []),
-    ...(dropOld ? below.map(secretNameOf) : []),
+    ...(dropOld ? below.map((each) => secretNameOf(each.secret)) : []),
   ];
   const fetched = [...settings.kinds.filter(({ watchMetadata }) => watchMetadata), ...settings.extraTargets];
   return [
     ...secrets.flatMap((name) => ['get', 'update'].map((verb) => ({ verb, resource: SECRETS, ...name }))),
+    ...below
+      .filter(({ isDenied }) => isDenied)
+      .map((each) => ({ verb: 'get', resource: SECRETS, ...secretNameOf(each.secret) })),
     ...[...settings.kinds, ...settings.extraTargets].map(({ resource }) => ({ verb: 'list', resource })),
     ...fetched.map(({ resource }) => ({ verb: 'get', resource })),
   ];
@@ -67,10 +74,9 @@ function describe({ verb, resource, subresource, namespace, name }: Permission):
   return `${verb} ${what}${namespace ? ` in the namespace ${namespace}` : ''}`;
 }
 
-/** Describes those that the caller lacks. */
+/** Describes those that the caller lacks. What is allowed in the whole cluster, or a whole namespace, is asked once. */
 export async function missing(client: Client, permissions: Permission[], signal: AbortSignal): Promise<string[]> {
-  const answers = distinctBy(describe, permissions).map(async (permission) => {
-    const { resource, ...attributes } = permission;
+  const isAllowed = memoize(describe, async ({ resource, ...attributes }: Permission) => {
     const spec = { resourceAttributes: { ...attributes, group: resource.group, resource: resource.plural } };
     const body: V1SelfSubjectAccessReview = {
       apiVersion: apiVersionOf(REVIEWS),
@@ -78,7 +84,13 @@ export async function missing(client: Client, permissions: Permission[], signal:
       spec,
     };
     const review = await client.json({ method: 'POST', path: pathOf({ resource: REVIEWS }), body, signal });
-    return at(review, 'status', 'allowed') === true ? [] : [describe(permission)];
+    return at(review, 'status', 'allowed') === true;
   });
-  return (await Promise.all(answers)).flat();
+  const answers = await paced(distinctBy(describe, permissions), async (permission) => {
+    const inNamespace = { ...permission, name: undefined };
+    for (const asked of [{ ...inNamespace, namespace: undefined }, inNamespace, permission])
+      if (await isAllowed(asked)) return [];
+    return [describe(permission)];
+  });
+  return answers.flat();
 }

@@ -1,16 +1,19 @@
 // One pass of a rotation: read everything, make the writes that are due, and say how far it has come. All progress is
 // in the cluster, so any number of commands can take passes, at once or after an interruption.
 import { randomBytes } from 'node:crypto';
-import { DISTRUST } from '../base/annotations.ts';
-import { type Clock, SECOND } from '../base/clock.ts';
-import { timestamp } from '../base/text.ts';
+import { DISTRUST, INJECT_FROM, INJECT_FROM_SECRET } from '../base/annotations.ts';
+import { type Clock, SECOND, sleep } from '../base/clock.ts';
+import { groupBy } from '../base/lists.ts';
+import { messageOf, timestamp } from '../base/text.ts';
 import type { Served } from '../diagnose/served.ts';
 import { readPause } from '../diagnose/standby.ts';
+import { unannotatedHolders } from '../diagnose/unannotated.ts';
 import type { Settings } from '../injector/settings.ts';
 import { listTargets } from '../injector/snapshot.ts';
-import type { Target } from '../injector/targets/target.ts';
+import { describe, heldBy, type Target, trustedBy } from '../injector/targets/target.ts';
 import { policyLike } from '../issuer/dedicated-ca/lifetime.ts';
 import { Rotator } from '../issuer/dedicated-ca/rotator.ts';
+import { listSome, PROPAGATION } from '../issuer/lifecycle/gate.ts';
 import { COMMAND } from '../issuer/stores/format.ts';
 import {
   hasNewerRequest,
@@ -22,11 +25,28 @@ import {
 } from '../issuer/stores/rotation-request.ts';
 import { type ClusterAccess, secretStores } from '../issuer/stores/secret-store.ts';
 import { PermanentError, type StoreSnapshot } from '../issuer/stores/store.ts';
-import { chainsTo, type Issued, issuedIn, type Observation, stillHeld, targetsOf } from './evidence.ts';
+import { keyOf } from '../kube/names.ts';
+import type { Certificate } from '../pki/certificate.ts';
+import type { Consumer } from '../workloads/consumers.ts';
+import { secretsBelow } from './below.ts';
+import { CaTree } from './ca-tree.ts';
+import { includes, isUnder, type Observation, oldAmong, stillHeld, targetsOf } from './evidence.ts';
+import { factsOf, type Issued, issuedIn, secretNameOf } from './issued.ts';
+import { paced } from './paced.ts';
 import { missing, neededToRotate, neededToVerify } from './permissions.ts';
+import { ClusterReader } from './reader.ts';
 import { nextDistrust, nextRequest, type RequestDecision, type RotationMemory } from './request.ts';
-import { droppingStep, isPassed, type RotationStep, servingStep, stepsUntilSigned } from './steps.ts';
-import { readSecret, type RotationSubject, secretNameOf } from './subject.ts';
+import { type Standing, type StandingFacts, standingsOf } from './standing.ts';
+import {
+  droppingStep,
+  isAtDeadEnd,
+  isPassed,
+  reissuingStep,
+  type RotationStep,
+  servingStep,
+  stepsUntilSigned,
+} from './steps.ts';
+import { readSecret, type RotationSubject } from './subject.ts';
 
 export interface RotationContext extends ClusterAccess {
   subject: RotationSubject;
@@ -37,15 +57,23 @@ export interface RotationContext extends ClusterAccess {
   mayForward: boolean;
   /** Of cert-manager's Lease. */
   leaseNamespace: string;
-  servedBy(targets: readonly Target[]): Promise<Served[]>;
+  servedBy(targets: readonly Target[]): Promise<Map<Target, Served[]>>;
   note(text: string): void;
   clock: Clock;
   signal: AbortSignal;
 }
 
-interface ReadSecret extends Issued {
-  snapshot: StoreSnapshot;
+export interface PassResult {
+  /** Until the new CA signs, they end at the first that is not passed. */
+  steps: RotationStep[];
+  /** No further pass can get on: all steps are passed, or what is left needs someone to act. */
+  isLast: boolean;
+  /** Some Pods are being given their time, so there is no hurry. */
+  isTimed?: boolean;
 }
+
+/** `snapshot` is of the root's Secret, for writing the request. */
+type Observed = Observation & { snapshot: StoreSnapshot };
 
 /** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
 function rotatorOf(context: RotationContext): Rotator {
@@ -71,10 +99,19 @@ export class Rotation {
   readonly length: number;
   /** For a Secret of `cainjector issue`, which may have no process that would answer the request. */
   readonly #rotator?: Rotator;
+  readonly #reader: ClusterReader;
   #memory: RotationMemory = {};
+  /** When each Secret was signed under the new CA. A later write to it does not start its Pods' time again. */
+  #signed = { ca: '', at: new Map<string, number>() };
+  /** The Pods that were unverified when the old CA was dropped, and the namespaces where that is not known. */
+  readonly #unverified = new Map<string, Consumer>();
+  readonly #unchecked = new Set<string>();
+  /** It is kept so that the certificates which have not changed are not parsed and verified again. */
+  #last?: Observation;
 
   constructor(private readonly context: RotationContext) {
-    this.length = 4 + Number(context.subject.below.length > 0) + Number(context.dropOld);
+    this.length = 4 + Number(context.subject.isCa) + Number(context.dropOld);
+    this.#reader = new ClusterReader(context.client, context.signal);
     if (context.subject.kind === 'Secret') this.#rotator = rotatorOf(context);
   }
 
@@ -82,29 +119,43 @@ export class Rotation {
   async prepare(): Promise<void> {
     const { client, subject, settings, force, dropOld, mayForward, signal } = this.context;
     await this.#refuseBesideCertManager();
-    const forPods = force ? [] : neededToVerify(await this.#servers(await this.#observe()), mayForward);
-    const lacking = await missing(client, [...neededToRotate(subject, settings, dropOld), ...forPods], signal);
+    const observation = await this.#observe();
+    const servers = force ? [] : (await this.#servers(observation.all, observation)).values();
+    const needed = [
+      ...neededToRotate(subject, observation.below, settings, dropOld),
+      ...neededToVerify([...servers].flat(), mayForward),
+    ];
+    const lacking = await missing(client, needed, signal);
     if (lacking.length > 0) throw new Error(`nothing was changed, because you may not: ${lacking.join('; ')}.`);
     await this.#rotator?.preview(signal);
+    if (!force) await this.#refuseForUnannotated(observation);
   }
 
-  /** The steps that are done, and then the one that is not, if any. */
-  async pass(): Promise<RotationStep[]> {
-    const { subject, force, dropOld, clock, signal } = this.context;
-    if (this.#memory.request) await this.#rotator?.ensure(signal);
-    const observation = await this.#observe();
-    const { request, ca } = (await this.#request(observation)) ?? {};
-    if (!ca || !observation.all.every(({ chain }) => chainsTo(chain, [ca]))) await this.#refuseBesideCertManager();
-    const steps = stepsUntilSigned(observation, ca, { kind: subject.kind, force });
-    if (!request || !ca || !steps.every(isPassed)) return steps;
+  async pass(): Promise<PassResult> {
+    const { dropOld, clock, signal } = this.context;
+    let result = await this.#advance();
+    if (result.isLast && dropOld) {
+      // Until every API server has seen the bundles, one may still accept the old key. And a Secret that was being
+      // made just then may have the old CA, so everything is read once more.
+      await sleep(clock, PROPAGATION, signal);
+      result = await this.#advance();
+    }
+    return result.isLast ? this.#withUnannotated(result) : result;
+  }
 
-    const servers = await this.#servers(observation);
-    signal.throwIfAborted();
-    steps.push(servingStep(observation, servers, { ca, old: request.old, force, now: clock.now() }));
-    if (!dropOld || !steps.every(isPassed)) return steps;
-
-    await this.#distrust(observation, request.old);
-    return [...steps, droppingStep(observation, request.old)];
+  /** What the old CA was dropped without proof of, as sentences. */
+  caveats(): string[] {
+    const pods = [...this.#unverified.values()].map(({ pod, secret, workload, restartable, needsRestart }) => {
+      const who = `Pod ${keyOf(pod)}${workload === `Pod ${pod.name}` ? '' : ` (${workload})`}`;
+      const fact = needsRestart
+        ? `takes Secret ${keyOf(secret)} by subPath or into its environment, so it has the old one. Restart it`
+        : `mounts Secret ${keyOf(secret)}. Restart it unless it reloads its files`;
+      const command = restartable ? `: kubectl -n ${pod.namespace} rollout restart ${restartable}` : '.';
+      return `Unverified: ${who} ${fact}${command}`;
+    });
+    const where = listSome([...this.#unchecked].sort());
+    const unchecked = `Not checked: you may not list pods in ${where}, so Pods that mount the Secrets there were not waited for.`;
+    return this.#unchecked.size > 0 ? [...pods, unchecked] : pods;
   }
 
   /** Removes the request, so that the next run makes a new key. */
@@ -148,24 +199,116 @@ export class Rotation {
     }
   }
 
-  async #observe(): Promise<Observation<ReadSecret>> {
-    const { subject, signal } = this.context;
-    const read = async (secret: RotationSubject['root']): Promise<ReadSecret> => {
-      const snapshot = await readSecret(this.context, secret, signal);
-      return { ...issuedIn(secret, snapshot.contents), snapshot };
-    };
-    const [root, ...below] = await Promise.all([read(subject.root), ...subject.below.map(read)]);
-    const targets = await listTargets(this.context, signal);
-    signal.throwIfAborted();
-    return { root, below, all: [root, ...below], targets };
+  /** Throws while the new CA does not sign yet, for an object that would never be given it. */
+  async #refuseForUnannotated(observation: Observation): Promise<void> {
+    const { subject, clock } = this.context;
+    const { request, ca } = nextRequest(observation, {}, { force: false, now: clock.now(), newId: '' });
+    if (ca && isUnder(observation.root.chain, [ca])) return;
+    // An intermediate, or a serving certificate itself, works as a bundle too, and is replaced too.
+    const chains = observation.all.flatMap(({ chain }) => chain.map(({ sha256 }) => sha256));
+    const holders = await this.#unannotated([...request.old, ...chains], ca);
+    if (holders.length === 0) return;
+    const { namespace, secret, certificate } = subject.root;
+    const annotation = certificate
+      ? `${INJECT_FROM}=${namespace}/${certificate}`
+      : `${INJECT_FROM_SECRET}=${namespace}/${secret}`;
+    throw new Error(
+      `nothing was changed, because calls would fail. The old CA is in what is not annotated, and so would not get the new one: ${holders.join(', ')}. ` +
+        `Annotate each with ${annotation}, or pass --force and replace its caBundle yourself.`,
+    );
   }
 
-  #servers({ all, targets }: Observation): Promise<Served[]> {
-    return this.context.servedBy(targetsOf(all, targets));
+  /** Describes those that hold any of these certificates, unless they have been given `ca` too. */
+  async #unannotated(sha256s: readonly string[], ca?: Certificate): Promise<string[]> {
+    const { holders, unlisted } = await unannotatedHolders(this.context, new Set(sha256s));
+    if (unlisted[0]) throw unlisted[0].error ?? new Error('a kind of target cannot be listed');
+    return holders.filter((holder) => !ca || !includes(trustedBy(holder), ca.sha256)).map(describe);
+  }
+
+  /** Adds to the last step what is not annotated. Nothing will change that, so it is looked for only at the end. */
+  async #withUnannotated(result: PassResult): Promise<PassResult> {
+    const { dropOld } = this.context;
+    const { request, answer } = this.#memory;
+    const ca = this.#last?.root.published.find(({ sha256 }) => sha256 === answer);
+    const holders = await this.#unannotated(request?.old ?? [], dropOld ? undefined : ca);
+    const last = result.steps.at(-1);
+    if (!last || holders.length === 0) return result;
+    const fact = dropOld ? 'still trusts the old CA' : 'lacks the new CA';
+    const obstacles = [...last.obstacles, ...holders.map((holder) => `${holder} is not annotated, and ${fact}`)];
+    const advice = 'Replace the caBundle of what is not annotated with the ca.crt of the Secret.';
+    return { ...result, steps: result.steps.with(-1, { ...last, obstacles, advice }) };
+  }
+
+  /** Reads everything, and makes the writes that are due. */
+  async #advance(): Promise<PassResult> {
+    const { subject, force, dropOld, signal } = this.context;
+    if (this.#memory.request) await this.#rotator?.ensure(signal);
+    const observation = await this.#observe();
+    const { request, ca } = (await this.#request(observation)) ?? {};
+    if (!ca || !observation.all.every(({ chain }) => isUnder(chain, [ca]))) await this.#refuseBesideCertManager();
+    const steps = stepsUntilSigned(observation, ca, { kind: subject.kind, force });
+    if (!request || !ca || !steps.every(isPassed)) return { steps, isLast: false };
+
+    const { old } = request;
+    const facts = await this.#gather(observation, ca, old);
+    const standings = standingsOf(observation, facts);
+    if (subject.isCa) steps.push(reissuingStep(standings, force));
+    steps.push(servingStep(standings, facts));
+    if (dropOld) {
+      const refusals = await this.#distrust(observation, standings, facts);
+      const step = droppingStep(observation, standings, old);
+      steps.push({ ...step, obstacles: [...refusals, ...step.obstacles] });
+    }
+    return {
+      steps,
+      isLast: steps.every(isPassed) || isAtDeadEnd(observation, standings, dropOld ? old : undefined),
+      isTimed: standings.some(({ waitsUntil }) => waitsUntil),
+    };
+  }
+
+  /** The root is read first. Whatever was issued under an older state of it is then in the lists that follow. */
+  async #observe(): Promise<Observed> {
+    const { client, subject, signal } = this.context;
+    const snapshot = await readSecret(this.context, subject.root, signal);
+    const root = issuedIn(subject.root, factsOf(snapshot.object));
+    const old = [readRequest(root.annotations), this.#memory.request].flatMap((request) => request?.old ?? []);
+    const cas = new Set([...old, ...root.published.map(({ sha256 }) => sha256)]);
+    const found = subject.isCa ? await secretsBelow(root, cas, CaTree.of(client, signal), this.#reader) : [];
+    const targets = await listTargets(this.context, signal);
+    signal.throwIfAborted();
+    // A Secret that does not exist matters only if it has left the CA in a target: its Pods may still run.
+    const hasLeftIt = (secret: Issued): boolean =>
+      targetsOf([secret], targets).some((target) => oldAmong(heldBy(target), [...cas]).length > 0);
+    const below = found.filter((secret) => secret.annotations ?? secret.isDenied ?? hasLeftIt(secret));
+    this.#last = { root, below, all: [root, ...below], targets };
+    return { ...this.#last, snapshot };
+  }
+
+  async #servers(secrets: readonly Issued[], { targets }: Observation): Promise<Map<Target, Served[]>> {
+    const servers = await this.context.servedBy(targetsOf(secrets, targets));
+    this.context.signal.throwIfAborted();
+    return servers;
+  }
+
+  /** Dials the servers, and finds the Pods, of the Secrets that the new CA has signed. */
+  async #gather(observation: Observation, ca: Certificate, old: readonly string[]): Promise<StandingFacts> {
+    const { force, dropOld, clock } = this.context;
+    const signed = observation.all.filter(({ chain }) => isUnder(chain, [ca]));
+    if (this.#signed.ca !== ca.sha256) this.#signed = { ca: ca.sha256, at: new Map() };
+    const signedAt = this.#signed.at;
+    for (const { what, writtenAt = Infinity } of signed)
+      if (!signedAt.has(what)) signedAt.set(what, Math.min(writtenAt, clock.now()));
+
+    const held = stillHeld(observation, old);
+    const undropped = dropOld ? signed.filter((secret) => nextDistrust(secret, held, old)) : [];
+    const { found, denied } = await this.#reader.consumers(undropped.map(({ secret }) => secretNameOf(secret)));
+    for (const namespace of denied) this.#unchecked.add(namespace);
+    const servers = await this.#servers(signed, observation);
+    return { ca, old, force, now: clock.now(), servers, consumers: found, signedAt };
   }
 
   /** Keeps the request up to date on the Secret. Undefined when there is none yet. */
-  async #request(observation: Observation<ReadSecret>): Promise<RequestDecision | undefined> {
+  async #request(observation: Observed): Promise<RequestDecision | undefined> {
     const { force, clock } = this.context;
     const { root } = observation;
     // Its issuer brings it back.
@@ -175,7 +318,7 @@ export class Rotation {
     const newId = randomBytes(8).toString('hex');
     const decision = nextRequest(observation, this.#memory, { force, now: clock.now(), newId });
     const { request, isNew, write } = decision;
-    const isStored = write === undefined || (await this.#annotate(root.snapshot, ROTATION_REQUEST, write));
+    const isStored = write === undefined || (await this.#annotate(observation.snapshot, ROTATION_REQUEST, write));
     if (isNew && !isStored) return undefined;
     if (!isNew && !this.#memory.request) {
       const since = timestamp(Math.floor(request.requestedAt / SECOND) * SECOND);
@@ -187,13 +330,37 @@ export class Rotation {
     return decision;
   }
 
-  /** The issuer takes what a Secret distrusts out of its `ca.crt`, and the injector out of its targets. */
-  async #distrust(observation: Observation<ReadSecret>, old: readonly string[]): Promise<void> {
+  /**
+   * The issuer takes what a Secret distrusts out of its `ca.crt`, and the injector out of its targets. Leaves go first,
+   * and the root last. It gives an obstacle for each write that failed, and goes on with the others.
+   */
+  async #distrust(
+    observation: Observation,
+    standings: readonly Standing[],
+    { ca, old }: StandingFacts,
+  ): Promise<string[]> {
+    const { signal } = this.context;
     const held = stillHeld(observation, old);
-    for (const secret of observation.all) {
-      const distrust = nextDistrust(secret, held, old);
-      if (distrust) await this.#annotate(secret.snapshot, DISTRUST, distrust);
-    }
+    const write = async ({ secret, unverified }: Standing): Promise<string[]> => {
+      try {
+        // No key is kept from a list, and an update needs the whole Secret.
+        const snapshot = await readSecret(this.context, secret.secret, signal);
+        const current = factsOf(snapshot.object);
+        const distrust = nextDistrust(current, held, old);
+        if (!isUnder(current.chain, [ca]) || (distrust && !(await this.#annotate(snapshot, DISTRUST, distrust))))
+          return [];
+        for (const each of unverified) this.#unverified.set(`${keyOf(each.pod)} ${secret.what}`, each);
+        return [];
+      } catch (error) {
+        signal.throwIfAborted();
+        return [messageOf(error).replace(/\.$/, '')];
+      }
+    };
+    const due = standings.filter(({ secret, mayDrop }) => mayDrop && nextDistrust(secret, held, old));
+    const levels = groupBy(({ secret }) => String(secret.above.length), due).reverse();
+    const refusals: string[][] = [];
+    for (const level of levels) refusals.push((await paced(level, write)).flat());
+    return refusals.flat();
   }
 
   /** False if the Secret has changed since it was read. */

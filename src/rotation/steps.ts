@@ -1,17 +1,10 @@
 // The steps of a rotation, and how far each has come. Pure.
-import { count } from '../base/text.ts';
-import type { Served } from '../diagnose/served.ts';
+import { SECOND } from '../base/clock.ts';
+import { count, timestamp } from '../base/text.ts';
+import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
-import {
-  chainsTo,
-  lackingTargets,
-  notReissued,
-  type Observation,
-  oldCaHolders,
-  staleServers,
-  stillHeld,
-  targetsOf,
-} from './evidence.ts';
+import { isUnder, lackingTargets, type Observation, oldAmong, oldCaHolders, targetsOf } from './evidence.ts';
+import type { Standing, StandingFacts } from './standing.ts';
 import type { RotationSubject } from './subject.ts';
 
 export interface RotationStep {
@@ -38,9 +31,9 @@ export function isPassed({ obstacles, forced }: RotationStep): boolean {
   return obstacles.length === 0 || forced === true;
 }
 
-/** From publishing the new CA until it signs every Secret. It ends at the first step that is not passed. */
+/** From publishing the new CA until it signs. It ends at the first step that is not passed. */
 export function stepsUntilSigned(
-  { root, below, targets }: Observation,
+  { root, targets }: Observation,
   ca: Certificate | undefined,
   { kind, force }: { kind: RotationSubject['kind']; force: boolean },
 ): RotationStep[] {
@@ -65,45 +58,86 @@ export function stepsUntilSigned(
     {
       goal: 'the new CA to sign',
       result: 'The new CA signs.',
-      obstacles: chainsTo(root.chain, [ca]) ? [] : [`${root.what} has the old certificate`],
+      obstacles: isUnder(root.chain, [ca]) ? [] : [`${root.what} has the old certificate`],
       advice: WHO_ANSWERS[kind],
     },
   ];
-  if (below.length > 0) {
-    steps.push({
-      goal: 'the Certificates under it to be trusted and reissued',
-      result: `The targets of ${count(below.length, 'Certificate')} under it hold it, and it signs each.`,
-      obstacles: [...new Set(below.flatMap((secret) => notReissued(secret, targets, ca)))],
-      advice: 'If this lasts, "cainjector status" or "cainjector status certificate" says why.',
-      forced: force && below.every(({ chain }) => chainsTo(chain, [ca])),
-    });
-  }
   const waiting = steps.findIndex((step) => !isPassed(step));
   return waiting === -1 ? steps : steps.slice(0, waiting + 1);
 }
 
-export function servingStep(
-  observation: Observation,
-  servers: readonly Served[],
-  { ca, old, force, now }: { ca: Certificate; old: readonly string[]; force: boolean; now: number },
-): RotationStep {
-  const serving = new Set(servers.filter(({ chain }) => chain && chainsTo(chain, [ca])).map(({ what }) => what));
-  const down = servers.flatMap(({ down, unverified }) => (down ? [` ${unverified}`] : []));
+/** For a CA's Certificate. The first of the standings is the CA's own. */
+export function reissuingStep([, ...below]: readonly Standing[], force: boolean): RotationStep {
+  return {
+    goal: 'the Certificates under it to be trusted and reissued',
+    result:
+      below.length > 0
+        ? `The targets of ${count(below.length, 'Certificate')} under it hold it, and it signs each.`
+        : 'No Certificate is under it.',
+    obstacles: [...new Set(below.flatMap(({ reissue }) => reissue))],
+    advice: 'If this lasts, "cainjector status" or "cainjector status certificate" says why.',
+    forced: force && below.every(({ isSigned }) => isSigned),
+  };
+}
+
+export function servingStep(standings: readonly Standing[], { ca, force, servers }: StandingFacts): RotationStep {
+  const all = [...servers.values()].flat();
+  const serving = new Set(all.filter(({ chain }) => chain && isUnder(chain, [ca])).map(({ what }) => what));
+  const down = all.flatMap(({ down, unverified }) => (down ? [` ${unverified}`] : []));
   return {
     goal: 'every ready Pod to serve the new certificate',
     result: `Every ready Pod serves the new certificate (${serving.size} verified).${[...new Set(down)].join('')}`,
-    obstacles: staleServers(servers, observation.all, { ca, old: stillHeld(observation, old), now }),
+    obstacles: [...new Set(standings.flatMap((each) => each.serving))],
     advice: 'A kubelet takes up to two minutes to update a mounted Secret. Restart a Pod that does not reload it.',
     forced: force,
   };
 }
 
+/** Empty where an earlier step names the cause. */
+function whyKept({ secret: { what }, unverified, waitsUntil, isProven, mayDrop }: Standing): string[] {
+  if (waitsUntil) {
+    const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
+    return unverified.map(
+      ({ pod }) => `Pod ${keyOf(pod)} mounts ${what} and cannot be verified, so it has until ${until}`,
+    );
+  }
+  if (mayDrop) return [`${what} still has it in ca.crt`];
+  return isProven ? [`${what} keeps it until the Certificates under it are done`] : [];
+}
+
 /** `--force` never passes it: the user must not believe that a leaked key is harmless. */
-export function droppingStep({ all, targets }: Observation, old: readonly string[]): RotationStep {
+export function droppingStep(
+  observation: Observation,
+  standings: readonly Standing[],
+  old: readonly string[],
+): RotationStep {
+  const giving = standings.filter(({ secret }) => oldAmong(secret.published, old).length > 0);
   return {
     goal: 'the old CA to leave',
     result: 'The old CA has left ca.crt and every target.',
-    obstacles: oldCaHolders(all, targets, old),
-    advice: WHY_NOT_INJECTED,
+    obstacles:
+      giving.length > 0 ? giving.flatMap(whyKept) : oldCaHolders(observation, observation.targets.targets, old),
+    advice: giving.some(({ waitsUntil }) => waitsUntil)
+      ? 'That is the time that a kubelet may take. A Pod that is started anew needs none.'
+      : WHY_NOT_INJECTED,
   };
+}
+
+/** Whether some Secret waits for a Certificate to be mended, and all the others are done. Waiting is then of no use. */
+export function isAtDeadEnd(
+  observation: Observation,
+  standings: readonly Standing[],
+  dropped: readonly string[] | undefined,
+): boolean {
+  const stuck = standings.filter(({ isStuck }) => isStuck).map(({ secret }) => secret);
+  const others = standings.filter(({ isStuck }) => !isStuck);
+  if (stuck.length === 0 || !others.every(({ isProven }) => isProven)) return false;
+  if (!dropped) return true;
+  const secrets = others.map(({ secret }) => secret);
+  const excused = new Set(targetsOf(stuck, observation.targets));
+  const targets = targetsOf(secrets, observation.targets).filter((target) => !excused.has(target));
+  return (
+    secrets.every(({ published }) => oldAmong(published, dropped).length === 0) &&
+    oldCaHolders(observation, targets, dropped).length === 0
+  );
 }

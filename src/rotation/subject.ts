@@ -1,4 +1,4 @@
-// Finds the Secrets that a rotation concerns, and refuses what cannot be rotated. It changes nothing.
+// Finds the Secret that takes a rotation's request, and refuses what cannot be rotated. It changes nothing.
 import { type CertificateObject, readCertificate } from '../api/certificate.ts';
 import { type IssuerKind, issuerNameOf, readIssuer, RESOURCES } from '../api/issuer.ts';
 import { CERTIFICATE_NAME } from '../base/annotations.ts';
@@ -8,14 +8,13 @@ import { writersOf } from '../diagnose/issuance.ts';
 import type { IssuedSecret } from '../injector/target-index.ts';
 import { ownerFor, SERVING_SECRET, toService } from '../issuer/controllers/services/service.ts';
 import { STATE } from '../issuer/stores/decode-certificate.ts';
-import { bundleIn, checkClaim, COMMAND, OWNER } from '../issuer/stores/format.ts';
-import { type ClusterAccess, SecretStore } from '../issuer/stores/secret-store.ts';
-import type { Contents, StoreSnapshot } from '../issuer/stores/store.ts';
+import { checkClaim, COMMAND, OWNER } from '../issuer/stores/format.ts';
+import { type ClusterAccess, type SecretSnapshot, SecretStore } from '../issuer/stores/secret-store.ts';
+import type { Contents } from '../issuer/stores/store.ts';
 import { keyOf, type NamespacedName } from '../kube/names.ts';
 import { type KubeObject, SERVICES } from '../kube/resource.ts';
-import { list } from '../kube/watch/list.ts';
-import { without } from '../pki/certificate.ts';
 import { canBeOurs, CaTree } from './ca-tree.ts';
+import { secretNameOf } from './issued.ts';
 
 /** What the user asks to rotate. */
 export interface Operand {
@@ -29,19 +28,15 @@ export interface RotationSubject {
   what: string;
   /** Takes the request. */
   root: IssuedSecret;
-  /** The Secrets of the Certificates under a CA Certificate, at any depth. */
-  below: IssuedSecret[];
+  /** It is a CA's Certificate, so others may be under it. */
+  isCa: boolean;
 }
 
 interface SubjectContext extends ClusterAccess {
   signal: AbortSignal;
 }
 
-export function secretNameOf({ namespace, secret }: IssuedSecret): NamespacedName {
-  return { namespace, name: secret };
-}
-
-export function readSecret(cluster: ClusterAccess, secret: IssuedSecret, signal: AbortSignal): Promise<StoreSnapshot> {
+export function readSecret(cluster: ClusterAccess, secret: IssuedSecret, signal: AbortSignal): Promise<SecretSnapshot> {
   return new SecretStore(cluster, secretNameOf(secret), 'kubernetes.io/tls').read(signal);
 }
 
@@ -93,49 +88,21 @@ async function forSecret(context: SubjectContext, name: NamespacedName): Promise
   return root;
 }
 
-/** The Secrets that the Certificates under a CA have issued from it, at any depth. */
-async function secretsBelow(
-  context: SubjectContext,
-  tree: CaTree,
-  root: IssuedSecret,
-  contents: Contents,
-): Promise<IssuedSecret[]> {
-  const cas = bundleIn(contents);
-  const seen = new Set([keyOf(secretNameOf(root))]);
-  const [parents, below] = [[root], [] as IssuedSecret[]];
-  // An array's iterator also visits what is pushed meanwhile.
-  for (const parent of parents) {
-    for (const certificate of await tree.signedWith(secretNameOf(parent))) {
-      const secret = secretOf(certificate);
-      const key = keyOf(secretNameOf(secret));
-      const stored = seen.has(key) ? undefined : (await readSecret(context, secret, context.signal)).contents;
-      const isItsOwn = stored?.annotations[CERTIFICATE_NAME] === certificate.name;
-      if (!stored || !isItsOwn || without(cas, bundleIn(stored)).length === cas.length) continue;
-      seen.add(key);
-      below.push(secret);
-      if (certificate.isCa) parents.push(secret);
-    }
-  }
-  return below;
-}
-
 async function forCertificate(
   context: SubjectContext,
   name: NamespacedName,
-): Promise<Pick<RotationSubject, 'root' | 'below'>> {
+): Promise<Pick<RotationSubject, 'root' | 'isCa'>> {
   const what = `Certificate ${keyOf(name)}`;
   const notOurs = `${what} is not kept by the built-in issuer. "cainjector status certificate" may say why. Under cert-manager, use "cmctl renew".`;
   const certificate = readCertificate(await mustGet(context, 'Certificate', name));
   if (!canBeOurs(certificate)) throw new Error(notOurs);
   const issuerName = issuerNameOf(certificate);
   const issuer = readIssuer(await mustGet(context, issuerName.kind, issuerName));
-  const tree = new CaTree(async (kind, namespace, transform) => {
-    const { items } = await list(context.client, { resource: RESOURCES[kind], namespace }, transform, context.signal);
-    return [...items.values()];
-  });
   if (issuer.caSecretName) {
     // It is only for the advice, so the caller need not be allowed to find it.
-    const ca = await tree.rootAbove(issuer).catch(() => undefined);
+    const ca = await CaTree.of(context.client, context.signal)
+      .rootAbove(issuer)
+      .catch(() => undefined);
     const fix = ca
       ? `Rotate the Certificate at the root: -n ${ca.namespace} certificate/${ca.name}`
       : 'Rotate the Certificate that writes that Secret. If none does, put a new CA there: it signs once it is trusted.';
@@ -149,7 +116,7 @@ async function forCertificate(
   );
   const { [STATE]: state, [CERTIFICATE_NAME]: owner } = contents.annotations;
   if (!issuer.isSelfSigned || state === undefined || owner !== name.name) throw new Error(notOurs);
-  return { root, below: certificate.isCa ? await secretsBelow(context, tree, root, contents) : [] };
+  return { root, isCa: certificate.isCa };
 }
 
 export async function findSubject(
@@ -160,5 +127,5 @@ export async function findSubject(
   const object = { namespace, name };
   const what = `${kind} ${keyOf(object)}`;
   if (kind === 'Certificate') return { kind, what, ...(await forCertificate(context, object)) };
-  return { kind, what, root: await (kind === 'Service' ? forService : forSecret)(context, object), below: [] };
+  return { kind, what, root: await (kind === 'Service' ? forService : forSecret)(context, object), isCa: false };
 }

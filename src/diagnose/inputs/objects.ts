@@ -9,10 +9,11 @@ import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
 import { readIssuerSpec } from '../../issuer/signers/types.ts';
-import { isObjectName, type NamespacedName } from '../../kube/names.ts';
+import type { NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';
 import type { Chain } from '../../pki/verify/verify.ts';
+import { containersOf, isEnding, mountsOf, ownerOfPod, type PodOwner, type SecretMount } from '../../workloads/pod.ts';
 import { ignoredBy } from '../finding.ts';
 import { reportedHealth, type ReportedHealth } from '../health.ts';
 import { type Labels, type Selector, toLabels, toSelector } from '../labels.ts';
@@ -123,36 +124,13 @@ export function fromEndpoints(object: KubeObject): Endpoint[] {
 }
 
 /** A Pod, or in manifests a workload's Pod template. */
-export interface Pod {
+export interface Pod extends PodOwner {
   name: string;
-  /** Such as `Deployment shop`, or `Pod shop` for one that has no controller. */
-  workload: string;
-  /** That workload for `kubectl rollout restart`, such as `deployment/shop`. It is safe in a shell. */
-  restartable?: string;
   labels: Labels;
   hostNetwork: boolean;
   /** The TCP ports that its containers declare. */
   ports: { name?: string; port: number }[];
-  mounts: { secret: string; subPath: boolean }[];
-}
-
-export function containersOf(spec: unknown): unknown[] {
-  return ['containers', 'initContainers'].flatMap((key) => listAt(spec, key));
-}
-
-function mountsOf(spec: unknown): Pod['mounts'] {
-  const secretsIn = (volume: unknown): string[] =>
-    [
-      stringAt(volume, 'secret', 'secretName'),
-      ...listAt(volume, 'projected', 'sources').map((source) => stringAt(source, 'secret', 'name')),
-    ].filter((name) => name !== undefined);
-  const volumes = new Map(listAt(spec, 'volumes').map((volume) => [at(volume, 'name'), secretsIn(volume)]));
-  return containersOf(spec)
-    .flatMap((container) => listAt(container, 'volumeMounts'))
-    .flatMap((mount) => {
-      const subPath = Boolean(at(mount, 'subPath') || at(mount, 'subPathExpr'));
-      return (volumes.get(at(mount, 'name')) ?? []).map((secret) => ({ secret, subPath }));
-    });
+  mounts: SecretMount[];
 }
 
 export function fromPodTemplate(template: unknown, name: string, workload: string): Pod {
@@ -169,22 +147,11 @@ export function fromPodTemplate(template: unknown, name: string, workload: strin
   };
 }
 
-const RESTARTABLE = ['Deployment', 'StatefulSet', 'DaemonSet'];
-
 /** Undefined for a Pod that has ended or is ending. */
 export function toPod(pod: KubeObject): Pod | undefined {
-  const { name, labels, ownerReferences, deletionTimestamp } = pod.metadata;
-  if (deletionTimestamp || ['Succeeded', 'Failed'].includes(stringAt(pod, 'status', 'phase') ?? '')) return undefined;
-  const owner = ownerReferences?.find(({ controller }) => controller) ?? { kind: 'Pod', name };
-  const hash = `-${labels?.['pod-template-hash']}`;
-  const { kind, name: workload } =
-    owner.kind === 'ReplicaSet' && owner.name.endsWith(hash)
-      ? { kind: 'Deployment', name: owner.name.slice(0, -hash.length) }
-      : owner;
-  // The API server takes any text in an owner reference.
-  const isLegal = /^[A-Za-z0-9]+$/.test(kind) && isObjectName(workload);
-  const restartable = isLegal && RESTARTABLE.includes(kind) ? `${kind.toLowerCase()}/${workload}` : undefined;
-  return { ...fromPodTemplate(pod, name, isLegal ? `${kind} ${workload}` : quote(`${kind} ${workload}`)), restartable };
+  if (isEnding(pod)) return undefined;
+  const { workload, restartable } = ownerOfPod(pod);
+  return { ...fromPodTemplate(pod, pod.metadata.name, workload), restartable };
 }
 
 /** The number of a port on a Pod. Undefined for a name that none of its containers declares. */

@@ -17,6 +17,8 @@ export interface Row extends Pick<
   caChange?: { waitingFor: 'overlap' | 'targets' | 'oldRoot'; until?: number };
   /** Why a Certificate is left to cert-manager. */
   standby?: Pause;
+  /** It is listed only for holding a CA, so it is neither ready nor waited for. */
+  isOnlyHolder?: boolean;
   /** Why an issued kind could not be listed. */
   error?: Error;
 }
@@ -40,13 +42,17 @@ export function issuedRow(kind: IssuedKind, namespace: string, name: string, sec
 /** For each issued object, the function that reads its row. An Error if the kind could not be listed. */
 export type RowReaders = (() => Promise<Row>)[] | Error;
 
+export function isAwaited({ ready, isOnlyHolder }: Row): boolean {
+  return !ready && !isOnlyHolder;
+}
+
 export function caExpiryOf(row: Row): number | undefined {
   return row.serving?.caNotAfter ?? longestLived(row.certificates)?.notAfter;
 }
 
 /** What the target holds although no source gives it. Of sources that were not read, that is not known. */
-export function leftovers({ held, certificates, reason }: Row): Set<Certificate> {
-  return new Set(reason === 'NotChecked' ? [] : without(held, certificates));
+export function leftovers({ held, certificates, reason, isOnlyHolder }: Row): Set<Certificate> {
+  return new Set(reason === 'NotChecked' || isOnlyHolder ? [] : without(held, certificates));
 }
 
 /** Whether it holds this CA, or could not be read and so may. */

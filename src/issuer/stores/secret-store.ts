@@ -19,7 +19,7 @@ function dataOf(secret: KubeObject | undefined): Record<string, unknown> {
   return isRecord(data) ? data : {};
 }
 
-function contentsOf(secret: KubeObject): Contents {
+export function contentsOf(secret: KubeObject): Contents {
   const files = Object.entries(dataOf(secret)).map(([key, value]) => [key, Buffer.from(String(value), 'base64')]);
   const { annotations = {}, labels } = secret.metadata;
   return { files: Object.fromEntries(files) as Contents['files'], annotations, labels };

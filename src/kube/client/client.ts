@@ -52,6 +52,8 @@ export interface ClientContext {
   /** Closes every connection. */
   stop: AbortSignal;
   fieldManager?: string;
+  /** Waits and sends again after every 429, until the call's deadline. For a command, whose writes need no Lease. */
+  waitsWhenThrottled?: boolean;
   /** Hears of each request; the status is undefined when no response came. */
   answered?(method: string, status: number | undefined): void;
 }
@@ -291,6 +293,11 @@ export class Client {
       try {
         return await send(this.#toHttp(request, credentials, signal), credentials);
       } catch (error) {
+        if (this.context.waitsWhenThrottled && hasStatus(error, 429)) {
+          await sleep(this.context.clock, error.retryAfter || SECOND, signal);
+          resends--;
+          continue;
+        }
         if (resends === RESENDS) throw error;
         const fresh = hasStatus(error, 401) && resends === 0 ? await this.credentials.replace(credentials) : undefined;
         if (fresh) credentials = fresh;

@@ -6,12 +6,12 @@ import { silentLog } from '../../../base/log.ts';
 import { messageOf, printable } from '../../../base/text.ts';
 import { servedBy } from '../../../diagnose/served.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
-import { PROPAGATION } from '../../../issuer/lifecycle/gate.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
 import { listOnce } from '../../../kube/watch/lister-watcher.ts';
 import { Rotation } from '../../../rotation/rotation.ts';
+import type { RotationStep } from '../../../rotation/steps.ts';
 import { findSubject, type Operand } from '../../../rotation/subject.ts';
 import type { Command, Invocation } from '../../command.ts';
 import { parseFlags, withDefaults } from '../../flags/flags.ts';
@@ -21,6 +21,9 @@ import { parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './fla
 import { Progress } from './progress.ts';
 
 const MIN_PAUSE = SECOND / 2;
+const MAX_PAUSE = 10 * SECOND;
+/** While Pods are given a kubelet's time. */
+const TIMED_PAUSE = 2 * SECOND;
 const WITHDRAWAL = 2 * SECOND;
 
 /** Finds what is to be rotated, and throws unless the caller may do all of it. It changes nothing. */
@@ -41,6 +44,7 @@ async function prepare(
     log: silentLog,
     stop: closed,
     fieldManager: 'cainjector-rotate',
+    waitsWhenThrottled: true,
   });
   const cluster = { client, listerWatcher: listOnce(client) };
   const clock = apiServerClock(localClock, client, silentLog);
@@ -68,35 +72,54 @@ async function prepare(
   return rotation;
 }
 
-/** Takes passes until all steps are done. When the signal aborts first, it gives the error of the last pass, if any. */
+/** Takes passes until no more can be done. When the signal aborts first, it gives the error of the last pass, if any. */
 async function follow(
   rotation: Rotation,
   progress: Progress,
-  values: RotateValues,
   clock: Clock,
   signal: AbortSignal,
-): Promise<{ done: boolean; error?: string }> {
+): Promise<{ end: 'done' | 'stuck' | 'aborted'; error?: string }> {
   let error: string | undefined;
   while (!signal.aborted) {
     const startedAt = clock.monotonic();
+    let pause = MIN_PAUSE;
     try {
-      progress.show(await rotation.pass(), rotation.length);
+      const { steps, isLast, isTimed } = await rotation.pass();
+      progress.show(steps, rotation.length);
       error = undefined;
-      if (!progress.waitingFor) {
-        // Until every API server has seen the bundles, one of them may still accept the old key.
-        if (values['drop-old-ca']) await sleep(clock, PROPAGATION, signal);
+      if (isLast && progress.left.length > 0) return { end: 'stuck' };
+      if (isLast) {
         await rotation.finish();
-        return { done: true };
+        return { end: 'done' };
       }
+      if (isTimed) pause = TIMED_PAUSE;
     } catch (thrown) {
       if (thrown instanceof PermanentError) throw thrown;
       if (signal.aborted) break;
       if (messageOf(thrown) !== error) progress.note(`Trying again: ${(error = messageOf(thrown))}`);
     }
-    // On a large cluster, the API server gets at least as much rest as work.
-    await sleep(clock, Math.max(MIN_PAUSE, clock.monotonic() - startedAt), signal);
+    // On a large cluster, the API server gets as much rest as work.
+    await sleep(clock, Math.max(pause, Math.min(clock.monotonic() - startedAt, MAX_PAUSE)), signal);
   }
-  return { done: false, error };
+  return { end: 'aborted', error };
+}
+
+/** Names everything that each step still waits for. `opening` completes "while waiting for". */
+function whatIsLeft(left: readonly RotationStep[], opening: string, error?: string): string[] {
+  const [first = { goal: 'the API server', obstacles: [], advice: '' }, ...later] = left;
+  const lines = (heading: string, obstacles: readonly string[], advice: string): string[] => [
+    heading,
+    ...obstacles.map((obstacle) => `  ${obstacle}`),
+    ...(advice ? [advice] : []),
+  ];
+  return [
+    ...lines(
+      `${opening} while waiting for ${first.goal}:`,
+      [...first.obstacles, ...(error ? [error] : [])],
+      first.advice,
+    ),
+    ...later.flatMap(({ goal, obstacles, advice }) => lines(`And for ${goal}:`, obstacles, advice)),
+  ];
 }
 
 export const run: Command = async (invocation) => {
@@ -125,8 +148,9 @@ export const run: Command = async (invocation) => {
   const progress = new Progress(invocation);
   try {
     const rotation = await prepare(operand, values, invocation, progress, running.signal, connection.signal);
-    const { done, error } = await follow(rotation, progress, values, clock, running.signal);
-    if (done) {
+    const { end, error } = await follow(rotation, progress, clock, running.signal);
+    for (const caveat of rotation.caveats()) progress.note(caveat);
+    if (end === 'done') {
       const kept = values['drop-old-ca'] ? '' : ' The old CA stays trusted until it expires; --drop-old-ca ends that.';
       progress.note(
         `${progress.forced ? 'Rotated by force. "cainjector check" shows which calls fail.' : 'Rotated.'}${kept}`,
@@ -134,12 +158,10 @@ export const run: Command = async (invocation) => {
       return 0;
     }
     progress.erase();
-    const { goal = 'the API server', obstacles = [], advice } = progress.waitingFor ?? {};
     const withdrawn = await rotation.withdraw(connection.signal).catch(() => false);
+    const aborted = invocation.signal.aborted ? 'Interrupted' : `Reached ${timeout}`;
     const lines = [
-      `${invocation.signal.aborted ? 'Interrupted' : `Reached ${timeout}`} while waiting for ${goal}:`,
-      ...[...obstacles, ...(error ? [error] : [])].map((obstacle) => `  ${obstacle}`),
-      ...(advice ? [advice] : []),
+      ...whatIsLeft(progress.left, end === 'stuck' ? 'All else is done. Stopped' : aborted, error),
       withdrawn
         ? 'Nothing was changed, and the request is taken back.'
         : 'Run the same command again to carry on with this rotation.',

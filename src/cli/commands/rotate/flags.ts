@@ -22,7 +22,7 @@ export const ROTATE_FLAGS = {
     type: boolean,
     default: 'false',
     group: 'General',
-    help: 'Do not wait for a target that lags, or for a server that is unverified or has not reloaded. Their calls fail.',
+    help: 'Go on despite a target that lags or is not annotated, and a Pod that is unverified or has not reloaded. Their calls fail.',
   },
   timeout: {
     type: positiveDuration,

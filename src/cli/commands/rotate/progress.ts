@@ -3,7 +3,7 @@ import { clearScreenDown, moveCursor } from 'node:readline';
 import { SECOND } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { printable } from '../../../base/text.ts';
-import type { RotationStep } from '../../../rotation/steps.ts';
+import { isPassed, type RotationStep } from '../../../rotation/steps.ts';
 import type { Invocation } from '../../command.ts';
 import { type Paint, painter } from '../../output/terminal.ts';
 
@@ -17,8 +17,8 @@ function listed(obstacles: string[]): string {
 }
 
 export class Progress {
-  /** The step that is being waited for. */
-  waitingFor?: RotationStep;
+  /** The steps that are not passed. The first is the one that is shown. */
+  left: RotationStep[] = [];
   /** Whether `--force` has passed an obstacle. */
   forced = false;
   readonly #paint: Paint;
@@ -39,20 +39,20 @@ export class Progress {
 
   /** Takes the steps of a pass. `total` is how many there will be. */
   show(steps: readonly RotationStep[], total: number): void {
-    this.waitingFor = undefined;
-    steps.forEach((step, index) => {
+    this.left = steps.filter((step) => !isPassed(step));
+    for (const [index, step] of steps.entries()) {
       const number = `[${index + 1}/${total}]`;
       const forced = step.obstacles.length > 0;
       if (forced && !step.forced) return this.#wait(number, index, step);
       const text = forced ? `Forced, without waiting for ${step.goal}: ${listed(step.obstacles)}.` : step.result;
       // The first line names the CA, so another one there means that the steps start again.
       if (index === 0 && this.#printed[0] !== text) this.#printed.length = 0;
-      if (index < this.#printed.length) return;
+      if (index < this.#printed.length) continue;
       this.#printed.push(text);
       this.forced ||= forced;
       this.erase();
       this.invocation.stdout.write(`${this.#paint(number, forced ? 'yellow' : 'green')} ${this.#paint(text)}\n`);
-    });
+    }
   }
 
   /** Takes the line that waits off a terminal. */
@@ -65,7 +65,6 @@ export class Progress {
 
   #wait(number: string, index: number, step: RotationStep): void {
     const { stdout, clock } = this.invocation;
-    this.waitingFor = step;
     if (index !== this.#waiting.index) this.#waiting = { index, since: clock.monotonic(), line: '' };
     const waited = clock.monotonic() - this.#waiting.since;
     const advice = waited >= ADVISE_AFTER ? step.advice : '';

@@ -4,7 +4,7 @@ import { formatDuration } from '../../../base/duration.ts';
 import { count, messageOf, printable, quote } from '../../../base/text.ts';
 import type { ClusterContext } from '../../../diagnose/context.ts';
 import { withEvents } from '../../../diagnose/injection/events.ts';
-import { mayTrust, type Row } from '../../../diagnose/status/row.ts';
+import { isAwaited, mayTrust, type Row, type StatusContext } from '../../../diagnose/status/row.ts';
 import { targetRows } from '../../../diagnose/status/target-rows.ts';
 import { keyOf } from '../../../kube/names.ts';
 import type { Command, Invocation } from '../../command.ts';
@@ -17,6 +17,13 @@ import { STATUS_FLAGS, statusHelp, type StatusValues } from './flags.ts';
 import { itemOf, sortRows, statusTable } from './output.ts';
 
 const MIN_PAUSE = SECOND;
+
+/** What else holds a CA. The Secrets are of no kind that can be named, so they come only when none is. */
+async function holderRows(context: StatusContext, sha256: string, withSecrets: boolean): Promise<Row[]> {
+  const { issuedSecretRows, unannotatedRows } = await import('../../../diagnose/status/holder-rows.ts');
+  const lists = [unannotatedRows(context, sha256), ...(withSecrets ? [issuedSecretRows(context, sha256)] : [])];
+  return (await Promise.all(lists)).flat();
+}
 
 async function readRows(
   connection: ClusterContext,
@@ -33,12 +40,18 @@ async function readRows(
     requireAnAnswer(connection, unlisted);
     return rows;
   };
+  const { trusts } = values;
   const lists = await Promise.all([
     targets ? readTargets() : [],
     // It loads the issuer's code, which most runs do not need.
     ...issued.map(async (kind) => (await import('../../../diagnose/status/issued.ts')).issuedRows(kind, context)),
   ]);
-  const rows = await withEvents(connection, lists.flat());
+  const holders = trusts && targets ? await holderRows(context, trusts, targets.length === 0) : [];
+  const own = await withEvents(connection, lists.flat());
+  // A kind that cannot be listed is named once.
+  const rows = own.concat(
+    holders.filter((row) => row.name || !own.some(({ kind, name }) => kind === row.kind && !name)),
+  );
   connection.signal.throwIfAborted();
   // An empty answer would pass for a healthy one.
   const unlisted = rows.filter(({ error }) => error);
@@ -48,7 +61,6 @@ async function readRows(
     throw new Error(
       `no ${targets ? 'annotated target' : 'issued object'} in scope has that kind and the name ${quote(name)}.`,
     );
-  const { trusts } = values;
   return trusts ? rows.filter((row) => mayTrust(row, trusts)) : rows;
 }
 
@@ -57,7 +69,7 @@ function labelOf(row: Row): string {
 }
 
 function progressOf(rows: Row[]): string {
-  const left = rows.filter(({ ready }) => !ready);
+  const left = rows.filter(isAwaited);
   const names = left.slice(0, 3).map((row) => `${labelOf(row)} (${row.reason})`);
   const more = left.length > names.length ? ` and ${left.length - names.length} more` : '';
   return `${rows.length - left.length} of ${count(rows.length, nounFor(rows))} ready; not yet ${names.join(', ')}${more}`;
@@ -79,7 +91,7 @@ async function waitForRows(
     const startedAt = clock.monotonic();
     const answer = await read().catch((error: Error) => error);
     if (signal.aborted) break;
-    if (Array.isArray(answer) && answer.every(({ ready }) => ready)) return answer;
+    if (Array.isArray(answer) && !answer.some(isAwaited)) return answer;
     last = answer;
     const progress = Array.isArray(answer) ? progressOf(sortRows(answer, 'kind')) : messageOf(answer);
     if (progress !== printed) stderr.write(`Waiting: ${printable(progress)}\n`);
@@ -124,8 +136,9 @@ export const run: Command = async (invocation) => {
     const read = (): Promise<Row[]> => readRows({ ...connection, settings }, selection, values);
     return values.wait ? waitForRows(read, connection.signal, invocation) : read();
   });
-  await print(rows, selection.targets ? 'annotated targets' : 'issued objects', values, invocation);
-  if (!values.wait || rows.every(({ ready }) => ready)) return 0;
+  const targets = values.trusts ? `targets${operands.length > 0 ? '' : ' or issued Secrets'}` : 'annotated targets';
+  await print(rows, selection.targets ? targets : 'issued objects', values, invocation);
+  if (!values.wait || !rows.some(isAwaited)) return 0;
   stderr.write(signal.aborted ? 'Interrupted.\n' : `Not ready after ${formatDuration(values.timeout)}.\n`);
   return 1;
 };

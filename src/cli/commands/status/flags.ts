@@ -22,7 +22,7 @@ export const STATUS_FLAGS = {
       parseFingerprint,
     ),
     group: 'General',
-    help: 'List only the targets that hold this CA, and those that could not be read.',
+    help: 'List what holds this CA: targets, annotated or not, and issued Secrets. Also what could not be read.',
   },
   'sort-by': { type: oneOf(SORT_KEYS), default: 'kind', group: 'General', help: 'The order of the list.' },
   'no-headers': { type: boolean, default: 'false', group: 'General', help: "Leave out the table's first line." },

@@ -44,9 +44,10 @@ function timeLeft(left: number): string {
   return `${Math.floor(left / size)}${unit}`;
 }
 
-function stateOf({ ready, reason }: Row): Cell {
+function stateOf({ ready, reason, isOnlyHolder }: Row): Cell {
   if (ready) return { text: 'Ready', style: 'green' };
   if (reason === 'NotChecked') return { text: 'Unknown', style: 'yellow' };
+  if (isOnlyHolder) return { text: '-' };
   return { text: 'NotReady', style: reason === 'Pending' ? 'yellow' : 'red' };
 }
 

@@ -1,0 +1,102 @@
+// Where each Secret stands once the new CA signs, and whether the old CA may leave it. Each is judged on its own, so
+// that one which cannot go on holds up only the CAs above it. Pure.
+import type { Served } from '../diagnose/served.ts';
+import type { Target } from '../injector/targets/target.ts';
+import { keyOf } from '../kube/names.ts';
+import type { Certificate } from '../pki/certificate.ts';
+import { type Consumer, KUBELET_DELAY } from '../workloads/consumers.ts';
+import { isUnder, notReissued, type Observation, staleServers, stillHeld, targetsOf } from './evidence.ts';
+import { type Issued, secretNameOf } from './issued.ts';
+
+export interface StandingFacts {
+  /** The new CA, and the SHA-256 of each old one. */
+  ca: Certificate;
+  old: readonly string[];
+  force: boolean;
+  now: number;
+  servers: ReadonlyMap<Target, readonly Served[]>;
+  /** By the Secret's `keyOf`, for those that the old CA has yet to be dropped from. */
+  consumers: ReadonlyMap<string, readonly Consumer[]>;
+  /** By `what`: it has had a certificate under the new CA since then. */
+  signedAt: ReadonlyMap<string, number>;
+}
+
+export interface Standing {
+  secret: Issued;
+  isSigned: boolean;
+  /** What is in the way of its being trusted and reissued, and then of its servers' being verified. */
+  reissue: string[];
+  serving: string[];
+  /** The Pods that took it before it changed, and that no handshake shows to have the change. */
+  unverified: Consumer[];
+  /** When their time is up, while that is ahead. */
+  waitsUntil?: number;
+  /** Nothing of its own stands in the way of dropping the old CA from it. */
+  isProven: boolean;
+  /** Nor does anything under it. */
+  mayDrop: boolean;
+  /** It waits for someone to mend a Certificate: its own, one above it, or one under it. */
+  isStuck: boolean;
+}
+
+/** A kubelet updates all files of a Secret at once, so a Pod that serves its `tls.crt` has its `ca.crt` too. */
+function unverifiedPods(
+  { secret, what, chain, firstIssuedAt = 0 }: Issued,
+  { ca, consumers, signedAt }: StandingFacts,
+  presented: ReadonlySet<string>,
+): Consumer[] {
+  // No Pod can have had an older certificate from a Secret that never held one.
+  if (firstIssuedAt >= ca.notBefore) return [];
+  return (consumers.get(keyOf(secretNameOf(secret))) ?? []).filter(
+    ({ pod, startedAt }) =>
+      startedAt <= (signedAt.get(what) ?? Infinity) && !presented.has(`${keyOf(pod)} ${chain[0]?.sha256}`),
+  );
+}
+
+/** In the order of `all`. */
+export function standingsOf(observation: Observation, facts: StandingFacts): Standing[] {
+  const { root, all, targets } = observation;
+  const { ca, force, now, servers, signedAt } = facts;
+  const old = stillHeld(observation, facts.old);
+  const presented = new Set(
+    [...servers.values()]
+      .flat()
+      .flatMap(({ pod, chain }) => (pod && chain ? [`${keyOf(pod)} ${chain[0].sha256}`] : [])),
+  );
+  const own = all.map((secret) => {
+    const isSigned = isUnder(secret.chain, [ca]);
+    const behind = isSigned ? targetsOf([secret], targets).flatMap((target) => servers.get(target) ?? []) : [];
+    return {
+      secret,
+      isSigned,
+      reissue: secret === root ? [] : notReissued(secret, targets, ca),
+      serving: staleServers(behind, all, { ca, old, now }),
+      unverified: isSigned ? unverifiedPods(secret, facts, presented) : [],
+    };
+  });
+
+  // Such Pods may well call each other. One that dropped the old CA would refuse another that is still within its time.
+  const lastChange = own.reduce(
+    (last, { secret, unverified }) => (unverified.length > 0 ? Math.max(last, signedAt.get(secret.what) ?? now) : last),
+    0,
+  );
+  const until = lastChange + KUBELET_DELAY;
+  const broken = new Set(own.flatMap(({ secret, isSigned }) => (!isSigned && secret.broken ? [secret.what] : [])));
+  const judged = own.map((each) => {
+    const { secret, isSigned, reissue, serving, unverified } = each;
+    const waitsUntil = !force && unverified.length > 0 && now < until ? until : undefined;
+    const isProven = isSigned && (force || (reissue.length === 0 && serving.length === 0 && !waitsUntil));
+    const isStuck = !isSigned && [secret.what, ...secret.above].some((what) => broken.has(what));
+    return { ...each, waitsUntil, isProven, isStuck };
+  });
+
+  // What is under a CA inherits its distrust. With force, a Certificate that only an edit can mend is not waited for.
+  const awaited = judged.filter(({ isProven, isStuck }) => !isProven && !(force && isStuck));
+  const heldUp = new Set(awaited.flatMap(({ secret }) => secret.above));
+  const heldForGood = new Set(awaited.flatMap(({ secret, isStuck }) => (isStuck ? secret.above : [])));
+  return judged.map((each) => ({
+    ...each,
+    mayDrop: each.isProven && !heldUp.has(each.secret.what),
+    isStuck: each.isStuck || heldForGood.has(each.secret.what),
+  }));
+}
