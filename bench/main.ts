@@ -16,6 +16,7 @@ import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
 import { monitor } from './scenarios/monitor.ts';
 import { monitorSoak } from './scenarios/monitor-soak.ts';
 import { reconnect } from './scenarios/reconnect.ts';
+import { rotate } from './scenarios/rotate.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
 import { soak } from './scenarios/soak.ts';
@@ -32,6 +33,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   ingresses: (options) => bystanders(INGRESSES, options),
   limits,
   certificates,
+  rotate,
   monitor,
   manifests,
   agreement: ({ ours, peer }) => agreement(ours, peer!),

@@ -20,6 +20,7 @@ const SCENARIOS = {
   ingresses: 'memory among unrelated Ingresses',
   limits: 'one namespace at every limit',
   certificates: "30 and 300 operators' Certificates",
+  rotate: 'rotate --drop-old-ca on 500 and 5,000 leaves',
   monitor: 'memory with the monitor, among 5,000 Pods',
   manifests: 'check -f on large input',
   agreement: 'the same bundles as the peer, byte for byte',

@@ -5,7 +5,7 @@ import type { Target } from '../injector/targets/target.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { type Consumer, KUBELET_DELAY } from '../workloads/consumers.ts';
-import { isUnder, notReissued, type Observation, staleServers, stillHeld, targetsOf } from './evidence.ts';
+import { isUnder, notReissued, type Observation, oldAmong, staleServers, stillHeld, targetsOf } from './evidence.ts';
 import { type Issued, secretNameOf } from './issued.ts';
 
 export interface StandingFacts {
@@ -86,7 +86,10 @@ export function standingsOf(observation: Observation, facts: StandingFacts): Sta
     const { secret, isSigned, reissue, serving, unverified } = each;
     const waitsUntil = !force && unverified.length > 0 && now < until ? until : undefined;
     const isProven = isSigned && (force || (reissue.length === 0 && serving.length === 0 && !waitsUntil));
-    const isStuck = !isSigned && [secret.what, ...secret.above].some((what) => broken.has(what));
+    // The issuer does not write a broken Certificate's Secret at all, so the old CA stays even if it broke afterwards.
+    const isStuck = isSigned
+      ? isProven && secret.broken !== undefined && oldAmong(secret.published, facts.old).length > 0
+      : [secret.what, ...secret.above].some((what) => broken.has(what));
     return { ...each, waitsUntil, isProven, isStuck };
   });
 

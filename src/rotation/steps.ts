@@ -94,14 +94,14 @@ export function servingStep(standings: readonly Standing[], { ca, force, servers
 }
 
 /** Empty where an earlier step names the cause. */
-function whyKept({ secret: { what }, unverified, waitsUntil, isProven, mayDrop }: Standing): string[] {
+function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, mayDrop }: Standing): string[] {
   if (waitsUntil) {
     const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
     return unverified.map(
       ({ pod }) => `Pod ${keyOf(pod)} mounts ${what} and cannot be verified, so it has until ${until}`,
     );
   }
-  if (mayDrop) return [`${what} still has it in ca.crt`];
+  if (mayDrop) return [`${what} still has it in ca.crt${broken ? ` (${broken})` : ''}`];
   return isProven ? [`${what} keeps it until the Certificates under it are done`] : [];
 }
 

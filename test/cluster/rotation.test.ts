@@ -2,8 +2,8 @@
 import { expect, test } from 'vitest';
 import { ref } from '../../harness/index.ts';
 import { caSignedWebhook, selfSignedWebhook } from './certificates.ts';
-import { Scene } from './scene.ts';
-import { fingerprint, Webhook } from './webhook.ts';
+import { Scene, SLOW } from './scene.ts';
+import { fingerprint, podServing, Webhook } from './webhook.ts';
 
 const served = (scene: Scene, webhook: Webhook) => scene.read(`${webhook.name}-tls`, 'tls.crt');
 
@@ -76,3 +76,31 @@ test.concurrent.for(Object.keys(DEPLOYMENTS))('rotate --drop-old-ca replaces the
   const webhook = await deploy(scene);
   await webhook.whileCalled(() => expectRotation(scene, webhook, subject));
 });
+
+test.concurrent(
+  'rotate --drop-old-ca gives a Pod that it cannot verify the time to get the new CA',
+  async (context) => {
+    const scene = await Scene.open(context);
+    await scene.install({ certificateIssuer: { enabled: true } });
+    const webhook = await caSignedWebhook(scene);
+    await scene.api.create({ ...ref('Pod', 'client', scene.name), spec: podServing('webhook-tls') });
+    await scene.kubectl('wait', '--for=condition=Ready', 'pod/client', `--timeout=${SLOW.timeout}ms`);
+    const script = 'process.stdout.write(fs.readFileSync("/tls/tls.crt"))';
+    const mounted = () => scene.kubectl('exec', 'client', '--', '/nodejs/bin/node', '-e', script);
+    const old = await mounted();
+    const isDropped = async () =>
+      (await scene.api.get(ref('Secret', 'webhook-tls', scene.name))).metadata.annotations['cainjector/distrust'];
+
+    await webhook.whileCalled(async () => {
+      const rotate = scene.cainjector('rotate', '-n', scene.name, 'certificate/ca', '--drop-old-ca');
+      await rotate.waitFor(async () => (await served(scene, webhook)) !== old, SLOW);
+      const reissuedAt = Date.now();
+      await rotate.waitFor(isDropped, SLOW);
+      expect(Date.now() - reissuedAt).toBeGreaterThan(110_000);
+      expect(fingerprint(await mounted())).toBe(fingerprint(await served(scene, webhook)));
+      expect((await rotate.exited).code, rotate.output).toBe(0);
+      // The webhook's own Pods mount it too, and were verified.
+      expect(rotate.lines('Unverified:')).toEqual([expect.stringContaining(`Pod ${scene.name}/client mounts`)]);
+    });
+  },
+);

@@ -8,7 +8,6 @@ import {
   conversionCrd,
   eventuallyPasses,
   type Exit,
-  fromCertificate,
   makeCa,
   mutatingWebhook,
   nameOf,
@@ -19,7 +18,7 @@ import {
   waitForEvent,
 } from '../../../harness/vitest.ts';
 import { ON, Tenant } from '../certificates/objects.ts';
-import { CANNOT_PATCH, ISSUER, REQUEST, Scene, sha256Of } from './scene.ts';
+import { CANNOT_PATCH, ISSUER, NEVER, REQUEST, Scene, sha256Of } from './scene.ts';
 
 const cluster = useCluster({ permissions: ISSUER });
 const newScene = () => new Scene(cluster).init();
@@ -328,36 +327,21 @@ describe('secret/', () => {
       rules: [webhooks, apiServices, crds],
       namespaceRules: { [scene.ns]: [secrets('get', 'update'), ...servers] },
     });
-    expectSuccess(await rotate());
+    const exit = await rotate();
+    expectSuccess(exit);
+    expect(exit.stdout).toContain(`Not checked: you may not list pods in ${scene.ns},`);
   });
 });
 
 describe('certificate/', () => {
   beforeAll(() => installCertificateCrds(cluster.api));
-  const NEVER = { privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' } };
-
-  /** A server with a Certificate of this name, and a webhook configuration that calls it. */
-  async function deploy(scene: Scene, tenant: Tenant, name: string, spec: object, options = {}) {
-    const pod = await scene.pod(name);
-    const certificate = await tenant.certificate(name, { dnsNames: pod.server.hosts, ...NEVER, ...spec });
-    await pod.mount(cluster, tenant.secretRef(`${name}-tls`));
-    const target = await scene.calledWebhook(pod, undefined, { annotations: fromCertificate(certificate), ...options });
-    return { pod, certificate, target, leaked: pod.loaded! };
-  }
-
-  async function expectOldKeyRefused({ pod, target, leaked }: Awaited<ReturnType<typeof deploy>>) {
-    expect(pod.loaded!.key).not.toBe(leaked.key);
-    pod.stuck = true;
-    pod.server.setCertificate(leaked);
-    await expect(admissionCall(cluster.api, target)).rejects.toThrow('unknown authority');
-  }
 
   test('gives a self-signed Certificate a new key despite rotationPolicy: Never, and drops every CA with the old one', async () => {
     const scene = await newScene();
     const tenant = new Tenant(cluster.api, scene.ns);
     await scene.controller([ON]);
     await tenant.issuer('self');
-    const web = await deploy(scene, tenant, 'web', {});
+    const web = await scene.deploy(tenant, 'web', {});
     const first = await tenant.issued(web.certificate);
     await cluster.api.patch(web.certificate, { spec: { commonName: 'renamed' } });
     await tenant.reissued(web.certificate, first);
@@ -365,7 +349,7 @@ describe('certificate/', () => {
     expectSuccess(await scene.rotate('certificate/web', '--drop-old-ca').exited);
     await scene.expectNoCallFailed();
     expect(await scene.trusted(web.target)).toEqual([(await tenant.read(web.certificate)).leaf.fingerprint256]);
-    await expectOldKeyRefused(web);
+    await scene.expectOldKeyRefused(web);
   });
 
   test('replaces a root and every key under it, and each leaf waits for its own targets, seen or not', async () => {
@@ -380,8 +364,8 @@ describe('certificate/', () => {
     const clusterIssuer = { apiVersion: 'cert-manager.io/v1', kind: 'ClusterIssuer', metadata: { name: scene.ns } };
     await cluster.api.create({ ...clusterIssuer, spec: { ca: { secretName: 'root-tls' } } });
     const seen = { labels: { seen: 'true' } };
-    const near = await deploy(scene, tenant, 'near', { issuerRef: { name: scene.ns, kind: 'ClusterIssuer' } }, seen);
-    const far = await deploy(scene, tenant, 'far', { issuerRef: { name: 'middle' } });
+    const near = await scene.deploy(tenant, 'near', { issuerRef: { name: scene.ns, kind: 'ClusterIssuer' } }, seen);
+    const far = await scene.deploy(tenant, 'far', { issuerRef: { name: 'middle' } });
     expect(await scene.rotate('certificate/far').exited).toMatchObject({
       code: 1,
       stderr: expect.stringContaining(`Rotate the Certificate at the root: -n ${scene.ns} certificate/root`),
@@ -396,7 +380,7 @@ describe('certificate/', () => {
     await command.waitForLog('Rotated.', { timeout: 90_000 });
     expect(command.stdout).toContain('3 Certificates under it');
     await scene.expectNoCallFailed();
-    for (const each of [near, far]) await expectOldKeyRefused(each);
+    for (const each of [near, far]) await scene.expectOldKeyRefused(each);
   });
 });
 

@@ -6,6 +6,7 @@ import {
   certificatesIn,
   eventually,
   eventuallyPasses,
+  fromCertificate,
   fromSecret,
   type KubeObject,
   namespace,
@@ -17,9 +18,11 @@ import {
   type WebhookOptions,
   type WebhookServer,
 } from '../../../harness/vitest.ts';
+import type { Tenant } from '../certificates/objects.ts';
 import { SecretPair, SERVING_SECRET, textOf } from '../issuer/stored.ts';
 
 export const REQUEST = 'cainjector/rotation-request';
+export const NEVER = { privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' } };
 
 const ISSUER_RULES = [
   rule('', ['services'], READ),
@@ -121,6 +124,22 @@ export class Scene {
     const target = await this.target(pod, build, options);
     await this.keepCalling(() => admissionCall(this.cluster.api, target));
     return target;
+  }
+
+  /** A server with a Certificate of this name, and a webhook configuration that calls it. */
+  async deploy(tenant: Tenant, name: string, spec: object, options = {}) {
+    const pod = await this.pod(name);
+    const certificate = await tenant.certificate(name, { dnsNames: pod.server.hosts, ...NEVER, ...spec });
+    await pod.mount(this.cluster, tenant.secretRef(`${name}-tls`));
+    const target = await this.calledWebhook(pod, undefined, { annotations: fromCertificate(certificate), ...options });
+    return { pod, certificate, target, leaked: pod.loaded! };
+  }
+
+  async expectOldKeyRefused({ pod, target, leaked }: Awaited<ReturnType<Scene['deploy']>>) {
+    expect(pod.loaded!.key).not.toBe(leaked.key);
+    pod.stuck = true;
+    pod.server.setCertificate(leaked);
+    await expect(admissionCall(this.cluster.api, target)).rejects.toThrow('unknown authority');
   }
 
   async keepCalling(call: () => Promise<unknown>) {

@@ -159,7 +159,11 @@ test('shows what each target really trusts, and --trusts finds a CA in any one o
   expect(await items(trusts)).toMatchObject([{ name: keeping.metadata.name, ready: true, trusted }]);
   expect((await status(trusts, '-owide')).stdout).toContain(' 2 (1 leftover) ');
   const nobody = `--trusts=${stranger.x509.fingerprint256}`;
-  expect(await status(nobody)).toMatchObject({ code: 0, stdout: '', stderr: 'No annotated targets trust that CA.\n' });
+  expect(await status(nobody)).toMatchObject({
+    code: 0,
+    stdout: '',
+    stderr: 'No targets or issued Secrets trust that CA.\n',
+  });
   expect(await status('--trusts=abc')).toMatchObject({ code: 2, stderr: expect.stringContaining('64 hexadecimal') });
 
   const { kubeconfig } = await cluster.identity({ rules: [listWebhooks] });
@@ -167,6 +171,7 @@ test('shows what each target really trusts, and --trusts finds a CA in any one o
   expect(unread.map(({ kind, reason }) => `${kind} ${reason}`)).toEqual([
     'APIService NotChecked',
     'CustomResourceDefinition NotChecked',
+    'Secret NotChecked',
   ]);
 });
 

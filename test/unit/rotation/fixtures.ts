@@ -4,7 +4,8 @@ import { validatingWebhook } from '../../../harness/objects.ts';
 import { VALIDATING_WEBHOOKS } from '../../../src/injector/targets/kinds.ts';
 import { type Target, toTarget } from '../../../src/injector/targets/target.ts';
 import { type Certificate, parseCertificate, toBundle } from '../../../src/pki/certificate.ts';
-import type { Issued, Observation } from '../../../src/rotation/evidence.ts';
+import type { Observation } from '../../../src/rotation/evidence.ts';
+import type { Issued } from '../../../src/rotation/issued.ts';
 
 export const HOST = 'web.shop.svc';
 
@@ -12,12 +13,13 @@ export interface Generation {
   ca: Certificate;
   leaf: Certificate;
   sha256: string;
+  made: TestCertificate;
 }
 
-async function generation(): Promise<Generation> {
+export async function generation(name?: string): Promise<Generation> {
   const parse = ({ der }: TestCertificate) => parseCertificate(der)!;
-  const made = await makeCa();
-  return { ca: parse(made), leaf: parse(await made.issue({ hosts: [HOST] })), sha256: parse(made).sha256 };
+  const made = await makeCa({ name });
+  return { ca: parse(made), leaf: parse(await made.issue({ hosts: [HOST] })), sha256: parse(made).sha256, made };
 }
 
 export const [OLD, NEW, THIRD] = await Promise.all([generation(), generation(), generation()]);
@@ -30,6 +32,7 @@ export function secret(name: string, signs: Generation, publishes: Generation[],
     chain: [signs.leaf],
     published: publishes.map(({ ca }) => ca),
     annotations,
+    above: [],
   };
 }
 
@@ -41,5 +44,6 @@ export function target(name: string, holds: Generation[]): Target {
 }
 
 export function observed([root, ...below]: [Issued, ...Issued[]], targets: Target[] = []): Observation {
+  for (const each of below) each.above = [...new Set([root.what, ...each.above])];
   return { root, below, all: [root, ...below], targets: { targets, unfetched: new Map(), unlisted: [] } };
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { makeLeaf } from '../../../harness/certificates.ts';
 import { DAY } from '../../../src/base/clock.ts';
 import { MAX_DISTRUSTED } from '../../../src/injector/distrust.ts';
 import {
@@ -8,8 +9,9 @@ import {
   writeRequest,
   writeResponse,
 } from '../../../src/issuer/stores/rotation-request.ts';
+import { parseCertificate } from '../../../src/pki/certificate.ts';
 import { nextDistrust, nextRequest } from '../../../src/rotation/request.ts';
-import { type Generation, NEW, observed, OLD, secret, target, THIRD } from './fixtures.ts';
+import { type Generation, generation, NEW, observed, OLD, secret, target, THIRD } from './fixtures.ts';
 
 const NOW = Date.now();
 const options = { force: false, now: NOW, newId: 'second' };
@@ -45,6 +47,38 @@ test('it vouches for each Secret whose targets hold the new CA, and takes that b
   expect(written(proven)).toMatchObject({ proven: NEW.sha256, provenFor: ['shop/leaf'] });
   const lost = observed(secrets(written(proven) as never), [target('root', [OLD]), target('leaf', [OLD])]);
   expect(written(nextRequest(lost, proven, options))).toEqual(first);
+});
+
+test('it vouches for as many Secrets as fit in an annotation, and for the rest as those are signed', () => {
+  const names = Array.from({ length: 5000 }, (_, index) => `${'n'.repeat(60)}-${index}`);
+  const [signed, sizes] = [new Set<string>(), [] as number[]];
+  let request = first;
+  while (signed.size < names.length) {
+    const root = secret('root', NEW, [OLD, NEW], { ...asked(request), ...answered(NEW) });
+    const leaves = names.map((name) => secret(name, signed.has(`shop/${name}`) ? NEW : OLD, [OLD, NEW]));
+    const decision = nextRequest(observed([root, ...leaves]), { request }, options);
+    sizes.push(decision.write!.length);
+    request = decision.request as never;
+    for (const key of decision.request.provenFor!) signed.add(key);
+  }
+  expect(Math.max(...sizes)).toBeLessThan(34_000);
+  expect(sizes.length).toBeLessThan(15);
+});
+
+test("another CA is not old for being in a leaf's ca.crt or target, even with the same name", async () => {
+  const [own, predecessor, current, left] = await Promise.all([1, 2, 3, 4].map(() => generation('ca')));
+  const secrets: Parameters<typeof observed>[0] = [
+    secret('root', own, [own]),
+    secret('leaf', own, [own, current, THIRD]),
+  ];
+  const targets = [target('leaf', [own, predecessor, current, left, THIRD]), target('elsewhere', [left])];
+  expect(written(nextRequest(observed(secrets, targets), {}, options))?.old).toEqual([own.sha256, predecessor.sha256]);
+});
+
+test("a Certificate that now signs itself does not count its earlier issuer's root", async () => {
+  const own = parseCertificate((await makeLeaf()).der)!;
+  const root = { ...secret('tls', OLD, []), chain: [own], published: [own, OLD.ca] };
+  expect(written(nextRequest(observed([root]), {}, options))?.old).toEqual([own.sha256]);
 });
 
 test('force is added to a stored request, and a command without it leaves it there', () => {

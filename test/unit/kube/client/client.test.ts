@@ -28,7 +28,7 @@ beforeAll(async () => {
 });
 
 /** A client, and a server whose `handle` may be changed. It allows few streams, so that leaked ones cost connections. */
-async function start(protocol, handle = ok, options = {}) {
+async function start(protocol, handle = ok, options = {}, context = {}) {
   const settings = { maxConcurrentStreams: 4 };
   const listener =
     protocol === 'h2' ? http2.createSecureServer({ ...serving, settings, ...options }) : https.createServer(serving);
@@ -41,7 +41,7 @@ async function start(protocol, handle = ok, options = {}) {
   const [clock, stop] = [new ManualClock(), sharedController()];
   onTestFinished(() => (stop.abort(), server.stop()));
   const config = { server: new URL(`https://${server.authority}`), cluster: { caData: btoa(ca.cert) }, user: {} };
-  const client = await Client.open(config, { clock, log: silentLog, stop: stop.signal });
+  const client = await Client.open(config, { clock, log: silentLog, stop: stop.signal, ...context });
   const get = (path = '/', more = {}) => client.json({ method: 'GET', path, ...more });
   const put = (size) => client.json({ method: 'PUT', path: '/', body: 'x'.repeat(size) });
   /** Moves the clock on from one probe's pause to the next, until the condition holds. */
@@ -257,4 +257,17 @@ test.each([
     response.writeHead(422, { 'content-type': 'application/json' }).end(JSON.stringify({ message })),
   );
   await expect(get()).rejects.toThrow(/^spec.caBundle: Invalid value: .{3,600}: unable to load root certificates$/);
+});
+
+test('a client that waits when throttled sends a write again as often as it takes, after Retry-After', async () => {
+  let requests = 0;
+  const throttle = (_, response) =>
+    ++requests > 5 ? ok(_, response) : response.writeHead(429, { 'retry-after': '2' }).end('{}');
+  const { clock, put } = await start('h2', throttle, {}, { waitsWhenThrottled: true });
+  const answer = put(1);
+  for (let sent = 1; sent <= 5; sent++) {
+    await eventually(() => requests === sent && clock.pending.filter((left) => left === 2 * SECOND).length > 0);
+    clock.advance(2 * SECOND);
+  }
+  expect(await answer).toEqual({});
 });
