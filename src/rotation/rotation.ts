@@ -36,7 +36,7 @@ import { paced } from './paced.ts';
 import { missing, neededToRotate, neededToVerify } from './permissions.ts';
 import { ClusterReader } from './reader.ts';
 import { nextDistrust, nextRequest, type RequestDecision, type RotationMemory } from './request.ts';
-import { type Standing, type StandingFacts, standingsOf } from './standing.ts';
+import { type SecretStanding, type StandingFacts, standingsOf } from './standing.ts';
 import {
   droppingStep,
   isAtDeadEnd,
@@ -73,7 +73,7 @@ export interface PassResult {
 }
 
 /** `snapshot` is of the root's Secret, for writing the request. */
-type Observed = Observation & { snapshot: StoreSnapshot };
+type RootObservation = Observation & { snapshot: StoreSnapshot };
 
 /** Takes the issuer's steps for a Secret of `cainjector issue`, with the names and lifetimes that it has now. */
 function rotatorOf(context: RotationContext): Rotator {
@@ -267,7 +267,7 @@ export class Rotation {
   }
 
   /** The root is read first. Whatever was issued under an older state of it is then in the lists that follow. */
-  async #observe(): Promise<Observed> {
+  async #observe(): Promise<RootObservation> {
     const { client, subject, signal } = this.context;
     const snapshot = await readSecret(this.context, subject.root, signal);
     const root = issuedIn(subject.root, factsOf(snapshot.object));
@@ -308,7 +308,7 @@ export class Rotation {
   }
 
   /** Keeps the request up to date on the Secret. Undefined when there is none yet. */
-  async #request(observation: Observed): Promise<RequestDecision | undefined> {
+  async #request(observation: RootObservation): Promise<RequestDecision | undefined> {
     const { force, clock } = this.context;
     const { root } = observation;
     // Its issuer brings it back.
@@ -336,12 +336,12 @@ export class Rotation {
    */
   async #distrust(
     observation: Observation,
-    standings: readonly Standing[],
+    standings: readonly SecretStanding[],
     { ca, old }: StandingFacts,
   ): Promise<string[]> {
     const { signal } = this.context;
     const held = stillHeld(observation, old);
-    const write = async ({ secret, unverified }: Standing): Promise<string[]> => {
+    const write = async ({ secret, unverified }: SecretStanding): Promise<string[]> => {
       try {
         // No key is kept from a list, and an update needs the whole Secret.
         const snapshot = await readSecret(this.context, secret.secret, signal);

@@ -21,7 +21,7 @@ export interface StandingFacts {
   signedAt: ReadonlyMap<string, number>;
 }
 
-export interface Standing {
+export interface SecretStanding {
   secret: Issued;
   isSigned: boolean;
   /** What is in the way of its being trusted and reissued, and then of its servers' being verified. */
@@ -54,7 +54,7 @@ function unverifiedPods(
 }
 
 /** In the order of `all`. */
-export function standingsOf(observation: Observation, facts: StandingFacts): Standing[] {
+export function standingsOf(observation: Observation, facts: StandingFacts): SecretStanding[] {
   const { root, all, targets } = observation;
   const { ca, force, now, servers, signedAt } = facts;
   const old = stillHeld(observation, facts.old);

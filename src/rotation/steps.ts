@@ -4,7 +4,7 @@ import { count, timestamp } from '../base/text.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { isUnder, lackingTargets, type Observation, oldAmong, oldCaHolders, targetsOf } from './evidence.ts';
-import type { Standing, StandingFacts } from './standing.ts';
+import type { SecretStanding, StandingFacts } from './standing.ts';
 import type { RotationSubject } from './subject.ts';
 
 export interface RotationStep {
@@ -67,7 +67,7 @@ export function stepsUntilSigned(
 }
 
 /** For a CA's Certificate. The first of the standings is the CA's own. */
-export function reissuingStep([, ...below]: readonly Standing[], force: boolean): RotationStep {
+export function reissuingStep([, ...below]: readonly SecretStanding[], force: boolean): RotationStep {
   return {
     goal: 'the Certificates under it to be trusted and reissued',
     result:
@@ -80,7 +80,7 @@ export function reissuingStep([, ...below]: readonly Standing[], force: boolean)
   };
 }
 
-export function servingStep(standings: readonly Standing[], { ca, force, servers }: StandingFacts): RotationStep {
+export function servingStep(standings: readonly SecretStanding[], { ca, force, servers }: StandingFacts): RotationStep {
   const all = [...servers.values()].flat();
   const serving = new Set(all.filter(({ chain }) => chain && isUnder(chain, [ca])).map(({ what }) => what));
   const down = all.flatMap(({ down, unverified }) => (down ? [` ${unverified}`] : []));
@@ -94,7 +94,7 @@ export function servingStep(standings: readonly Standing[], { ca, force, servers
 }
 
 /** Empty where an earlier step names the cause. */
-function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, mayDrop }: Standing): string[] {
+function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, mayDrop }: SecretStanding): string[] {
   if (waitsUntil) {
     const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
     return unverified.map(
@@ -108,7 +108,7 @@ function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, m
 /** `--force` never passes it: the user must not believe that a leaked key is harmless. */
 export function droppingStep(
   observation: Observation,
-  standings: readonly Standing[],
+  standings: readonly SecretStanding[],
   old: readonly string[],
 ): RotationStep {
   const giving = standings.filter(({ secret }) => oldAmong(secret.published, old).length > 0);
@@ -126,7 +126,7 @@ export function droppingStep(
 /** Whether some Secret waits for a Certificate to be mended, and all the others are done. Waiting is then of no use. */
 export function isAtDeadEnd(
   observation: Observation,
-  standings: readonly Standing[],
+  standings: readonly SecretStanding[],
   dropped: readonly string[] | undefined,
 ): boolean {
   const stuck = standings.filter(({ isStuck }) => isStuck).map(({ secret }) => secret);
