@@ -41,16 +41,39 @@ async function start() {
     const before = (await secrets()).length;
     const create = (_, index: number) => () => tenant.certificate(`leaf-${index}`, UNDER_ROOT);
     await new PQueue({ concurrency: 8 }).addAll(Array.from({ length: count }, create));
-    await eventually(async () => (await secrets()).length === before + count, { timeout: 150_000, interval: 1000 });
+    await eventually(async () => (await secrets()).length === before + count, { timeout: 90_000, interval: 500 });
   };
   return { scene, tenant, controller, root, old, signer, secrets, rotate, addLeaves };
 }
 
-test('finishes 400 leaves as a cluster-admin who is rate-limited, and one that is made after it starts', async () => {
+/** A cluster-admin who gets a 429 for more than a dozen requests at once. By default that takes a few hundred. */
+async function rateLimitedAdmin() {
+  const name = 'operator';
+  const object = { apiVersion: 'flowcontrol.apiserver.k8s.io/v1', metadata: { name } };
+  const limitResponse = { type: 'Queue', queuing: { queues: 1, handSize: 1, queueLengthLimit: 10 } };
+  const limited = { nominalConcurrencyShares: 1, borrowingLimitPercent: 0, limitResponse };
+  await cluster.api.create({ ...object, kind: 'PriorityLevelConfiguration', spec: { type: 'Limited', limited } });
+  const all = rule('*', ['*'], ['*']);
+  const rules = [
+    {
+      subjects: [{ kind: 'User', user: { name } }],
+      resourceRules: [{ ...all, clusterScope: true, namespaces: ['*'] }],
+    },
+  ];
+  const schema = await cluster.api.create({
+    ...object,
+    kind: 'FlowSchema',
+    spec: { priorityLevelConfiguration: { name }, rules },
+  });
+  await eventually(async () => (await cluster.api.get(schema)).status?.conditions);
+  await setPermissions(cluster.api, name, { rules: [all] });
+  return cluster.writeKubeconfig({ user: await cluster.clientCertificate(name) });
+}
+
+test('finishes many leaves as a cluster-admin who is rate-limited, and one that is made after it starts', async () => {
   const { tenant, controller, signer, secrets, rotate, addLeaves } = await start();
-  await addLeaves(400);
-  await setPermissions(cluster.api, 'operator', { rules: [rule('*', ['*'], ['*'])] });
-  const kubeconfig = cluster.writeKubeconfig({ user: await cluster.clientCertificate('operator') });
+  await addLeaves(60);
+  const kubeconfig = await rateLimitedAdmin();
 
   controller.signal('SIGSTOP');
   const command = rotate(`--kubeconfig=${kubeconfig}`);
@@ -59,14 +82,18 @@ test('finishes 400 leaves as a cluster-admin who is rate-limited, and one that i
   controller.signal('SIGCONT');
   const { code, output } = await command.exited;
   expect(code, output).toBe(0);
-  expect(output).toContain('401 Certificates under it');
-  expect((await secrets()).map(rootsOf)).toEqual(Array(402).fill([await signer()]));
-}, 400_000);
+  expect(output).toContain('61 Certificates under it');
+  expect((await secrets()).map(rootsOf)).toEqual(Array(62).fill([await signer()]));
+  const requests = await cluster.audit.requests({ user: 'operator' });
+  expect(requests.filter(({ resource }) => resource === 'selfsubjectaccessreviews').length).toBeLessThan(10);
+  // They are polled by lists. One is read by itself only to be updated.
+  expect(requests.filter(({ verb, name }) => verb === 'get' && name === 'leaf-0-tls').length).toBeLessThan(4);
+});
 
 test('a Certificate with a bad spec delays no other, is named, and the rotation carries on once it is mended', async () => {
   const { scene, tenant, root, old, signer, rotate } = await start();
   const [good, bad] = await Promise.all(['good', 'bad'].map((name) => scene.deploy(tenant, name, UNDER_ROOT)));
-  await cluster.api.patch(bad.certificate, { spec: { duration: '2h', renewBefore: '3h' } });
+  await cluster.api.patch(bad.certificate, { spec: { ipAddresses: ['10.0.0.256'] } });
   await tenant.refused(bad.certificate, 'InvalidSpec');
   const named = `\n  Certificate ${scene.ns}/bad is not reissued (InvalidSpec: `;
 
@@ -81,7 +108,7 @@ test('a Certificate with a bad spec delays no other, is named, and the rotation 
   const made = await signer();
   expect(rootsOf((await tenant.read(root)).object)).toEqual([made]);
 
-  await cluster.api.patch(bad.certificate, { spec: { duration: null, renewBefore: null } });
+  await cluster.api.patch(bad.certificate, { spec: { ipAddresses: null } });
   await tenant.issued(bad.certificate);
   const last = await rotate().exited;
   expect(last.code, last.output).toBe(0);
@@ -198,9 +225,9 @@ test('keeps the old CA for two minutes in a Secret that an unverified Pod mounts
 
   // The time counts from the API server's record of the write, which is moved back here.
   const time = new Date(Date.now() - 125_000).toISOString();
-  await cluster.api.patch(object, {
-    metadata: { managedFields: object.metadata.managedFields.map((each) => ({ ...each, time })) },
-  });
+  const managedFields = object.metadata.managedFields.map((each) => ({ ...each, time }));
+  // The API server ignores a change of those times alone.
+  await cluster.api.patch(object, { metadata: { managedFields, labels: { changed: 'true' } } });
   const { code, output } = await rotate('--timeout=1m').exited;
   expect(code, output).toBe(0);
   expect(output).toContain(`Unverified: Pod ${scene.ns}/client mounts Secret ${scene.ns}/mounted-tls.`);
