@@ -29,7 +29,7 @@ export interface SecretStanding {
   serving: string[];
   /** The Pods that took it before it changed, and that no handshake shows to have the change. */
   unverified: Consumer[];
-  /** When their time is up, while that is ahead. */
+  /** When the time of all such Pods is up, if that is ahead and a Pod mounts this Secret. */
   waitsUntil?: number;
   /** Nothing of its own stands in the way of dropping the old CA from it. */
   isProven: boolean;
@@ -56,7 +56,7 @@ function unverifiedPods(
 /** In the order of `all`. */
 export function standingsOf(observation: Observation, facts: StandingFacts): SecretStanding[] {
   const { root, all, targets } = observation;
-  const { ca, force, now, servers, signedAt } = facts;
+  const { ca, force, now, servers, consumers, signedAt } = facts;
   const old = stillHeld(observation, facts.old);
   const presented = new Set(
     [...servers.values()]
@@ -75,7 +75,8 @@ export function standingsOf(observation: Observation, facts: StandingFacts): Sec
     };
   });
 
-  // Such Pods may well call each other. One that dropped the old CA would refuse another that is still within its time.
+  // Pods under one CA may well call each other. One that has lost the old root and the cross-certificate cannot talk to one
+  // that has not loaded the new root, so every Secret that a Pod mounts waits for the last such Pod.
   const lastChange = own.reduce(
     (last, { secret, unverified }) => (unverified.length > 0 ? Math.max(last, signedAt.get(secret.what) ?? now) : last),
     0,
@@ -83,8 +84,9 @@ export function standingsOf(observation: Observation, facts: StandingFacts): Sec
   const until = lastChange + KUBELET_DELAY;
   const broken = new Set(own.flatMap(({ secret, isSigned }) => (!isSigned && secret.broken ? [secret.what] : [])));
   const judged = own.map((each) => {
-    const { secret, isSigned, reissue, serving, unverified } = each;
-    const waitsUntil = !force && unverified.length > 0 && now < until ? until : undefined;
+    const { secret, isSigned, reissue, serving } = each;
+    const isMounted = isSigned && consumers.has(keyOf(secretNameOf(secret.secret)));
+    const waitsUntil = !force && isMounted && now < until ? until : undefined;
     const isProven = isSigned && (force || (reissue.length === 0 && serving.length === 0 && !waitsUntil));
     // The issuer does not write a broken Certificate's Secret at all, so the old CA stays even if it broke afterwards.
     const isStuck = isSigned

@@ -97,6 +97,7 @@ export function servingStep(standings: readonly SecretStanding[], { ca, force, s
 function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, mayDrop }: SecretStanding): string[] {
   if (waitsUntil) {
     const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
+    if (unverified.length === 0) return [`${what} keeps it until ${until}, for the peers of its Pods`];
     return unverified.map(
       ({ pod }) => `Pod ${keyOf(pod)} mounts ${what} and cannot be verified, so it has until ${until}`,
     );

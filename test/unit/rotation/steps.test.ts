@@ -145,10 +145,13 @@ test('unverified Pods get two minutes from the last change that such a Pod has t
   expect(after(2.9)).toEqual(['unmounted']);
   expect(after(3)).toEqual(all);
   expect(after(1, 0, { force: true })).toEqual(all);
-  // One that started after the change has it, and so has one that serves it.
-  expect(after(1, NOW + 1000)).toEqual(['a', 'unmounted']);
-  const servers = new Map([[own, [{ what: 'Pod shop/a', pod: pod('a'), host: HOST, chain: [NEW.leaf] }]]]);
-  expect(after(1, 0, { servers })).toEqual(['a', 'unmounted']);
+  // One that started after the change has it, and so has one that serves it. Either still waits for its peer.
+  expect(after(1.1, NOW + MINUTE + 1000)).toEqual(all);
+  const serving = (...names: string[]) => ({
+    servers: new Map([[own, names.map((name) => ({ what: name, pod: pod(name), host: HOST, chain: [NEW.leaf] }))]]),
+  });
+  expect(after(1, 0, serving('a'))).toEqual(['unmounted']);
+  expect(after(1, 0, serving('a', 'b'))).toEqual(all);
   tree.below[1].firstIssuedAt = NOW;
   expect(after(2)).toEqual(all);
 });
