@@ -30,9 +30,11 @@ function intercepting(configuration: KubeObject, rule: KubeObject): KubeObject {
   return configuration;
 }
 
-/** Its webhook listens on every address, so call this only in the network namespace. */
-export async function startCertManager(cluster: ControlPlane, { programs }: CertManager): Promise<Program[]> {
-  const { kubeconfig } = cluster.controller;
+/**
+ * The controller starts once the webhook answers, so that it meets no refusal and no backoff. The webhook listens on
+ * every address, so call this only in the network namespace.
+ */
+export async function startCertManager(cluster: ControlPlane, { programs }: CertManager, kubeconfig: string) {
   const ca = await makeCa();
   const serving = await ca.issue({ hosts: ['127.0.0.1'] });
   const [certFile, keyFile] = [join(cluster.dir, 'webhook.crt'), join(cluster.dir, 'webhook.key')];
@@ -45,14 +47,23 @@ export async function startCertManager(cluster: ControlPlane, { programs }: Cert
   await cluster.api.create(intercepting(validate, { operations: ['CREATE', 'UPDATE'], resources: ['*/*'] }));
   await cluster.api.create(intercepting(mutate, { operations: ['CREATE'], resources: ['certificaterequests'] }));
 
-  const start = async (executable: string, ...args: string[]): Promise<Program> => {
-    const common = [`--kubeconfig=${kubeconfig}`, `--metrics-listen-address=127.0.0.1:${await freePort()}`];
+  const start = (executable: string, metricsPort: number, ...args: string[]): Program => {
+    const common = [`--kubeconfig=${kubeconfig}`, `--metrics-listen-address=127.0.0.1:${metricsPort}`];
     return new Program([...common, ...args], { executable, env: { KUBECONFIG: kubeconfig } });
   };
+  const listening = [`--secure-port=${port}`, `--healthz-port=${healthPort}`];
   const tls = [`--tls-cert-file=${certFile}`, `--tls-private-key-file=${keyFile}`];
-  return [
-    await start(programs.webhook, `--secure-port=${port}`, `--healthz-port=${healthPort}`, ...tls),
-    await start(programs.controller, `--internal-healthz-listen-address=127.0.0.1:${await freePort()}`),
-    await start(programs.cainjector),
-  ];
+  const webhook = start(programs.webhook, await freePort(), ...listening, ...tls);
+  await webhook.waitFor(async () => (await fetch(`http://127.0.0.1:${healthPort}/healthz`)).ok, {
+    what: 'its webhook',
+  });
+  const cainjector = start(programs.cainjector, await freePort());
+  const [metricsPort, healthz] = [await freePort(), `--internal-healthz-listen-address=127.0.0.1:${await freePort()}`];
+  const startedAt = performance.now();
+  const controller = start(programs.controller, metricsPort, healthz);
+  return {
+    programs: [webhook, controller, cainjector],
+    startedAt,
+    metricsUrl: `http://127.0.0.1:${metricsPort}/metrics`,
+  };
 }

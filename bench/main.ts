@@ -10,6 +10,9 @@ import { renderSection, verdictOf, withSection, type Section } from './rows.ts';
 import { agreement } from './scenarios/agreement.ts';
 import { bystanders, CONFIG_MAPS, INGRESSES, SERVICES } from './scenarios/bystanders.ts';
 import { certificates } from './scenarios/certificates.ts';
+import { issuerMemory } from './scenarios/issuer-memory.ts';
+import { issuerRequests } from './scenarios/issuer-requests.ts';
+import { issuerTime } from './scenarios/issuer-time.ts';
 import { limits } from './scenarios/limits.ts';
 import { manifests } from './scenarios/manifests.ts';
 import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
@@ -34,6 +37,9 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   limits,
   certificates,
   rotate,
+  'issuer-requests': issuerRequests,
+  'issuer-time': issuerTime,
+  'issuer-memory': issuerMemory,
   monitor,
   manifests,
   agreement: ({ ours, peer }) => agreement(ours, peer!),
@@ -77,7 +83,7 @@ async function main(options: Options): Promise<number> {
   // This installs the servers if need be, which cannot be done from inside the namespace.
   const machine = await describeMachine();
   const { scenarios, certManager } = options;
-  const needsNamespace = scenarios.has('monitor') || (scenarios.has('certificates') && certManager);
+  const needsNamespace = scenarios.has('monitor') || certManager;
   if (needsNamespace && !isIsolated()) return rerunIsolated();
   if (options.build) await build();
   console.log(machine);

@@ -21,6 +21,9 @@ const SCENARIOS = {
   limits: 'one namespace at every limit',
   certificates: "30 and 300 operators' Certificates",
   rotate: 'rotate --drop-old-ca on 500 and 5,000 leaves',
+  'issuer-requests': 'requests to issue and renew 400 leaves',
+  'issuer-time': '1,000 leaves, from a start to all Ready',
+  'issuer-memory': 'memory with 5,000 leaves',
   monitor: 'memory with the monitor, among 5,000 Pods',
   manifests: 'check -f on large input',
   agreement: 'the same bundles as the peer, byte for byte',
@@ -49,7 +52,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --chart PATH              where to write the chart, an SVG; needs --peer
 
 Scenarios:
-${NAMES.map((name) => `  ${name.padEnd(14)}${SCENARIOS[name]}`).join('\n')}
+${NAMES.map((name) => `  ${name.padEnd(17)}${SCENARIOS[name]}`).join('\n')}
 
 With --cert-manager or the scenario monitor, it runs in a network namespace of its own, and needs unshare and ip.
 Exits 0 when no target is missed, 1 when one is, and 2 when it could not measure.

@@ -40,6 +40,12 @@ export function peakRssOf(pid: number, ifEnded?: number): number {
   }
 }
 
+/** The milliseconds of CPU that a process has used, in all its threads. The kernel counts hundredths of a second. */
+export function cpuTimeOf(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ');
+  return 10 * (Number(fields[13]) + Number(fields[14]));
+}
+
 /** A running injector, seen from outside. */
 export class Injector extends Program {
   readonly startedAt: number;
@@ -130,14 +136,11 @@ export class Testbed {
 
   /** The API server works on after a change to CRDs. Waits until it uses under a fifth of a core, or 30 s. */
   async serverIdle(): Promise<void> {
-    const hundredths = () => {
-      const fields = readFileSync(`/proc/${this.cluster.apiServer.process.pid}/stat`, 'utf8').split(' ');
-      return Number(fields[13]) + Number(fields[14]);
-    };
+    const { pid } = this.cluster.apiServer.process;
     for (let attempt = 0; attempt < 150; attempt++) {
-      const before = hundredths();
+      const before = cpuTimeOf(pid);
       await sleep(200);
-      if (hundredths() - before < 4) return;
+      if (cpuTimeOf(pid) - before < 40) return;
     }
   }
 }

@@ -1,36 +1,21 @@
 // Operators' Certificates, issued and injected by us alone or by cert-manager's three programs.
-import { installCertificateCrds } from '../../harness/certificate-crds.ts';
-import { bundlesOf, eventually, namespace, type Api, type KubeObject } from '../../harness/index.ts';
+import { bundlesOf, namespace, type KubeObject } from '../../harness/index.ts';
 import type { Expectation } from '../arrivals.ts';
-import { installCertManagerCrds, startCertManager } from '../cert-manager.ts';
+import { ourIssuer, theirIssuer, totalPeakRss, withCrdsOf, type Issuer } from '../issuers.ts';
+import { allReady } from '../leaves.ts';
 import { operator, type Operator } from '../operators.ts';
-import type { CertManager, Options } from '../options.ts';
+import type { Options } from '../options.ts';
 import { inParallel, inTurn, range } from '../parallel.ts';
 import { progress } from '../progress.ts';
 import type { Row, Section } from '../rows.ts';
 import { above } from '../statistics.ts';
-import { EVERYTHING, peakRssOf, withTestbed, type Testbed } from '../testbed.ts';
+import type { Testbed } from '../testbed.ts';
 
 /** `idle` is the peak RSS after one operator, which has loaded all the code. */
 type Cost = Record<'time' | 'memory' | 'idle', number>;
 
 const certificatesOf = (operators: Operator[]): KubeObject[] =>
   operators.flatMap(({ requests }) => requests.filter(({ kind }) => kind === 'Certificate'));
-
-/** Resolves with the `performance.now()` at which the last of these Certificates became Ready. */
-async function allReady(api: Api, certificates: KubeObject[]): Promise<number> {
-  const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.name}`;
-  const missing = new Set(certificates.map(keyOf));
-  const signal = AbortSignal.timeout(300_000);
-  while (!signal.aborted) {
-    for await (const { object } of await api.watch('Certificate', { signal })) {
-      const conditions: KubeObject[] = object.status?.conditions ?? [];
-      if (conditions.some(({ type, status }) => type === 'Ready' && status === 'True')) missing.delete(keyOf(object));
-      if (missing.size === 0) return performance.now();
-    }
-  }
-  throw new Error(`${missing.size} Certificates never became Ready, such as ${[...missing][0]}.`);
-}
 
 /** Milliseconds from the first Issuer's creation until all is issued and injected. */
 async function install(testbed: Testbed, operators: Operator[]): Promise<number> {
@@ -44,10 +29,9 @@ async function install(testbed: Testbed, operators: Operator[]): Promise<number>
   const [injected, ready] = await Promise.all([
     testbed.arrivals.of(targets.map((target): Expectation => [target, 'CERTIFICATE'])),
     allReady(api, certificatesOf(operators)),
-    // Refused until cert-manager's webhook is up, which the first operator waits out.
     inParallel(
       operators.flatMap((each) => each.requests),
-      (object) => eventually(() => api.create(object)),
+      (object) => api.create(object),
     ),
   ]);
 
@@ -59,54 +43,28 @@ async function install(testbed: Testbed, operators: Operator[]): Promise<number>
   return Math.max(injected, ready) - from;
 }
 
-async function cost(testbed: Testbed, pids: number[], operators: Operator[]): Promise<Cost> {
-  const peak = (): number => pids.reduce((sum, pid) => sum + peakRssOf(pid), 0);
-  await install(testbed, [operator(0, 'first')]);
-  const idle = peak();
-  const time = await install(testbed, operators);
-  await testbed.quiet();
-  return { time, memory: peak(), idle };
-}
-
-function ourCost({ ours }: Options, operators: Operator[]): Promise<Cost> {
-  progress(`certificates: ${operators.length} operators`);
-  const args = ['--enable-certificate-issuer'];
-  return withTestbed((testbed) => testbed.run(ours, { args }, ({ pid }) => cost(testbed, [pid], operators)), {
-    permissions: EVERYTHING,
-    installCrds: installCertificateCrds,
-  });
-}
-
-function theirCost(certManager: CertManager, operators: Operator[]): Promise<Cost> {
-  progress(`certificates: ${operators.length} operators, cert-manager`);
-  const measure = async (testbed: Testbed): Promise<Cost> => {
-    const programs = await startCertManager(testbed.cluster, certManager);
-    const ended = programs.map(async (program) => {
-      await program.exited;
-      throw new Error(`${program.commandLine} ended:\n${program.tail()}`);
-    });
-    const pids = programs.map(({ pid }) => pid);
-    try {
-      return await Promise.race([cost(testbed, pids, operators), ...ended]);
-    } finally {
-      await Promise.all(programs.map((program) => program.kill()));
-    }
-  };
-  return withTestbed(measure, {
-    permissions: EVERYTHING,
-    installCrds: (api) => installCertManagerCrds(api, certManager),
-  });
+function cost(issuer: Issuer, operators: Operator[]): Promise<Cost> {
+  progress(`certificates: ${operators.length} operators, ${issuer.name}`);
+  return withCrdsOf(issuer, (testbed) =>
+    issuer.run(testbed, async (running) => {
+      await install(testbed, [operator(0, 'first')]);
+      const idle = totalPeakRss(running);
+      const time = await install(testbed, operators);
+      await testbed.quiet();
+      return { time, memory: totalPeakRss(running), idle };
+    }),
+  );
 }
 
 export async function certificates(options: Options): Promise<Section> {
-  const { certManager, rounds, sized } = options;
+  const { ours, certManager, rounds, sized } = options;
   const [few, many] = [sized(30), 10 * sized(30)].map((count) => range(count).map((index) => operator(index)));
   const theirs: Cost[] = [];
   const once = await inTurn(rounds, async () => {
-    if (certManager) theirs.push(await theirCost(certManager, few));
-    return ourCost(options, few);
+    if (certManager) theirs.push(await cost(theirIssuer(certManager), few));
+    return cost(ourIssuer(ours), few);
   });
-  const tenfold = await inTurn(rounds, () => ourCost(options, many));
+  const tenfold = await inTurn(rounds, () => cost(ourIssuer(ours), many));
 
   const of = (costs: Cost[], key: keyof Cost): number[] => costs.map((each) => each[key]);
   const added = (costs: Cost[]): number[] => above(of(costs, 'memory'), of(costs, 'idle'));
