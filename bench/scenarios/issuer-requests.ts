@@ -69,16 +69,15 @@ async function count({ cluster }: Testbed, issuer: Issuer, proxy: TcpProxy, leav
     }
   };
   const watchesSince = async (mark: number) => (await since(mark)).filter(({ open }) => open).length;
-  const cut = async (): Promise<number> => {
+  const cut = async (): Promise<AuditedRequest[]> => {
     const watches = await watchesSince(0);
     // The version at which each watch resumes is then no longer the newest.
     await requestsFor(() => churnSecrets(api, 10));
-    const requests = await requestsFor((mark) => {
+    return requestsFor((mark) => {
       proxy.cut();
       const resumed = async () => (await watchesSince(mark)) >= watches;
       return eventually(resumed, { what: `${watches} watches to resume`, interval: 500, timeout: 180_000 });
     });
-    return requests.length;
   };
 
   await requestsFor(async () => {
@@ -98,8 +97,9 @@ async function count({ cluster }: Testbed, issuer: Issuer, proxy: TcpProxy, leav
     issue: issued.length / leaves.length,
     renew: renewed.length / leaves.length,
     annotate: annotated.length,
-    cutWithFew,
-    cutWithMany,
+    cutWithFew: cutWithFew.length,
+    cut: cutWithMany.length,
+    cutWithoutPages: cutWithMany.filter(({ uri }) => !/[?&]continue=/.test(uri)).length,
   };
 
   // cert-manager leaves the leaves under the old CA.
@@ -135,8 +135,8 @@ export async function issuerRequests(options: Options): Promise<Section> {
       row('forCa', 'to renew their self-signed CA', ''),
       row('follow', 'for each leaf when its CA renews', '', { limit: 6 }),
       row('annotate', "when the CA's Secret gets an annotation", '', { limit: 9 }),
-      ...(options.certManager ? [row('cutWithMany', 'after a cut connection', '')] : []),
-      row('cutWithMany', 'after a cut connection', '', { against: withOne, atMost: '1' }),
+      row('cut', 'after a cut connection', ''),
+      row('cutWithoutPages', 'the same, counting a paged list once', '', { against: withOne, atMost: '1' }),
     ],
     notes: [`${figure(leaves.length)} ECDSA leaves under one CA.`],
   };

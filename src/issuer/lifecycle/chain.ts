@@ -5,6 +5,7 @@ import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { readField } from '../../pki/field.ts';
 import { parseX509, type X509 } from '../../pki/parse/x509.ts';
 import { isSignedBy } from '../../pki/verify/signature.ts';
+import { fingerprints, memoize } from './memoize.ts';
 import { whyUnverifiable } from './verify.ts';
 
 export interface IssuedChain {
@@ -47,10 +48,10 @@ export function derOf(pem: string): Buffer {
   return Buffer.from(/-----BEGIN [^-]*(?:CERTIFICATE|KEY)-----([^-]*)/.exec(pem)?.[1] ?? '', 'base64');
 }
 
-export function signed(ca: Certificate, certificate: Certificate): boolean {
+export const signed = memoize((ca: Certificate, certificate: Certificate): boolean => {
   const [parent, child] = [x509Of(ca), x509Of(certificate)];
   return parent.subject.der.equals(child.issuer.der) && isSignedBy(child, parent);
-}
+}, fingerprints);
 
 /** The same CA, as its several signers have certified it. */
 export function isSameCa(one: Certificate, other: Certificate): boolean {

@@ -19,8 +19,12 @@ import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
 const NO_USAGES = { keyUsages: [], extendedKeyUsages: [] };
 
 /** Undefined if the certificate is for another key. */
-function chainOf({ certificate, cas }: SignerAnswer & { is: 'signed' }, key: string): IssuedChain | undefined {
-  const leaf = readCertificateAndKey(Buffer.from(certificate.pem), Buffer.from(key));
+function chainOf(
+  { certificate, cas }: SignerAnswer & { is: 'signed' },
+  key: string,
+  own?: CertificateAndKey,
+): IssuedChain | undefined {
+  const leaf = certificate === own ? own : readCertificateAndKey(Buffer.from(certificate.pem), Buffer.from(key));
   return leaf && { leaf, intermediates: cas.filter((ca) => !signed(ca, ca)), root: cas.at(-1) ?? leaf };
 }
 
@@ -74,12 +78,13 @@ export async function requestCertificate(
   const profile = { ...spec.profile, subjectKeyId: order.sameKeyAs && x509Of(order.sameKeyAs).subjectKeyId };
   const validity = validityFor(spec, notBefore);
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
+  let own: CertificateAndKey | undefined;
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
-    signCertificate({ ...profile, issuerUrls }, validity, key, ca);
+    (own = signCertificate({ ...profile, issuerUrls }, validity, key, ca));
   const csr = (): string => writeCsr(spec.csrWithoutUsages ? { ...profile, ...NO_USAGES } : profile, key);
   const answer = await signer.sign({ publicKey, profile, validity, csr, signHere }, signal);
   if (answer.is !== 'signed') return answer;
-  const chain = chainOf(answer, key);
+  const chain = chainOf(answer, key, own);
   if (!chain)
     return {
       is: 'failed',

@@ -4,6 +4,7 @@ import type { Certificate } from '../../pki/certificate.ts';
 import type { X509 } from '../../pki/parse/x509.ts';
 import { nameIn, untrusted, type VerifyError } from '../../pki/verify/errors.ts';
 import { findPaths, parse } from '../../pki/verify/paths.ts';
+import { fingerprints, memoize } from './memoize.ts';
 
 /** A CA's extended key usage limits all that it signs. A certificate that names none asks for nothing in particular. */
 function usageCheckFor({ extendedKeyUsage: asked }: X509): (ca: X509) => VerifyError | undefined {
@@ -30,18 +31,23 @@ function pathLengthError(cas: readonly Certificate[]): string | undefined {
  * a sentence whose subject is the certificate. Whether the chain has expired is not judged.
  */
 export function whyUnverifiable(certificate: Certificate, cas: readonly Certificate[]): string | undefined {
-  if (cas.length === 0) return undefined;
+  return cas.length === 0 ? undefined : verify(certificate, ...cas);
+}
+
+const verify = memoize((certificate: Certificate, ...cas: Certificate[]): string | undefined => {
   const leaf = parse(certificate);
   const start = Math.max(...cas.map(({ notBefore }) => notBefore));
   const { paths, error } = findPaths(leaf, cas.slice(0, -1), cas.slice(-1), start, Infinity, usageCheckFor(leaf));
   if (paths.length > 0) return leaf.basicConstraints?.isCa ? pathLengthError(cas) : undefined;
   if (error) return `${error.text} ${error.fix}`;
   return 'has the same key and subject as a CA above it. Give it another commonName.';
-}
+}, fingerprints);
+
+const hasUnhandledCritical = memoize((ca: Certificate) => parse(ca).unhandledCritical, fingerprints);
 
 /** A CA that Go cannot judge, such as one with a critical directory name constraint. OpenSSL and Java may accept it. */
 export function isBeyondGo(cas: readonly Certificate[]): boolean {
-  return cas.some((ca) => ca.refusedByNewer ?? parse(ca).unhandledCritical);
+  return cas.some((ca) => ca.refusedByNewer ?? hasUnhandledCritical(ca));
 }
 
 /** For a certificate that names no extended usage: one that its old CAs allow, and its new ones do not. */

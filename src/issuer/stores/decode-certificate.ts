@@ -1,6 +1,6 @@
 // Reads a Certificate's Secret, and names the two that may stand beside it. docs/certificates.md describes the formats,
 // and every later release must read version 1 as it is here.
-import { createHash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import type { IssuerRef } from '../../api/certificate.ts';
 import { IssuanceError } from '../../api/problem.ts';
 import { at, isRecord, listAt, parseJson, stringAt } from '../../base/json.ts';
@@ -18,6 +18,7 @@ import {
   pathsFrom,
 } from '../lifecycle/chain.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
+import { memoize } from '../lifecycle/memoize.ts';
 import { annotationsOf } from './format.ts';
 import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
 import type { Contents } from './store.ts';
@@ -148,9 +149,11 @@ export function issuerAnnotations(issuerRef: IssuerRef): Contents['annotations']
   return Object.fromEntries(Object.entries(issuerRef).map(([part, value]) => [ISSUER + part, String(value)]));
 }
 
+const pairIn = memoize(readCertificateAndKey, (...files) => files.map((file) => hash('sha256', file ?? '')).join());
+
 /** The first certificate of a file, if Go can use it and the key is its own. */
 export function readPair(certificates: Buffer | undefined, key: Buffer | undefined): CertificateAndKey | undefined {
-  const pair = key && keySpecOf(key) && readCertificateAndKey(certificates?.subarray(0, MAX_PEM_BYTES), key);
+  const pair = key && keySpecOf(key) && pairIn(certificates?.subarray(0, MAX_PEM_BYTES), key);
   return pair && isReadable(pair) ? pair : undefined;
 }
 
