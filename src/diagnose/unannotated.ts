@@ -3,7 +3,8 @@ import type { Unlisted } from '../injector/snapshot.ts';
 import type { TargetKind } from '../injector/targets/kinds.ts';
 import { bodyOf, heldBy, isAnnotated, type Target } from '../injector/targets/target.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { type CheckContext, lookUp } from './context.ts';
+import { lookUp } from '../kube/watch/lister-watcher.ts';
+import type { CheckContext } from './context.ts';
 
 export type Unannotated = Pick<Target, 'kind' | 'name' | 'body'>;
 

@@ -7,7 +7,7 @@ import { bundleIn } from '../../issuer/stores/format.ts';
 import { contentsOf } from '../../issuer/stores/secret-store.ts';
 import { keyOf } from '../../kube/names.ts';
 import { type KubeObject, SECRETS } from '../../kube/resource.ts';
-import { lookUp } from '../context.ts';
+import { lookUp } from '../../kube/watch/lister-watcher.ts';
 import { notChecked, unlistedKind } from '../injection/status.ts';
 import { writersOf } from '../issuance.ts';
 import { unannotatedHolders } from '../unannotated.ts';

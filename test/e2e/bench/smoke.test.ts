@@ -33,3 +33,13 @@ test('against itself, the program is measured alike and misses the targets that 
   expect(cellsOf('requests from unrelated churn').target).toBe('0: met');
   expect(cellsOf('`status`').ratio).toBeGreaterThan(0);
 }, 300_000);
+
+test('issuing, renewing and reconnecting stay within their numbers of requests', async () => {
+  const args = [`--program=${PROGRAM}`, '--scenarios=issuer-requests', '--rounds=1', '--size=0.05'];
+  const { code, stdout, output } = await run(process.execPath, ['--import=tsx', 'bench/main.ts', ...args], {
+    cwd: ROOT,
+  });
+  expect(code, output).toBe(0);
+  expect(stdout.match(/: met /g)).toHaveLength(5);
+  expect(stdout).toMatch(/^\| to issue one +\| [1-4] /m);
+}, 300_000);

@@ -1,16 +1,41 @@
+import type { Metric } from 'prom-client';
 import type { IssuerKind } from '../../../api/issuer.ts';
 import type { Condition } from '../../../api/status.ts';
 import { SECOND } from '../../../base/clock.ts';
+import { printable } from '../../../base/text.ts';
 import type { Metrics, Sample } from '../../../serving/metrics.ts';
 import { exportCaChanges } from '../ca-change-gauge.ts';
 import type { CertificateIssuer, CertificateReport, IssuerReport } from './certificate-issuer.ts';
 
-const LABELS = ['name', 'namespace', 'issuer_name', 'issuer_kind', 'issuer_group'] as const;
-type CertificateLabel = (typeof LABELS)[number];
 type ReasonSample = Sample<'namespace' | 'name' | 'reason'>;
+type SeriesOf = (report: CertificateReport) => { value: number; condition?: string }[];
 
-function labelsOf({ item: { name, namespace, issuerRef } }: CertificateReport): Record<CertificateLabel, string> {
-  return { name, namespace, issuer_name: issuerRef.name, issuer_kind: issuerRef.kind, issuer_group: issuerRef.group };
+/**
+ * A gauge with series for every Certificate. They are made one at a time, as the registry prints them. A `Gauge` would
+ * keep them all from one scrape to the next, which takes more memory than the Certificates do.
+ */
+function gaugeOfEach(
+  issuer: CertificateIssuer,
+  metrics: Metrics,
+  name: string,
+  help: string,
+  seriesOf: SeriesOf,
+): void {
+  function* values(): Generator<{ labels: Record<string, string>; value: number }> {
+    for (const report of issuer.reports()) {
+      const { name, namespace, issuerRef } = report.item;
+      const labels = {
+        name,
+        namespace,
+        issuer_name: printable(issuerRef.name),
+        issuer_kind: printable(issuerRef.kind),
+        issuer_group: printable(issuerRef.group),
+      };
+      for (const { value, ...more } of seriesOf(report)) yield { labels: { ...labels, ...more }, value };
+    }
+  }
+  const gauge = { name, get: () => ({ name, help, type: 'gauge', values: values() }) };
+  metrics.registry.registerMetric(gauge as unknown as Metric);
 }
 
 /** One sample for each status that a condition can have. */
@@ -23,11 +48,12 @@ function readySamples<L extends string>(labels: Record<L, string>, ready?: Condi
 
 /** cert-manager's gauges, and our own. Only the leader has those of a Certificate, unless it is left to cert-manager. */
 export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metrics): void {
-  metrics.gauge(
+  gaugeOfEach(
+    issuer,
+    metrics,
     'certmanager_certificate_ready_status',
     'The Ready condition of a Certificate.',
-    [...LABELS, 'condition'],
-    () => issuer.reports().flatMap((report) => readySamples(labelsOf(report), report.ready)),
+    ({ ready }) => readySamples({}, ready).map(([{ condition }, value]) => ({ condition, value })),
   );
   const issuers = (kind: IssuerKind): IssuerReport[] => issuer.issuerReports().filter(({ item }) => item.kind === kind);
   metrics.gauge(
@@ -48,11 +74,12 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
     ['not_before', 'notBefore', 'became valid'],
     ['renewal', 'renewal', 'is due to be replaced'],
   ] as const) {
-    metrics.gauge(
+    gaugeOfEach(
+      issuer,
+      metrics,
       `certmanager_certificate_${name}_timestamp_seconds`,
       `When a Certificate's certificate ${help}; 0 if there is none.`,
-      [...LABELS],
-      () => issuer.reports().map((report) => [labelsOf(report), Math.floor((report[date] ?? 0) / SECOND)]),
+      (report) => [{ value: Math.floor((report[date] ?? 0) / SECOND) }],
     );
   }
   exportCaChanges(metrics, () =>
