@@ -121,17 +121,18 @@ export async function manifests({ ours, rounds, sized }: Options): Promise<Secti
   const rows: Row[] = [
     { measure: `peak RSS, ${crdsName}`, unit: 'MiB', ours: of(crds, 'memory'), limit: 200 },
     { measure: `time, ${crdsName}`, unit: 'ms', ours: of(crds, 'time') },
-    { measure: `peak RSS, ${file}, over ${shapes.length} shapes`, unit: 'MiB', ours: of(shapes, 'memory'), limit: 400 },
     ...[
       { outcome: 'read', runs: shapes.filter(({ refused }) => !refused) },
       { outcome: 'refuse', runs: refusals },
     ]
       .filter(({ runs }) => runs.length > 0)
-      .map(({ outcome, runs }): Row => ({
-        measure: `time to ${outcome} ${file}, ${runs.length} of ${shapes.length} shapes`,
-        unit: 'ms',
-        ours: of(runs, 'time'),
-      })),
+      .flatMap(({ outcome, runs }): Row[] => {
+        const what = `to ${outcome} ${file}, ${runs.length} of ${shapes.length} shapes`;
+        return [
+          { measure: `peak RSS ${what}`, unit: 'MiB', ours: of(runs, 'memory'), limit: 400 },
+          { measure: `time ${what}`, unit: 'ms', ours: of(runs, 'time') },
+        ];
+      }),
     {
       measure: `added time, ${figure(10 * few)} operators`,
       unit: 'ms',
