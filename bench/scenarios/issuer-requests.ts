@@ -125,7 +125,7 @@ export async function issuerRequests(options: Options): Promise<Section> {
         .run(testbed, () => count(testbed, issuer, proxy, leaves), proxy.kubeconfig)
         .finally(() => proxy.stop());
     });
-  const row = await compare(options, measure);
+  const row = await compare(options, measure, '--ca-overlap=0s');
   const withOne = { label: 'with one leaf', samples: row('cutWithFew', '', '').ours };
   return {
     title: 'Requests for Certificates',
