@@ -165,8 +165,9 @@ test('a new CA that rules out a usage which the served certificate has is Cannot
   const certificate = await tenant.certificate('web', UNDER_CA);
   const before = await tenant.issued(certificate);
   const clients = limitedCa('clients', EXTENSIONS.extendedKeyUsage, sequence(oid('1.3.6.1.5.5.7.3.2')));
+  const cert = pem(clients);
   await cluster.api.patch(tenant.secretRef('ca'), {
-    data: secret({ 'tls.crt': pem(clients), 'tls.key': keyIn(clients) }).data,
+    data: secret({ 'tls.crt': cert, 'tls.key': keyIn(clients) }).data,
   });
   expect(conditionOf(await tenant.has(certificate, 'CannotSign', 'Issuing'), 'Issuing')?.message).toContain(
     '"server auth"',
@@ -174,7 +175,7 @@ test('a new CA that rules out a usage which the served certificate has is Cannot
   expect(await tenant.read(certificate)).toMatchObject({
     cert: before.cert,
     key: before.key,
-    ca: before.ca + pem(clients),
+    ca: before.ca + cert,
   });
   await cluster.api.patch(certificate, { spec: { usages: ['client auth'] } });
   await tenant.reissued(certificate, before);
