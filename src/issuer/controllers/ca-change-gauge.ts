@@ -10,11 +10,11 @@ export interface CaWait {
   due: number;
 }
 
-type Waiting = () => (NamespacedName & CaWait & { kind: string })[];
+type ListWaits = () => (NamespacedName & CaWait & { kind: string })[];
 
-const issuers = new WeakMap<Metrics, Waiting[]>();
+const issuers = new WeakMap<Metrics, ListWaits[]>();
 
-export function exportCaChanges(metrics: Metrics, waiting: Waiting): void {
+export function exportCaChanges(metrics: Metrics, waiting: ListWaits): void {
   if (issuers.get(metrics)?.push(waiting)) return;
   const all = [waiting];
   issuers.set(metrics, all);
