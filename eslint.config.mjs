@@ -14,8 +14,9 @@ const layers = {
   runtime: ['base', 'kube', 'serving'],
   injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
   issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
-  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads'],
-  rotation: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'diagnose'],
+  bundles: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
+  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'bundles'],
+  rotation: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'bundles', 'diagnose'],
 };
 
 export default defineConfig(

@@ -23,6 +23,7 @@ import { rotate } from './scenarios/rotate.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
 import { soak } from './scenarios/soak.ts';
+import { trustBundleCopies } from './scenarios/trust-bundle.ts';
 
 /** The other scenarios share a cluster, in `sideBySide`. */
 const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section>>> = {
@@ -40,6 +41,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   'issuer-requests': issuerRequests,
   'issuer-time': issuerTime,
   'issuer-memory': issuerMemory,
+  'trust-bundle': trustBundleCopies,
   monitor,
   manifests,
   agreement: ({ ours, peer }) => agreement(ours, peer!),
@@ -83,7 +85,7 @@ async function main(options: Options): Promise<number> {
   // This installs the servers if need be, which cannot be done from inside the namespace.
   const machine = await describeMachine();
   const { scenarios, certManager } = options;
-  const needsNamespace = scenarios.has('monitor') || certManager;
+  const needsNamespace = scenarios.has('monitor') || certManager || options.trustManager;
   if (needsNamespace && !isIsolated()) return rerunIsolated();
   if (options.build) await build();
   console.log(machine);

@@ -24,6 +24,7 @@ const SCENARIOS = {
   'issuer-requests': 'requests to issue and renew 400 leaves',
   'issuer-time': '1,000 leaves, from a start to all Ready',
   'issuer-memory': 'memory with 5,000 leaves',
+  'trust-bundle': 'a Bundle in 500 and 5,000 namespaces',
   monitor: 'memory with the monitor, among 5,000 Pods',
   manifests: 'check -f on large input',
   agreement: 'the same bundles as the peer, byte for byte',
@@ -40,6 +41,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --peer PATH               another injector to compare with; it must take upstream's flags
   --cert-manager DIR        holds cert-manager's programs: controller, webhook and cainjector
   --cert-manager-crds PATH  its CRDs, as a YAML file or a directory of them
+  --trust-manager PATH      trust-manager's program, for the scenario trust-bundle
   --scenarios LIST          some of those below (default: all but the soaks)
   --quick                   about five minutes: one round, fewer changes, and by default
                             ${QUICK.join(', ')}
@@ -54,7 +56,7 @@ export const USAGE = `Usage: npm run bench -- [options]
 Scenarios:
 ${NAMES.map((name) => `  ${name.padEnd(17)}${SCENARIOS[name]}`).join('\n')}
 
-With --cert-manager or the scenario monitor, it runs in a network namespace of its own, and needs unshare and ip.
+With --cert-manager, --trust-manager or the scenario monitor, it runs in a network namespace of its own, and needs unshare and ip.
 Exits 0 when no target is missed, 1 when one is, and 2 when it could not measure.
 `;
 
@@ -76,6 +78,7 @@ export interface Options {
   onEachNode: Ours[];
   peer?: Contender;
   certManager?: CertManager;
+  trustManager?: string;
   scenarios: Set<Scenario>;
   rounds: number;
   /** In one round: how often each source with a single target changes, and how often the source of all targets. */
@@ -139,6 +142,7 @@ export function parseOptions(args: string[]): Options | undefined {
       peer: { type: 'string' },
       'cert-manager': { type: 'string' },
       'cert-manager-crds': { type: 'string' },
+      'trust-manager': { type: 'string' },
       scenarios: { type: 'string' },
       quick: { type: 'boolean' },
       rounds: { type: 'string' },
@@ -163,6 +167,7 @@ export function parseOptions(args: string[]): Options | undefined {
     onEachNode,
     peer: values.peer ? { name: 'peer', command: [existing('peer', values.peer)] } : undefined,
     certManager: certManagerIn(values['cert-manager'], values['cert-manager-crds']),
+    trustManager: values['trust-manager'] && existing('trust-manager', values['trust-manager']),
     scenarios,
     rounds: positive('rounds', values.rounds ?? (values.quick ? '1' : '5'), Number.isInteger),
     // With 40 such sources, ten changes each put five samples at or above p99.

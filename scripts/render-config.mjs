@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { Document, isScalar, parseAllDocuments, visit } from 'yaml';
+import { bundleDefinition } from './crds/bundle.mjs';
 import { definitions } from './crds/definitions.mjs';
 import { policySpec } from './crds/policy.mjs';
 
@@ -26,6 +27,17 @@ function followPodNamespace(deployment) {
   container.args = container.args.map((arg) => arg.replace(`=${namespace}`, '=$(POD_NAMESPACE)'));
   container.env = [{ name: 'POD_NAMESPACE', valueFrom: { fieldRef: { fieldPath: 'metadata.namespace' } } }];
   return deployment;
+}
+
+/** What Bundles add to the base's ClusterRole, as a role of its own, so that it goes with any variant. */
+function bundleRoles(helm) {
+  const clusterWide = (...flags) =>
+    render(helm, 'rbac.yaml', ...flags).filter(({ kind }) => kind.startsWith('Cluster'));
+  const base = clusterWide()[0].rules.map((rule) => JSON.stringify(rule));
+  const [role, binding] = clusterWide('--set=bundles.enabled=true');
+  role.rules = role.rules.filter((rule) => !base.includes(JSON.stringify(rule)));
+  role.metadata.name = binding.metadata.name = binding.roleRef.name = `${role.metadata.name}:bundles`;
+  return [role, binding];
 }
 
 /** A schema has hundreds of fields with only a type. Each takes one line. */
@@ -55,12 +67,13 @@ const texts = (files, source) =>
 /** The text of each generated file of the chart, by its path in the repository. */
 export function renderChartFiles() {
   const crds = definitions.map((crd) => [`charts/cainjector/files/crds/${crd.spec.names.plural}.yaml`, [crd]]);
+  crds.push(['charts/cainjector/files/bundles-crd.yaml', [bundleDefinition]]);
   return texts({ ...Object.fromEntries(crds), 'charts/cainjector/files/policy.yaml': [policySpec] }, 'scripts/crds');
 }
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
-  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'monitor'];
+  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'bundles', 'monitor'];
   const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
   const newApis = ['--kube-version=1.34', '--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy'];
   const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true', ...newApis);
@@ -74,6 +87,8 @@ export async function renderConfig(helm) {
     'config/certificates/user-roles.yaml': certificates('user-roles.yaml'),
     'config/certificates/controller/rbac.yaml': certificates('rbac.yaml').filter(({ kind }) => kind === 'ClusterRole'),
     'config/certificates/controller/deployment.yaml': certificates('deployment.yaml').map(followPodNamespace),
+    'config/bundles/crd.yaml': render(helm, 'crds.yaml', '--set=bundles.enabled=true', ...newApis),
+    'config/bundles/controller/rbac.yaml': bundleRoles(helm),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
   return texts(files, 'charts/cainjector');

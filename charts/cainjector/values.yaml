@@ -27,6 +27,7 @@ sources:
     configMaps: []
   certificates: true
   configMaps: false
+  clusterTrustBundles: false
   files: {}
 
 # What is written.
@@ -68,6 +69,16 @@ certificateIssuer:
 # Serves CertificateRequests: external issuers, Vault and approval. Needs certificateIssuer.enabled.
 certificateRequests:
   enabled: false
+
+# Fulfils trust.cert-manager.io Bundles: a copy of some CAs in every namespace.
+bundles:
+  enabled: false
+  installCRDs: true
+  trustNamespace: ''
+  secretTargets:
+    enabled: false
+    authorizedSecrets: []
+    authorizedSecretsAll: false
 
 # Checks every webhook and aggregated API, annotated or not, and exports the findings.
 monitor:

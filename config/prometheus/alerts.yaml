@@ -129,6 +129,14 @@ groups:
         annotations:
           summary: A new root should have begun to sign.
           description: The new root of {{ $labels.kind }} {{ with $labels.exported_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $value | humanizeDuration }} late. "cainjector status" says what it waits for.
+      - alert: CainjectorBundleNotSynced
+        expr: min by (job, namespace, name) (cainjector_trust_bundle_synced{job="cainjector", namespace="cainjector-system"}) == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The copies of a Bundle cannot be kept up to date.
+          description: Bundle {{ $labels.name }} is not synced. "cainjector status bundle -o wide" gives the reason and the fix.
       - alert: CainjectorWebhookFailing
         expr: max by (job, namespace, kind, name) (cainjector_servers{job="cainjector", namespace="cainjector-system", state="failing"}) > 0
         for: 2m

@@ -1,6 +1,6 @@
 // Which of the requests that a webhook's own repair needs would go through that webhook.
 import { at, listAt, stringAt } from '../base/json.ts';
-import { type Selector, toSelector } from './labels.ts';
+import { type Selector, toSelector } from '../kube/labels.ts';
 
 const REQUESTS = [
   { resource: 'pods', group: '', operations: ['CREATE'] },

@@ -1,3 +1,4 @@
+import { BUNDLES } from '../api/bundle.ts';
 import { CERTIFICATES } from '../api/certificate.ts';
 import { isRecord } from '../base/json.ts';
 import type { Settings } from '../injector/settings.ts';
@@ -8,6 +9,7 @@ import { unknownKinds } from './certificates/kinds.ts';
 import { manifestLister, objectsIn, takeSurvey } from './certificates/survey.ts';
 import { type IssuerSetup, unservedIngresses, unusedIssuers } from './certificates/verdicts.ts';
 import type { CheckOptions } from './check-cluster.ts';
+import { invalidBundles } from './checks/invalid-bundles.ts';
 import { issuerProblem } from './checks/issuers.ts';
 import { nearMisses } from './checks/near-misses.ts';
 import { unissued } from './checks/unissued.ts';
@@ -124,9 +126,10 @@ export async function checkManifests(
     ...(await checkClaimants(index, covered, options)),
     ...unknownKinds(manifests, rest.certificateIssuer),
     ...unknownFields(index),
+    ...invalidBundles(index),
     ...unusedIssuers(survey, rest.certificateIssuer),
     ...unservedIngresses(survey, rest),
   ];
   const findings = [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))];
-  return { ...report, findings, objects: report.objects + objectsIn(survey) };
+  return { ...report, findings, objects: report.objects + objectsIn(survey) + index.all(BUNDLES).length };
 }

@@ -1,8 +1,10 @@
+import { BUNDLES } from '../api/bundle.ts';
 import { type CertManagerKind, RESOURCES } from '../api/issuer.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Settings } from '../injector/settings.ts';
 import { excludedBy, namespacesOf } from '../injector/sources/scope.ts';
 import type { Client } from '../kube/client/client.ts';
+import { discover } from '../kube/discovery.ts';
 import type { Query, Transform } from '../kube/watch/list.ts';
 import { type ListerWatcher, lookUp } from '../kube/watch/lister-watcher.ts';
 
@@ -32,4 +34,9 @@ export function lookUpInScope<T>(
     const { namespace, name } = object.metadata;
     return namespace && excludedBy(scope, { namespace, name }) ? undefined : transform(object);
   });
+}
+
+/** Asked first, so that the code for Bundles is loaded only where there can be any. */
+export async function servesBundles({ client, signal }: ClusterContext): Promise<boolean> {
+  return (await discover(client, BUNDLES, signal).catch(() => undefined)) !== undefined;
 }

@@ -6,7 +6,7 @@ import type { Finding } from './finding.ts';
 import type { InjectionResult } from './injection/assess.ts';
 import type { Claimant, Inputs } from './inputs/inputs.ts';
 import type { CertificateFacts, IssuerFacts, NetworkPolicy, Pod, Secret, Service } from './inputs/objects.ts';
-import type { KnownLabels, Labels } from './labels.ts';
+import type { KnownLabels, Labels } from '../kube/labels.ts';
 import type { ProbeResult } from './probe.ts';
 import type { Peer, Route } from './route.ts';
 import type { Server } from './server.ts';

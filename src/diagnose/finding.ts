@@ -50,7 +50,8 @@ export const CODES = [
   'Undecodable',
   'UnknownKind',
   'CRDNotKept',
-  'NeedsTrustManager',
+  'NeedsBundles',
+  'BundleNotSynced',
   'StandingBy',
   'NotChecked',
 ] as const;

@@ -21,7 +21,7 @@ import { notChecked } from './injection/status.ts';
 import type { Claimant, Inputs } from './inputs/inputs.ts';
 import type { Pod } from './inputs/objects.ts';
 import { claimantsOf, describeClaimant, existing, gatherIssuance } from './issuance.ts';
-import type { KnownLabels } from './labels.ts';
+import type { KnownLabels } from '../kube/labels.ts';
 import { memoize } from './memoize.ts';
 import type { Probe } from './probe.ts';
 import { dialRoute, type Peer, resolveRoute, type Route, routedEndpoints, serviceOf } from './route.ts';

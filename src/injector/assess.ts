@@ -10,11 +10,13 @@ import type { Settings } from './settings.ts';
 import { type ResolvedSources, resolveSources } from './sources/resolve.ts';
 import { excludedBy, type Scope } from './sources/scope.ts';
 import type { Source } from './sources/source.ts';
-import { specOf } from './spec.ts';
+import { specOf, type TargetSpec } from './spec.ts';
 import { describe, heldBy, type Target } from './targets/target.ts';
 
 /** What the target's own object does not show: the other targets, and our history with it. */
 export interface TargetContext {
+  /** For a Bundle, which names its sources in a spec and not in annotations. */
+  spec?: TargetSpec;
   /** Its namespace names too many sources. */
   overQuota?: Problem;
   /** Its own bundle comes back to it as a source. */
@@ -56,7 +58,7 @@ export function assess(
     const message = `${describe(target)} is left alone, since ${OVER_BUDGET}. Use fewer or smaller bundles there.`;
     return { is: 'planned', sources: [], plan: leave(target, { reason: 'NotInjectable', message }) };
   }
-  const { sources, policy, problem = context.overQuota } = specOf(target, settings.policy);
+  const { sources, policy, problem = context.overQuota } = context.spec ?? specOf(target, settings.policy);
   if (sources.length > 0 && sources.every((source) => isOutside(settings.scope, source))) return { is: 'foreign' };
   const { body } = target;
   if (!body) return { is: 'needs body' };

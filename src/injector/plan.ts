@@ -105,7 +105,7 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
   const { slots, refusal, room } = body;
   const { partial } = resolved;
   const unexpired = (certificate: Certificate): boolean => !isExpired(certificate, now);
-  const wanted = resolved.certificates.filter(unexpired);
+  const wanted = target.kind.keepsExpired ? resolved.certificates : resolved.certificates.filter(unexpired);
   const refused: Problem | undefined = refusal
     ? { reason: 'NotInjectable', message: `${describe(target)} ${refusal}` }
     : undefined;
@@ -134,7 +134,7 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
         };
   const recheckAt = [...[...wanted, ...leftovers].map(({ notAfter }) => notAfter + 1), ...dropAt.values()]
     .filter((time) => time > now)
-    .reduce((earliest, time) => Math.min(earliest, time));
+    .reduce((earliest, time) => Math.min(earliest, time), Infinity);
 
   const untrimmed = bundlesFor(slots, wanted, rule);
   let { writes } = untrimmed;

@@ -18,6 +18,8 @@ export interface TargetTrust {
   name: string;
   /** What all its fields hold. */
   trusted: readonly Certificate[];
+  /** It is a Bundle, whose copies are for clients in Pods. The API server calls nothing with it. */
+  forPods?: boolean;
 }
 
 export interface TargetsOfSecret {
@@ -63,12 +65,21 @@ export class TargetIndex {
   readonly #targets = new Map<string, Set<TargetHolder>>();
   readonly #listeners = new Map<string, Set<() => void>>();
   #synced = false;
+  #bundles?: (ids: string[]) => Omit<TargetsOfSecret, 'complete'>;
 
   constructor(private readonly complete: boolean) {}
 
   targetsOf(secret: IssuedSecret): TargetsOfSecret {
     const keys = new Set(idsOf(secret).flatMap((id) => [...(this.#targets.get(id) ?? [])]));
-    return { synced: this.#synced, complete: this.complete, targets: [...keys].map(({ target }) => trustOf(target)) };
+    const bundles = this.#bundles?.(idsOf(secret)) ?? { synced: true, targets: [] };
+    const targets = [...[...keys].map(({ target }) => trustOf(target)), ...bundles.targets];
+    return { synced: this.#synced && bundles.synced, complete: this.complete, targets };
+  }
+
+  /** Adds the Bundles that read any of these source ids. Call the result when their answer may have changed. */
+  includeBundles(reading: (ids: string[]) => Omit<TargetsOfSecret, 'complete'>): (ids?: Iterable<string>) => void {
+    this.#bundles = reading;
+    return (ids = this.#listeners.keys()) => this.#notify(ids);
   }
 
   /** Calls back when that answer may have changed, until the signal aborts. */

@@ -66,6 +66,14 @@
 --default-issuer-kind={{ $certificates.defaultIssuerKind }}
 {{- end }}
 {{- end }}
+{{- $bundles := include "cainjector.bundles" . | fromJson }}
+{{- if $bundles.enabled }}
+--enable-bundles=true
+--trust-namespace={{ $bundles.trustNamespace }}
+{{- if $bundles.secretTargets }}
+--secret-targets-enabled=true
+{{- end }}
+{{- end }}
 {{- $monitor := include "cainjector.monitor" . | fromJson }}
 {{- if $monitor.enabled }}
 --enable-monitor=true

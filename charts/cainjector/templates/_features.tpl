@@ -24,6 +24,18 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
   "enabled" (dig "enabled" false $given)) }}
 {{- end }}
 
+{{- define "cainjector.bundles" -}}
+{{- $given := .Values.bundles | default dict }}
+{{- $enabled := dig "enabled" false $given }}
+{{- toJson (dict
+  "enabled" $enabled
+  "installCRDs" (and $enabled (dig "installCRDs" true $given))
+  "trustNamespace" ($given.trustNamespace | default (include "cainjector.certificateIssuer" . | fromJson).clusterResourceNamespace)
+  "secretTargets" (and $enabled (dig "secretTargets" "enabled" false $given))
+  "authorizedSecrets" (dig "secretTargets" "authorizedSecrets" list $given)
+  "authorizedSecretsAll" (dig "secretTargets" "authorizedSecretsAll" false $given)) }}
+{{- end }}
+
 {{- define "cainjector.monitor" -}}
 {{- $given := .Values.monitor | default dict }}
 {{- $start := toDate "2006" "2000" }}

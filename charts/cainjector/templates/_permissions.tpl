@@ -28,6 +28,12 @@ one without holds in the whole cluster.
   verbs: [get, list, watch]
 {{- end }}
 {{- end }}
+{{- if $values.sources.clusterTrustBundles }}
+- namespace: ""
+  apiGroups: [certificates.k8s.io]
+  resources: [clustertrustbundles]
+  verbs: [list, watch]
+{{- end }}
 
 # Targets
 {{- $kinds := $values.targets.extra }}
@@ -169,6 +175,52 @@ one without holds in the whole cluster.
   apiGroups: [gateway.networking.k8s.io]
   resources: [gateways/finalizers, listenersets/finalizers]
   verbs: [update]
+{{- end }}
+
+# Bundles. They need the cluster scope, in which Secrets can be read already. "update" is for their records.
+{{- $bundles := include "cainjector.bundles" . | fromJson }}
+{{- if $bundles.enabled }}
+- namespace: ""
+  apiGroups: [trust.cert-manager.io]
+  resources: [bundles]
+  verbs: [get, list, watch]
+- namespace: ""
+  apiGroups: [trust.cert-manager.io]
+  resources: [bundles/status]
+  verbs: [patch]
+# OpenShift asks for this of whoever makes a Bundle an owner.
+- namespace: ""
+  apiGroups: [trust.cert-manager.io]
+  resources: [bundles/finalizers]
+  verbs: [update]
+- namespace: ""
+  apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+- namespace: ""
+  apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, update, patch, delete]
+- namespace: ""
+  apiGroups: [certificates.k8s.io]
+  resources: [clustertrustbundles]
+  verbs: [get, list, watch, create, patch, delete]
+{{- if not $values.targets.validatingWebhookConfigurations }}
+- namespace: ""
+  apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  verbs: [list, watch]
+{{- end }}
+# A copy is made by server-side apply, so "create" too can be limited to names.
+{{- if $bundles.secretTargets }}
+- namespace: ""
+  apiGroups: [""]
+  resources: [secrets]
+  {{- if not $bundles.authorizedSecretsAll }}
+  resourceNames: {{ toJson $bundles.authorizedSecrets }}
+  {{- end }}
+  verbs: [create, patch, delete]
+{{- end }}
 {{- end }}
 
 # The monitor. A webhook's server may be in any namespace, whatever the scope. It gets no further Secrets.

@@ -40,6 +40,16 @@
 {{- if and $sources.ignoreNamespaces (ne $sources.scope "cluster") }}
 {{- fail "sources.ignoreNamespaces needs sources.scope=cluster." }}
 {{- end }}
+{{- $bundles := include "cainjector.bundles" . | fromJson }}
+{{- if and $bundles.enabled (ne $sources.scope "cluster") }}
+{{- fail "Bundles are copied to every namespace, so bundles.enabled needs sources.scope=cluster." }}
+{{- end }}
+{{- if and $bundles.enabled (has $bundles.trustNamespace $sources.ignoreNamespaces) }}
+{{- fail "bundles.trustNamespace is among sources.ignoreNamespaces. Take it out of there." }}
+{{- end }}
+{{- if and $bundles.secretTargets (not $bundles.authorizedSecrets) (not $bundles.authorizedSecretsAll) }}
+{{- fail "List the Bundles that may write Secrets in bundles.secretTargets.authorizedSecrets, or set authorizedSecretsAll=true." }}
+{{- end }}
 {{- if and (gt (int .Values.replicaCount) 1) (not .Values.leaderElection.enabled) }}
 {{- fail "Several replicas need leaderElection.enabled=true." }}
 {{- end }}

@@ -2,8 +2,14 @@
 Templates, not crds/, so that an upgrade can add and update them. A CRD that exists and is not this release's is left out.
 Deleting a CRD deletes its objects, so Helm, Argo CD and Flux are told to keep these.
 */}}
+{{- $paths := list }}
 {{- if (include "cainjector.certificateIssuer" . | fromJson).installCRDs }}
-{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
+{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}{{ $paths = append $paths $path }}{{ end }}
+{{- end }}
+{{- if (include "cainjector.bundles" . | fromJson).installCRDs }}
+{{- $paths = append $paths "files/bundles-crd.yaml" }}
+{{- end }}
+{{- range $path := $paths }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
 {{- $annotations := dig "metadata" "annotations" dict $live }}
@@ -16,6 +22,5 @@ Deleting a CRD deletes its objects, so Helm, Argo CD and Flux are told to keep t
 {{- end }}
 ---
 {{ toYaml $crd }}
-{{- end }}
 {{- end }}
 {{- end }}

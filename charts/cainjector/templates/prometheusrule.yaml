@@ -158,6 +158,15 @@ spec:
             summary: A new root should have begun to sign.
             description: 'The new root of {{ $target }} is {{ $left }} late. "cainjector status" says what it waits for.'
         {{- end }}
+        {{- if (include "cainjector.bundles" . | fromJson).enabled }}
+        - alert: CainjectorBundleNotSynced
+          expr: min by (job, namespace, name) (cainjector_trust_bundle_synced{ {{- $own -}} }) == 0
+          for: 10m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: The copies of a Bundle cannot be kept up to date.
+            description: 'Bundle {{ "{{ $labels.name }}" }} is not synced. "cainjector status bundle -o wide" gives the reason and the fix.'
+        {{- end }}
         {{- if $monitor.enabled }}
         {{- /* Only this alert means that calls fail now. A target that is not ready may well have a bundle that works. */}}
         {{- $failing := printf "max %s (cainjector_servers{%s, state=\"failing\"}) > 0" $byObject $own }}

@@ -103,6 +103,27 @@ export const CONTROLLER_FLAGS = {
   },
   ...REQUEST_FLAGS,
   ...INGRESS_FLAGS,
+  'enable-bundles': {
+    type: boolean,
+    default: 'false',
+    key: 'enableBundles',
+    group: 'Trust Bundles',
+    help: 'Fulfil trust.cert-manager.io Bundles, while trust-manager is not installed.',
+  },
+  'trust-namespace': {
+    type: namespaceName,
+    default: 'cert-manager',
+    key: 'trustNamespace',
+    group: 'Trust Bundles',
+    help: "The only namespace in which a Bundle's sources are read.",
+  },
+  'secret-targets-enabled': {
+    type: boolean,
+    default: 'false',
+    key: 'secretTargetsEnabled',
+    group: 'Trust Bundles',
+    help: 'Let Bundles write Secrets too.',
+  },
   'enable-monitor': {
     type: boolean,
     default: 'false',
@@ -245,6 +266,13 @@ function allOrNone(values: ControllerValues, names: FlagName[]): boolean {
   return given !== undefined;
 }
 
+function checkBundleScope(values: ControllerValues): void {
+  if (values.namespace || values['only-sources'].length > 0)
+    throw new UsageError('--enable-bundles writes to every namespace. Drop --namespace and --only-sources.');
+  if (values['ignore-namespaces'].includes(values['trust-namespace']))
+    throw new UsageError('--trust-namespace is among --ignore-namespaces. Take it out of there.');
+}
+
 function checkCombinations(values: ControllerValues): void {
   settingsFrom(values);
   if (values['enable-certificate-requests'] && !values['enable-certificate-issuer'])
@@ -253,6 +281,7 @@ function checkCombinations(values: ControllerValues): void {
     throw new UsageError('--enable-ingress-certificates needs --enable-certificate-issuer too.');
   if (values['enable-ingress-certificates'] && values['only-sources'].length > 0)
     throw new UsageError('--enable-ingress-certificates and --only-sources exclude each other. Use --namespace.');
+  if (values['enable-bundles']) checkBundleScope(values);
   const files = allOrNone(values, ['metrics-tls-cert-file', 'metrics-tls-private-key-file']);
   const dynamic = allOrNone(values, [
     'metrics-dynamic-serving-ca-secret-namespace',

@@ -55,13 +55,21 @@ export function parseOperands([first = '', ...rest]: readonly string[]): { kinds
   return { kinds: kinds.split(','), name };
 }
 
-/** Parts the issued kinds from the others. `targets` is the operands for `select`, unless no target kind is named. */
-export function splitIssued(operands: readonly string[]): { issued: IssuedKind[]; targets?: string[]; name?: string } {
+const namesBundles = (word: string): boolean => /^bundles?(\.trust\.cert-manager\.io)?$/i.test(word);
+
+/** Parts Bundles and the issued kinds from the others. `targets` is the operands for `select`, unless no target kind is named. */
+export function splitIssued(operands: readonly string[]): {
+  issued: IssuedKind[];
+  bundles?: boolean;
+  targets?: string[];
+  name?: string;
+} {
   if (operands.length === 0) return { issued: [], targets: [] };
   const { kinds, name } = parseOperands(operands);
-  const others = kinds.filter((word) => !issuedKindNamed(word));
+  const others = kinds.filter((word) => !issuedKindNamed(word) && !namesBundles(word));
   return {
     issued: [...new Set(kinds.flatMap((word) => issuedKindNamed(word) ?? []))],
+    bundles: kinds.some(namesBundles),
     targets: others.length > 0 ? [others.join(','), ...(name ? [name] : [])] : undefined,
     name,
   };

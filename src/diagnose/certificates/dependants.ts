@@ -1,4 +1,5 @@
 // What depends on cert-manager besides Certificates: requests, CSI volumes, Bundles and add-ons.
+import { BUNDLES } from '../../api/bundle.ts';
 import { GROUP } from '../../api/certificate.ts';
 import { RESOURCES } from '../../api/issuer.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
@@ -10,7 +11,7 @@ import { containersOf } from '../../workloads/pod.ts';
 import type { ClusterContext } from '../context.ts';
 import type { Manifest } from '../inputs/manifests/parse.ts';
 import type { ReportedFinding } from '../report.ts';
-import { isAddOn, TRUST_GROUP, whyUnknown } from './kinds.ts';
+import { isAddOn, whyUnknown } from './kinds.ts';
 import { type About, findingAbout, type KindLister } from './survey.ts';
 
 const v1 = (group: string, plural: string): Resource => ({ group, version: 'v1', plural });
@@ -117,12 +118,11 @@ export async function surveyBundles(
   lister: KindLister,
 ): Promise<{ findings: ReportedFinding[]; values: Record<string, string> }> {
   const message =
-    "It is trust-manager's, which must stay installed. That needs only a Certificate for its webhook, which cainjector issues.";
-  const resource = { group: TRUST_GROUP, version: 'v1alpha1', plural: 'bundles' };
-  const findings = await lister.list('Bundle', resource, (_, about) =>
-    findingAbout(about, 'info', 'NeedsTrustManager', message),
-  );
-  return { findings: findings ?? [], values: {} };
+    'trust-manager keeps it while that is installed, and needs only a Certificate, which cainjector issues. ' +
+    'With bundles.enabled, cainjector takes over when it is gone: give bundles.trustNamespace and bundles.secretTargets its values first.';
+  const findings =
+    (await lister.list('Bundle', BUNDLES, (_, about) => findingAbout(about, 'info', 'NeedsBundles', message))) ?? [];
+  return { findings, values: findings.length > 0 ? { 'bundles.enabled': 'true' } : {} };
 }
 
 /** Deleting a CRD deletes every object of its kind. */

@@ -9,7 +9,7 @@ import type { ReportedFinding } from '../report.ts';
 import { findingAbout } from './survey.ts';
 
 const ACME = `acme.${GROUP}`;
-export const TRUST_GROUP = `trust.${GROUP}`;
+const TRUST_GROUP = `trust.${GROUP}`;
 
 const API_VERSIONS = new Map([
   ...['Certificate', 'Issuer', 'ClusterIssuer', 'CertificateRequest'].map((kind) => [kind, `${GROUP}/v1`] as const),

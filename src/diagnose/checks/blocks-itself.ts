@@ -3,7 +3,7 @@ import { keyOf } from '../../kube/names.ts';
 import type { Interceptor } from '../admission.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
-import { type KnownLabels, maySelect } from '../labels.ts';
+import { type KnownLabels, maySelect } from '../../kube/labels.ts';
 import { serviceOf } from '../route.ts';
 import { stateOf } from '../state.ts';
 

@@ -2,7 +2,7 @@ import { someOf } from '../../pki/verify/verify.ts';
 import type { ServerFacts } from '../facts.ts';
 import { type Finding, finding } from '../finding.ts';
 import { type NetworkPolicy, type Pod, resolvePort } from '../inputs/objects.ts';
-import { selects } from '../labels.ts';
+import { selects } from '../../kube/labels.ts';
 
 function opens({ ports }: NetworkPolicy, pod: Pod, number: number): boolean {
   return ports.some(({ port, endPort }) => {

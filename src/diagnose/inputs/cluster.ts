@@ -20,7 +20,7 @@ import type { Query, Transform } from '../../kube/watch/list.ts';
 import { lookUp } from '../../kube/watch/lister-watcher.ts';
 import type { CheckContext } from '../context.ts';
 import { existing, writersOf } from '../issuance.ts';
-import { toLabels } from '../labels.ts';
+import { toLabels } from '../../kube/labels.ts';
 import { memoize } from '../memoize.ts';
 import type { Inputs, Lookup } from './inputs.ts';
 import {

@@ -1,6 +1,6 @@
 import type { IssuerName } from '../../api/issuer.ts';
 import type { NamespacedName } from '../../kube/names.ts';
-import type { Labels } from '../labels.ts';
+import type { Labels } from '../../kube/labels.ts';
 import type { CertificateFacts, Endpoint, IssuerFacts, NetworkPolicy, Pod, Secret, Service } from './objects.ts';
 
 /** An Error means that the answer is not known: the read failed, or the object is not among the files. */

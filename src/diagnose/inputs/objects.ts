@@ -16,7 +16,7 @@ import type { Chain } from '../../pki/verify/verify.ts';
 import { containersOf, isEnding, mountsOf, ownerOfPod, type PodOwner, type SecretMount } from '../../workloads/pod.ts';
 import { ignoredBy } from '../finding.ts';
 import { reportedHealth, type ReportedHealth } from '../health.ts';
-import { type Labels, type Selector, toLabels, toSelector } from '../labels.ts';
+import { type Labels, type Selector, toLabels, toSelector } from '../../kube/labels.ts';
 import { misnamedServingSecret } from '../misnamed.ts';
 
 /** A port's number, or its name. */

@@ -15,6 +15,8 @@ export interface Row extends Pick<
   serving?: { notAfter?: number; renewalTime?: number; caNotAfter?: number };
   /** Where a change of its CA stands: a new root waits for the overlap or for its targets, or an old root has yet to leave. */
   caChange?: { waitingFor: 'overlap' | 'targets' | 'oldRoot'; until?: number };
+  /** A Bundle whose copies may hold other CAs than `held`, since they lag or were not read. */
+  mayHoldMore?: boolean;
   /** Why a Certificate is left to cert-manager. */
   standby?: Pause;
   /** It is listed only for holding a CA, so it is neither ready nor waited for. */
@@ -56,6 +58,6 @@ export function leftovers({ held, certificates, reason, isOnlyHolder }: Row): Se
 }
 
 /** Whether it holds this CA, or could not be read and so may. */
-export function mayTrust({ held, reason }: Row, sha256: string): boolean {
-  return held.some((each) => each.sha256 === sha256) || (reason === 'NotChecked' && held.length === 0);
+export function mayTrust({ held, reason, mayHoldMore = false }: Row, sha256: string): boolean {
+  return mayHoldMore || held.some((each) => each.sha256 === sha256) || (reason === 'NotChecked' && held.length === 0);
 }

@@ -12,7 +12,7 @@ import { type ObjectKind, readObject } from './object.ts';
 import type { Scope } from './scope.ts';
 import { type ReadResult, unusable } from './source.ts';
 
-interface DataKind extends ObjectKind {
+export interface DataKind extends ObjectKind {
   /** The maps that hold its keys, and how each encodes them. */
   maps: Record<string, BufferEncoding>;
 }
@@ -46,7 +46,7 @@ export const CONFIG_MAP: DataKind = {
 
 const MAX_KEYS_SHOWN = 20;
 
-function transform({ maps }: DataKind, key: string, object: KubeObject): DataObject {
+export function toDataObject({ maps }: DataKind, key: string, object: KubeObject): DataObject {
   const { annotations, labels } = object.metadata;
   let keys: string[] = [];
   let data: SourceData | undefined;
@@ -78,7 +78,7 @@ function describeKeys(keys: string[]): string {
   return `it has ${keys.slice(0, MAX_KEYS_SHOWN).join(', ')}${keys.length > MAX_KEYS_SHOWN ? ' and more' : ''}`;
 }
 
-function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'read' | 'unusable' } {
+function readKey(request: Omit<DataRequest, 'advice'>, found: DataObject): ReadResult & { is: 'read' | 'unusable' } {
   const { kind, object, key } = request;
   const what = `${kind.kind} ${keyOf(object)}`;
   const refusal = request.refusal?.(found);
@@ -88,21 +88,29 @@ function readKey(request: DataRequest, found: DataObject): ReadResult & { is: 'r
     return { is: 'read', what: `Key ${quote(key)} of ${what}`, data };
   const fix = keys.includes('tls.crt')
     ? 'If its issuer gives no CA, as ACME issuers do not, name another source.'
-    : 'Put the CA there, or name another key in cainjector/sources.';
+    : 'Put the CA there, or name another key as the source.';
   return unusable(
     'SourceEmpty',
     `${what} has ${data ? 'an empty' : 'no'} key ${quote(key)} (${describeKeys(keys)}). ${fix}`,
   );
 }
 
-export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
-  const { kind, object, key, advice } = request;
-  const keep = (whole: KubeObject): DataObject => transform(kind, key, whole);
-  return readObject({ ...kind, object, part: key, transform: keep, usage, advice }, get, scope, (found) => ({
+/** What an object that has been read gives. */
+export function readFound(request: Omit<DataRequest, 'advice'>, found: DataObject): ReadResult {
+  const { kind, object } = request;
+  return {
     distrust: found.distrust,
     annotationProblem: distrustProblem(`${kind.kind} ${keyOf(object)}`, found.distrust),
     shared: found.optIn === 'true',
     secret: kind === SECRET ? object : undefined,
     ...readKey(request, found),
-  }));
+  };
+}
+
+export function readDataObject(request: DataRequest, get: Get, scope: Scope): ReadResult {
+  const { kind, object, key, advice } = request;
+  const keep = (whole: KubeObject): DataObject => toDataObject(kind, key, whole);
+  return readObject({ ...kind, object, part: key, transform: keep, usage, advice }, get, scope, (found) =>
+    readFound(request, found),
+  );
 }

@@ -1,9 +1,10 @@
 import { DEFAULT_KEY, INJECT_API_SERVER, INJECT_FROM, INJECT_FROM_SECRET, SOURCES } from '../../base/annotations.ts';
 import type { Problem } from '../../base/problem.ts';
 import { quote } from '../../base/text.ts';
-import { isDataKey, type NamespacedName, parseNamespacedName } from '../../kube/names.ts';
+import { isDataKey, isObjectName, type NamespacedName, parseNamespacedName } from '../../kube/names.ts';
 import { apiServerSource } from './apiserver.ts';
 import { certificateSource } from './certificate.ts';
+import { clusterTrustBundleSource } from './cluster-trust-bundle.ts';
 import { configMapSource } from './configmap.ts';
 import { fileSource } from './file.ts';
 import { secretSource } from './secret.ts';
@@ -16,7 +17,8 @@ const OBJECT_SOURCES = new Map<string, ObjectSource>([
   ['certificate', certificateSource],
   ['configmap', configMapSource],
 ]);
-const ENTRY_FORMS = 'secret:NS/NAME[/KEY], certificate:NS/NAME[/KEY], configmap:NS/NAME[/KEY], apiserver or file:ALIAS';
+const ENTRY_FORMS =
+  'secret:NS/NAME[/KEY], certificate:NS/NAME[/KEY], configmap:NS/NAME[/KEY], clustertrustbundle:NAME, apiserver or file:ALIAS';
 /** Kustomize variables, shell and Helm templates, and the placeholders that kubebuilder scaffolds. */
 const TEMPLATE = /\$[({A-Z]|\{\{|<[\w-]+>|\b[A-Z]+_[A-Z_]+\b/;
 const MAX_SOURCES = 32;
@@ -39,6 +41,9 @@ function parseEntry(entry: string): Source | undefined {
   if (entry === 'apiserver') return apiServerSource;
   const [, prefix = '', rest = ''] = /^(\w+):(.*)$/.exec(entry) ?? [];
   if (prefix === 'file') return isFileAlias(rest) ? fileSource(rest) : undefined;
+  // One that belongs to a signer has colons in its name.
+  if (prefix === 'clustertrustbundle')
+    return rest.length <= 571 && rest.split(':').every(isObjectName) ? clusterTrustBundleSource(rest) : undefined;
   const [namespace, name = '', key = DEFAULT_KEY, ...more] = rest.split('/');
   const object = parseNamespacedName(`${namespace}/${name}`);
   return object && isDataKey(key) && more.length === 0 ? OBJECT_SOURCES.get(prefix)?.(object, key) : undefined;

@@ -73,7 +73,8 @@ function validate(read: Answered, now: number, getForGo: Get | undefined): Omit<
 function whyUnread(read: Answered, source: Source): Problem | undefined {
   if (read.is !== 'unusable') return undefined;
   const { reason } = read.problem;
-  return !source.object || reason === 'SourceForbidden' || reason === 'WriteFailed' ? read.problem : undefined;
+  const isLocal = source.kind === 'file' || source.kind === 'apiserver';
+  return isLocal || reason === 'SourceForbidden' || reason === 'WriteFailed' ? read.problem : undefined;
 }
 
 /** Reads a target's sources. Undefined until all have answered. */
@@ -84,10 +85,11 @@ export function resolveSources(
   settings: SourceSettings,
   now: number,
 ): ResolvedSources | undefined {
+  const expiredBy = kind.keepsExpired ? -Infinity : now;
   const results = sources.flatMap((source): SourceResult[] => {
     const read = source.read(get, settings);
     if (read.is === 'pending') return [];
-    const result = validate(checkAccess(read, source, namespace), now, kind.readByApiServer ? get : undefined);
+    const result = validate(checkAccess(read, source, namespace), expiredBy, kind.readByApiServer ? get : undefined);
     return result ? [{ source, ...result, unread: whyUnread(read, source) }] : [];
   });
   if (results.length < sources.length) return undefined;

@@ -7,7 +7,7 @@ import type { Scope } from './scope.ts';
 
 /** One place that a target takes certificates from. */
 export interface Source {
-  kind: 'secret' | 'certificate' | 'configmap' | 'file' | 'apiserver';
+  kind: 'secret' | 'certificate' | 'configmap' | 'clustertrustbundle' | 'file' | 'apiserver' | 'inline';
   /** As an entry of `cainjector/sources`, without the default key. Equal sources have equal ids. */
   id: string;
   /** The API object that it names, if it names one. */

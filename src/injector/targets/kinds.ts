@@ -12,6 +12,8 @@ export interface TargetKind extends ServedKind {
   refusal?(object: KubeObject): string | undefined;
   /** The API server itself verifies a server with this bundle, so Go's rules apply to it. */
   readByApiServer?: boolean;
+  /** Expiry removes nothing that a source still gives. */
+  keepsExpired?: boolean;
   /** etcd holds its bundles as bytes, not as base64. */
   storedAsProtobuf?: boolean;
   /** The names of its webhooks that are called for a write to a Lease. */

@@ -1,4 +1,4 @@
-// PKCS#12 files (RFC 7292), in cert-manager's profiles. Loaded only for a Certificate that asks for them.
+// PKCS#12 files (RFC 7292), in cert-manager's profiles. Loaded only for a Certificate or Bundle that asks for them.
 // node-forge gives the ASN.1, the key derivation and RC2. Its own toPkcs12Asn1 takes only RSA, and makes no truststore.
 import { createCipheriv, createDecipheriv, createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import asn1 from 'node-forge/lib/asn1.js';
@@ -15,6 +15,7 @@ import type { Pkcs12Spec } from '../../api/certificate-spec.ts';
 type Ciphers = Pkcs12Spec['profile'];
 type Digest = 'sha1' | 'sha256';
 type Direction = 'encrypt' | 'decrypt';
+type MakeSalt = (size: number) => Buffer;
 
 /** A way to encrypt under a password. Its `salts` are the OCTET STRINGs of its AlgorithmIdentifier, in order. */
 interface Encryption {
@@ -169,8 +170,13 @@ const PROFILES: Record<Ciphers, { key: Encryption; certificates: Encryption; mac
   Modern2026: { key: AES, certificates: AES, mac: PBMAC1 },
 };
 
-function encrypt(scheme: Encryption, plain: Buffer, password: string): { algorithm: der.Value; encrypted: Buffer } {
-  const salts = scheme.saltSizes.map((size) => randomBytes(size));
+function encrypt(
+  scheme: Encryption,
+  plain: Buffer,
+  password: string,
+  makeSalt: MakeSalt = randomBytes,
+): { algorithm: der.Value; encrypted: Buffer } {
+  const salts = scheme.saltSizes.map((size) => makeSalt(size));
   return { algorithm: scheme.algorithm(salts), encrypted: scheme.run('encrypt', plain, password, salts) };
 }
 
@@ -200,9 +206,15 @@ function assemble(
   keyBag: der.Value | undefined,
   profile: Ciphers,
   password: string,
+  makeSalt: MakeSalt = randomBytes,
 ): Buffer {
   const { certificates, mac } = PROFILES[profile];
-  const { algorithm, encrypted } = encrypt(certificates, der.encode(der.sequence(...certificateBags)), password);
+  const { algorithm, encrypted } = encrypt(
+    certificates,
+    der.encode(der.sequence(...certificateBags)),
+    password,
+    makeSalt,
+  );
   const content = der.sequence(der.oid(OIDS.data), algorithm, der.tagged(0, encrypted));
   const safe = der.encode(
     der.sequence(
@@ -210,7 +222,7 @@ function assemble(
       ...(keyBag ? [plainContent(der.encode(der.sequence(keyBag)))] : []),
     ),
   );
-  const salt = randomBytes(mac.saltSize);
+  const salt = makeSalt(mac.saltSize);
   return der.encode(der.sequence(integer(3), plainContent(safe), mac.macData(mac.digest(safe, password, salt), salt)));
 }
 
@@ -231,14 +243,32 @@ export function makeKeystore(key: Buffer, chain: readonly Certificate[], profile
 }
 
 /** Java keeps one entry for each name, and a renewed CA has the subject of the old one, so the names are digests. */
-export function makeTruststore(roots: readonly Certificate[], profile: Ciphers, password: string): Buffer {
-  const bags = roots.map((root) =>
+function trustedBags(roots: readonly Certificate[]): der.Value[] {
+  return roots.map((root) =>
     certificateBag(root, [
       attribute('javaTrustedUsage', der.oid(OIDS.anyUsage)),
       attribute('friendlyName', bmpString(`ca-${root.sha256.slice(0, 16)}`)),
     ]),
   );
-  return assemble(bags, undefined, profile, password);
+}
+
+export function makeTruststore(roots: readonly Certificate[], profile: Ciphers, password: string): Buffer {
+  return assemble(trustedBags(roots), undefined, profile, password);
+}
+
+/**
+ * For a Bundle: equal input gives equal bytes. It holds nothing secret, so its salts can come from its certificates.
+ * With no password it is neither encrypted nor signed, as Java's own cacerts is.
+ */
+export function makeStableTruststore(roots: readonly Certificate[], profile: Ciphers, password: string): Buffer {
+  const bags = trustedBags(roots);
+  if (password === '') {
+    const safe = der.encode(der.sequence(plainContent(der.encode(der.sequence(...bags)))));
+    return der.encode(der.sequence(integer(3), plainContent(safe)));
+  }
+  let seed = Buffer.from(roots.map((root) => root.sha256).join());
+  const makeSalt: MakeSalt = (size) => (seed = createHash('sha256').update(seed).digest()).subarray(0, size);
+  return assemble(bags, undefined, profile, password, makeSalt);
 }
 
 interface Pkcs12Content {

@@ -34,6 +34,7 @@ export interface Request extends Omit<CallOptions, 'metadataOnly'> {
   path: string;
   query?: Record<string, string | undefined>;
   headers?: Record<string, string>;
+  /** Sent as JSON. A Buffer holds JSON already, so that many requests can share one. */
   body?: unknown;
   /** For a response that stays open: once its headers are in, this takes the place of the deadline. */
   lifetime?: number;
@@ -328,7 +329,7 @@ export class Client {
         ...credentials.headers,
         ...headers,
       },
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body),
       signal,
     };
   }

@@ -102,7 +102,7 @@ export class Http2Connection {
   }
 
   /** The server may answer, or reset the stream, before it has read the body. It does so for a 401, 403, 413 or 429. */
-  #sendBody(stream: ClientHttp2Stream, body: string): void {
+  #sendBody(stream: ClientHttp2Stream, body: string | Buffer): void {
     const size = Buffer.byteLength(body);
     let sent = false;
     stream.once('response', () => (sent = stream.writableFinished));

@@ -9,7 +9,7 @@ export interface HttpRequest {
   method: string;
   path: string;
   headers: Record<string, string | string[]>;
-  body?: string;
+  body?: string | Buffer;
   /** Cancels the request until the response's headers are in. */
   signal: AbortSignal;
 }

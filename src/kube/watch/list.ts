@@ -13,6 +13,8 @@ export interface Query {
   namespace?: string;
   /** One object. This form works under a Role with `resourceNames`, and sees the object created later. */
   name?: string;
+  /** The objects of this name, in every namespace. */
+  namesakes?: string;
   exceptNamespaces?: readonly string[];
   labelSelector?: string;
   metadataOnly?: boolean;
@@ -38,7 +40,8 @@ function escapeFieldValue(value: string): string {
   return value.replace(/[\\,=]/g, '\\$&');
 }
 
-export function selectorsOf({ name, exceptNamespaces = [], labelSelector }: Query): Record<string, string | undefined> {
+export function selectorsOf(query: Query): Record<string, string | undefined> {
+  const { name = query.namesakes, exceptNamespaces = [], labelSelector } = query;
   const fields = exceptNamespaces.map((namespace) => `metadata.namespace!=${escapeFieldValue(namespace)}`);
   if (name) fields.push(`metadata.name=${escapeFieldValue(name)}`);
   return { fieldSelector: fields.join(','), labelSelector };

@@ -53,7 +53,12 @@ const MOVABLE = [
   certificate('web', { name: 'shared', kind: 'ClusterIssuer' }),
   ingress(shop('auto', { 'kubernetes.io/tls-acme': 'true', ...asking({ 'private-key-algorithm': 'ECDSA' }) })),
   object('CertificateRequest', shop('web-1', asking({ 'certificate-name': 'web' }))),
-  object('Bundle', { name: 'roots' }, {}, 'trust.cert-manager.io/v1alpha1'),
+  object(
+    'Bundle',
+    { name: 'roots', annotations: { 'cainjector/ignore-findings': 'BundleNotSynced' } },
+    { sources: [{ useDefaultCAs: true }] },
+    'trust.cert-manager.io/v1alpha1',
+  ),
 ];
 const STUCK = [
   object('Issuer', shop('acme'), {
@@ -126,8 +131,9 @@ test('a move is safe when all can be renewed, and the values that it names are e
     'certificateIssuer.ingresses': 'true',
     'certificateIssuer.defaultIssuer.name': 'shared',
     'certificateIssuer.defaultIssuer.kind': 'ClusterIssuer',
+    'bundles.enabled': 'true',
   };
-  const safe = { code: 0, safe: true, complete: true, values, notes: ['NeedsTrustManager Bundle/roots'] };
+  const safe = { code: 0, safe: true, complete: true, values, notes: ['NeedsBundles Bundle/roots'] };
   expect(await check([MOVE])).toMatchObject({ ...safe, warnings: ['NotIssued Ingress/shop/auto'] });
   expect(await files(MOVABLE, MOVE)).toMatchObject(safe);
   expect((await cluster.run(['check', MOVE])).stdout).toContain('--set certificateIssuer.ingresses=true');

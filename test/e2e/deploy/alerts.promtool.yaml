@@ -555,3 +555,22 @@ tests:
             exp_annotations:
               summary: A new root should have begun to sign.
               description: The new root of Certificate shop/web is 1h 10m 0s late. "cainjector status" says what it waits for.
+
+  - name: a Bundle that stays not synced fires once, across changing reasons, and a synced one stays quiet
+    interval: 1m
+    input_series:
+      - series: cainjector_trust_bundle_synced{job="cainjector", namespace="cainjector-system", pod="a", name="corp", reason="SourceNotFound"}
+        values: 0x5 stale
+      - series: cainjector_trust_bundle_synced{job="cainjector", namespace="cainjector-system", pod="a", name="corp", reason="TooLarge"}
+        values: _x6 0x10
+      - series: cainjector_trust_bundle_synced{job="cainjector", namespace="cainjector-system", pod="a", name="fine"}
+        values: 1x16
+    alert_rule_test:
+      - { alertname: CainjectorBundleNotSynced, eval_time: 9m, exp_alerts: [] }
+      - alertname: CainjectorBundleNotSynced
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system, name: corp }
+            exp_annotations:
+              summary: The copies of a Bundle cannot be kept up to date.
+              description: Bundle corp is not synced. "cainjector status bundle -o wide" gives the reason and the fix.

@@ -56,10 +56,15 @@ describe('the chart', () => {
   test("renders alike when --reuse-values brings an older release's values, which lack the newer features", async () => {
     const chart = join(tempDir(), 'cainjector');
     cpSync(CHART, chart, { recursive: true });
-    const older = { ...parse(read('charts/cainjector/values.yaml')), certificateIssuer: undefined, monitor: undefined };
+    const older = {
+      ...parse(read('charts/cainjector/values.yaml')),
+      certificateIssuer: undefined,
+      bundles: undefined,
+      monitor: undefined,
+    };
     writeFileSync(join(chart, 'values.yaml'), JSON.stringify(older));
     const on = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, { enabled: true }]));
-    for (const features of [[], ['certificateIssuer', 'monitor']]) {
+    for (const features of [[], ['certificateIssuer', 'bundles', 'monitor']]) {
       const values = on('networkPolicy', 'prometheusRule', ...features);
       expect(await render(values, 'cainjector', chart)).toEqual(await render(values));
     }

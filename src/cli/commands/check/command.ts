@@ -5,6 +5,7 @@ import type { IssuerSetup } from '../../../diagnose/certificates/verdicts.ts';
 import { checkCertificates } from '../../../diagnose/check-certificates.ts';
 import { checkCluster, type CheckOptions } from '../../../diagnose/check-cluster.ts';
 import { checkManifests } from '../../../diagnose/check-manifests.ts';
+import { servesBundles } from '../../../diagnose/context.ts';
 import { dialerFor } from '../../../diagnose/dial.ts';
 import { prober } from '../../../diagnose/probe.ts';
 import type { CheckReport } from '../../../diagnose/report.ts';
@@ -94,6 +95,11 @@ function ofCluster(values: CheckValues, operands: string[], invocation: Invocati
       checkCertificates(connection, { ...options, covered: report.covered, certManagerLeaseNamespace }),
       signal,
     );
+    if (await servesBundles(connection)) {
+      const bundles = await (await import('../../../diagnose/bundles.ts')).checkBundles(connection);
+      others.findings.push(...bundles.findings);
+      others.objects += bundles.objects;
+    }
     const kept = others.findings.filter(({ code }) => !options.ignore.includes(code));
     return { ...report, findings: [...report.findings, ...kept], objects: report.objects + others.objects };
   });

@@ -8,6 +8,7 @@ export async function loadFeatures(values: ControllerValues): Promise<StartFeatu
   if (values['enable-certificate-requests']) modules.push(import('./requests.ts'));
   else if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
   if (values['enable-ingress-certificates']) modules.push(import('./ingresses.ts'));
+  if (values['enable-bundles']) modules.push(import('./bundles.ts'));
   if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
   return (await Promise.all(modules)).map(({ start }) => start);
 }

@@ -2,7 +2,7 @@
 import { SECOND, sleep } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { count, messageOf, printable, quote } from '../../../base/text.ts';
-import type { ClusterContext } from '../../../diagnose/context.ts';
+import { type ClusterContext, servesBundles } from '../../../diagnose/context.ts';
 import { withEvents } from '../../../diagnose/injection/events.ts';
 import { isAwaited, mayTrust, type Row, type StatusContext } from '../../../diagnose/status/row.ts';
 import { targetRows } from '../../../diagnose/status/target-rows.ts';
@@ -27,7 +27,7 @@ async function holderRows(context: StatusContext, sha256: string, withSecrets: b
 
 async function readRows(
   connection: ClusterContext,
-  { issued, targets, name }: ReturnType<typeof splitIssued>,
+  { issued, bundles, targets, name }: ReturnType<typeof splitIssued>,
   values: StatusValues,
 ): Promise<Row[]> {
   const context = {
@@ -41,7 +41,10 @@ async function readRows(
     return rows;
   };
   const { trusts } = values;
+  // Whoever asks who trusts a CA, and names no kind, means Bundles too.
+  const withBundles = bundles ?? (trusts !== undefined && (await servesBundles(connection)));
   const lists = await Promise.all([
+    withBundles ? import('../../../diagnose/bundles.ts').then(({ bundleRows }) => bundleRows(context)) : [],
     targets ? readTargets() : [],
     // It loads the issuer's code, which most runs do not need.
     ...issued.map(async (kind) => (await import('../../../diagnose/status/issued.ts')).issuedRows(kind, context)),
@@ -55,11 +58,11 @@ async function readRows(
   connection.signal.throwIfAborted();
   // An empty answer would pass for a healthy one.
   const unlisted = rows.filter(({ error }) => error);
-  if (!targets && unlisted.length === issued.length)
+  if (!targets && unlisted.length === issued.length + Number(withBundles))
     throw new Error(`nothing was checked: ${messageOf(unlisted[0]?.error)}.`);
   if (name && rows.length === 0)
     throw new Error(
-      `no ${targets ? 'annotated target' : 'issued object'} in scope has that kind and the name ${quote(name)}.`,
+      `no ${targets ? 'annotated target' : bundles ? 'object' : 'issued object'} in scope has that kind and the name ${quote(name)}.`,
     );
   return trusts ? rows.filter((row) => mayTrust(row, trusts)) : rows;
 }
@@ -137,7 +140,8 @@ export const run: Command = async (invocation) => {
     return values.wait ? waitForRows(read, connection.signal, invocation) : read();
   });
   const targets = values.trusts ? `targets${operands.length > 0 ? '' : ' or issued Secrets'}` : 'annotated targets';
-  await print(rows, selection.targets ? targets : 'issued objects', values, invocation);
+  const others = selection.bundles ? 'objects' : 'issued objects';
+  await print(rows, selection.targets ? targets : others, values, invocation);
   if (!values.wait || !rows.some(isAwaited)) return 0;
   stderr.write(signal.aborted ? 'Interrupted.\n' : `Not ready after ${formatDuration(values.timeout)}.\n`);
   return 1;

@@ -50,7 +50,7 @@ Usage:
   ${program} status [KIND[/NAME]] [flags]
 
 KIND is vwc, mwc, webhooks (both), crd, apiservice, cm, or a kind's full name. The kinds service and
-certificate show what is issued, and are listed only when they are named.`,
+certificate show what is issued, and bundle shows Bundles. These are listed only when they are named.`,
     examples: [
       ['What is not ready, and why', `${program} status --not-ready -o wide`],
       ['Which CA expires first', `${program} status --sort-by=expiry`],

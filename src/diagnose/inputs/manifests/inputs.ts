@@ -13,8 +13,8 @@ import {
   SERVICES,
 } from '../../../kube/resource.ts';
 import type { ListerWatcher } from '../../../kube/watch/lister-watcher.ts';
+import { type Labels, toLabels } from '../../../kube/labels.ts';
 import { containersOf } from '../../../workloads/pod.ts';
-import { type Labels, toLabels } from '../../labels.ts';
 import { memoize } from '../../memoize.ts';
 import type { Claimant, Inputs } from '../inputs.ts';
 import {

@@ -110,7 +110,7 @@ async function checkPermitted(
   const cas = [ca.chain.leaf, ...casOf(ca.chain), ...(ca.issuedBy ? ca.roots : [])];
   const truster =
     (await context.trustedCas.trusterOf(cas, context)) ??
-    targetsFedBy(context, context.inventory.certificatesUnder(issuer))[0]?.name;
+    targetsFedBy(context, context.inventory.certificatesUnder(issuer)).find(({ forPods }) => !forPods)?.name;
   if (!truster) return [];
   const why = whyNotPermitted(first, namespace, describe(issuer), truster);
   if (memory.granted !== generation) throw new IssuanceError('NotPermitted', why);

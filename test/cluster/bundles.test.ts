@@ -1,0 +1,58 @@
+// A client in another namespace trusts only its copy of a Bundle. Nothing here hurries the kubelet.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { configMap, eventually, objectPath, ref } from '../../harness/index.ts';
+import { trustBundle } from '../../harness/trust-bundles.ts';
+import { caSignedWebhook } from './certificates.ts';
+import { Scene, SLOW } from './scene.ts';
+import { fingerprint, podServing } from './webhook.ts';
+
+/** Starts a Pod that calls the address under this name, and gives a function that reads its log. */
+async function startClient({ api, name: namespace }: Scene, bundle: string, address: string, servername: string) {
+  const script = readFileSync(join(import.meta.dirname, 'client.mjs'), 'utf8');
+  await api.create(configMap({ 'client.mjs': script }, { name: 'server', namespace }));
+  const spec = podServing('');
+  spec.volumes[0] = { name: 'tls', configMap: { name: bundle } };
+  const command = ['/nodejs/bin/node', '/server/client.mjs', '/tls/ca.crt', address, servername];
+  Object.assign(spec.containers[0], { command, readinessProbe: undefined });
+  // Its ServiceAccount may not exist yet.
+  const pod = await eventually(() => api.create({ ...ref('Pod', 'client', namespace), spec }));
+  return async () => (await api.request<string>('GET', `${objectPath(pod)}/log`)).split('\n').filter(Boolean);
+}
+
+test('a client that mounts a copy loses no request through a renewal of the CA', async (context) => {
+  const [servers, clients] = [await Scene.open(context), await Scene.open(context)];
+  const { api, name } = servers;
+  // Longer than a kubelet takes, as the default of a day is.
+  const extraArgs = ['--ca-overlap=150s'];
+  const everywhere = { sources: { scope: 'cluster' }, targets: { selector: '' } };
+  await servers.install({ ...everywhere, certificateIssuer: { enabled: true }, bundles: { enabled: true }, extraArgs });
+  await caSignedWebhook(servers);
+  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': clients.name } };
+  const sources = [{ secret: { name: 'ca', key: 'ca.crt' } }];
+  const bundle = await eventually(() => api.create(trustBundle(sources, { namespaceSelector })));
+  context.onTestFinished(() => api.delete(bundle));
+
+  const { spec } = await api.get(ref('Service', 'webhook', name));
+  const log = await startClient(clients, bundle.metadata.name, spec.clusterIP, `webhook.${name}.svc`);
+  const before = `ok ${fingerprint(await servers.read('webhook-tls', 'tls.crt'))}`;
+  await eventually(async () => (await log()).includes(before), { ...SLOW, what: "the client's first call" });
+
+  // A changed spec gives the CA a new key.
+  const oldCa = await servers.read('ca', 'tls.crt');
+  await api.patch(ref('Certificate', 'ca', name), { spec: { commonName: 'renewed-ca' } });
+  const movedOn = async () => !(await log()).slice(-50).includes(before);
+  await eventually(movedOn, { ...SLOW, timeout: 420_000, what: 'both Pods to serve under the new CA' });
+
+  const lines = await log();
+  console.log(`${bundle.metadata.name}: ${lines.length} calls`);
+  expect(lines.filter((line) => !line.startsWith('ok '))).toEqual([]);
+  const newCa = await servers.read('ca', 'tls.crt');
+  expect(newCa).not.toBe(oldCa);
+  expect((await api.get(ref('ConfigMap', bundle.metadata.name, clients.name))).data['ca.crt']).toContain(newCa.trim());
+
+  await api.delete(bundle);
+  const collected = async () => !(await api.find(ref('ConfigMap', bundle.metadata.name, clients.name)));
+  await eventually(collected, { ...SLOW, what: 'the copy to go with its Bundle' });
+});
