@@ -1,6 +1,6 @@
 // From a Bundle to the certificates that it should hold, by the injector's own `assess`. Pure.
 import { BUNDLES, type BundleSpec } from '../api/bundle.ts';
-import { DISTRUST, RETAIN, RETIRED } from '../base/annotations.ts';
+import { DISTRUST, ORIGINS, RETAIN, RETIRED } from '../base/annotations.ts';
 import { parseDuration } from '../base/duration.ts';
 import type { Problem } from '../base/problem.ts';
 import { assess } from '../injector/assess.ts';
@@ -61,7 +61,7 @@ export function assessBundle(
   const { name, annotations: own = {} } = bundle.metadata;
   const record = stored && isValidFor(bundle, stored) ? stored : undefined;
   const { body, annotations: remembered } = record ?? toRecord({ metadata: { name } });
-  const annotations = { [DISTRUST]: own[DISTRUST], [RETIRED]: remembered[RETIRED] };
+  const annotations = { [DISTRUST]: own[DISTRUST], [RETIRED]: remembered[RETIRED], [ORIGINS]: remembered[ORIGINS] };
   const target: Target = { kind: BUNDLE, resource: BUNDLES, name, annotations, fieldManagers: [], body };
   const held = heldBy(target);
   const result = assess(target, () => ({ is: 'pending' }), settings, now, { spec: specFor(sources, own[RETAIN]) });
@@ -72,7 +72,8 @@ export function assessBundle(
   const found = { held, given: resolved?.certificates ?? [], problem, recheckAt: plan.recheckAt };
   // Without a record, what the missing source gave is not known, and copies that exist may hold it.
   if (!plan.writable || (held.length === 0 && resolved?.partial)) return found;
-  if (plan.writes.length === 0 && plan.retired === annotations[RETIRED]) return found;
+  const isRecorded = plan.retired === annotations[RETIRED] && plan.origins === annotations[ORIGINS];
+  if (plan.writes.length === 0 && isRecorded) return found;
   const certificates = plan.writes[0]?.bundle ?? held;
   return { ...found, next: { certificates, record: recordObject(bundle, stored, certificates, plan) } };
 }

@@ -1,7 +1,7 @@
 // What a Bundle holds is kept in a ConfigMap in the trust namespace. That is what a missing source must not remove, and
 // what `cainjector/retain` keeps. No copy can stand in for it, since a tenant may have written that.
 import { trustManagerWroteAt } from '../api/bundle.ts';
-import { DEFAULT_KEY, RETIRED } from '../base/annotations.ts';
+import { DEFAULT_KEY, ORIGINS, RETIRED } from '../base/annotations.ts';
 import type { Plan } from '../injector/plan.ts';
 import { CONFIG_MAP_TARGETS } from '../injector/targets/kinds.ts';
 import { type Body, bodyOf } from '../injector/targets/target.ts';
@@ -57,10 +57,14 @@ export function recordObject(
   bundle: KubeObject,
   stored: BundleRecord | undefined,
   certificates: readonly Certificate[],
-  { retired }: Plan,
+  { retired, origins }: Plan,
 ): KubeObject {
   const { name } = bundle.metadata;
-  const annotations = { [RETIRED]: retired, [AFTER_TRUST_MANAGER]: trustManagerWroteAt(bundle) || undefined };
+  const annotations = {
+    [RETIRED]: retired,
+    [ORIGINS]: origins,
+    [AFTER_TRUST_MANAGER]: trustManagerWroteAt(bundle) || undefined,
+  };
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',

@@ -12,7 +12,7 @@ import { Bundles, type BundlesContext } from './bundles.ts';
 import type { CopyJob } from './copies.ts';
 import type { CopyKind } from './copy.ts';
 import type { BundlePause } from './standby.ts';
-import { ALL_SYNCED, failedCopiesIn, notSynced } from './status.ts';
+import { ALL_SYNCED, refusalsIn, notSynced } from './status.ts';
 
 export interface BundleReport {
   name: string;
@@ -26,6 +26,8 @@ export interface BundleReport {
   /** The rest is known only if we fulfil it, and the caller may read its sources and copies. */
   isRead: boolean;
   sources: string[];
+  /** It has copies, or is about to write them. */
+  hasCopies: boolean;
   given: readonly Certificate[];
   /** What its copies are to hold. */
   held: readonly Certificate[];
@@ -33,7 +35,7 @@ export interface BundleReport {
   lagging: string[];
   /** Those of them that hold an earlier state of the Bundle. The others do not exist, or are someone else's. */
   stale: string[];
-  /** The controller has tried them, and reports as many as failed. */
+  /** The controller has tried them, and reports as many as refused. */
   refused: boolean;
   /** The name of its copies, for each kind that it writes. */
   copies: Partial<Record<CopyKind, string>>;
@@ -70,11 +72,12 @@ function reportOf(state: BundleState, pause: Bundles['pause']): BundleReport {
     trustNamespace,
     isRead,
     sources: sourceIds ?? [],
+    hasCopies: isRead && state.trust !== undefined,
     given: state.given,
     held: content?.certificates ?? [],
     lagging,
     stale: namesOf(jobs.filter(({ copies, key }) => copies.hasWritten(key))),
-    refused: failedCopiesIn(stored) >= Math.max(1, lagging.length),
+    refused: refusalsIn(stored) >= Math.max(1, lagging.length),
     copies: Object.fromEntries(Object.entries(content?.copies ?? {}).map(([kind, copy]) => [kind, copy.name])),
   };
 }

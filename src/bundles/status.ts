@@ -11,6 +11,7 @@ const REASONS: Partial<Record<Reason, string>> = {
   SourceEmpty: 'SourceNotFound',
   InvalidAnnotation: 'InvalidSpec',
   NotInjectable: 'TooLarge',
+  StillTrusted: 'StillTrusted',
 };
 
 export function notSynced(reason: string, message: string): Condition {
@@ -21,13 +22,13 @@ export function conditionFor({ reason, message }: Problem): Condition {
   return notSynced(REASONS[reason] ?? 'SourceBuildError', message);
 }
 
-/** How many copies a stored condition says cannot be written. */
-export function failedCopiesIn(condition: Condition | undefined): number {
-  return Number(/^(\d+) cop(y|ies) cannot be written\. /.exec(condition?.message ?? '')?.[1] ?? 0);
+/** How many copies a stored condition says were refused. The status has no field for this, and the commands need it. */
+export function refusalsIn(condition: Condition | undefined): number {
+  return Number(/ Refused copies: (\d+)\. Trust namespace: [-a-z\d]+\.$/.exec(condition?.message ?? '')?.[1] ?? 0);
 }
 
-function failuresOf({ jobs }: Copies): { key: string; message: string }[] {
-  return [...jobs.values()].flatMap(({ key, failure }) => (failure ? { key, message: failure.message } : []));
+function failuresOf({ jobs }: Copies): { key: string; message: string; refused: boolean }[] {
+  return [...jobs.values()].flatMap(({ key, failure }) => (failure ? { key, ...failure } : []));
 }
 
 /** Names the copies that could not be written, with the cause of the first. */
@@ -38,8 +39,11 @@ function copiesProblem(copies: Copies): Condition | undefined {
   if (unlisted && listState !== 'pending') return notSynced(reason, unlisted);
   const [first, ...others] = failuresOf(copies).sort((one, other) => (one.key < other.key ? -1 : 1));
   if (!first) return undefined;
-  const more = others.length > 0 ? ` The others: ${listSome(others.map(({ key }) => key))}.` : '';
-  return notSynced(reason, `${kind} ${first.key}: ${printable(first.message.replace(/\.$/, ''))}.${more}`);
+  const more = others.length > 0 ? ` Nor can ${listSome(others.map(({ key }) => key))}.` : '';
+  return notSynced(
+    reason,
+    `${kind} ${first.key} cannot be written: ${printable(first.message.replace(/\.$/, ''))}.${more}`,
+  );
 }
 
 export const ALL_SYNCED: Condition = {
@@ -52,7 +56,7 @@ export const ALL_SYNCED: Condition = {
 export function conditionOfCopies(kinds: readonly Copies[]): Condition {
   const problems = kinds.flatMap((copies) => copiesProblem(copies) ?? []);
   if (!problems[0]) return ALL_SYNCED;
-  const failed = kinds.flatMap(failuresOf).length;
-  const total = failed > 0 ? [`${failed} ${failed === 1 ? 'copy' : 'copies'} cannot be written.`] : [];
-  return notSynced(problems[0].reason, [...total, ...problems.map(({ message }) => message)].join(' '));
+  const refusals = kinds.flatMap(failuresOf).filter(({ refused }) => refused).length;
+  const message = problems.map((each) => each.message).join(' ');
+  return notSynced(problems[0].reason, refusals > 0 ? `${message} Refused copies: ${refusals}.` : message);
 }

@@ -37,6 +37,6 @@ export function lookUpInScope<T>(
 }
 
 /** Asked first, so that the code for Bundles is loaded only where there can be any. */
-export async function servesBundles({ client, signal }: ClusterContext): Promise<boolean> {
+export async function servesBundles({ client, signal }: Pick<ClusterContext, 'client' | 'signal'>): Promise<boolean> {
   return (await discover(client, BUNDLES, signal).catch(() => undefined)) !== undefined;
 }

@@ -30,7 +30,8 @@ export interface TargetsOfSecret {
   targets: TargetTrust[];
 }
 
-function idsOf({ namespace, secret, certificate }: IssuedSecret): string[] {
+/** The source ids that name its `ca.crt`. */
+export function idsOf({ namespace, secret, certificate }: IssuedSecret): string[] {
   const ids = [sourceId('secret', { namespace, name: secret }, DEFAULT_KEY)];
   return certificate ? [...ids, sourceId('certificate', { namespace, name: certificate }, DEFAULT_KEY)] : ids;
 }

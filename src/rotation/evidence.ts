@@ -3,6 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { DISTRUST } from '../base/annotations.ts';
 import { groupBy } from '../base/lists.ts';
 import { messageOf } from '../base/text.ts';
+import type { BundleReport } from '../bundles/snapshot.ts';
 import type { Served } from '../diagnose/served.ts';
 import type { Snapshot as Targets } from '../injector/snapshot.ts';
 import { parseSources } from '../injector/sources/parse.ts';
@@ -13,6 +14,7 @@ import { keyOf } from '../kube/names.ts';
 import { nameOf } from '../kube/resource.ts';
 import { type Certificate, distinct, without } from '../pki/certificate.ts';
 import { covers, isCa, verify } from '../pki/verify/verify.ts';
+import { bundlesReading } from './bundles.ts';
 import type { Issued } from './issued.ts';
 
 /** What one pass has read. */
@@ -23,6 +25,7 @@ export interface Observation {
   below: Issued[];
   all: Issued[];
   targets: Targets;
+  bundles: readonly BundleReport[];
 }
 
 const ISSUER_NAME = /^CN=cainjector CA [0-9a-f]{12}$/;
@@ -118,7 +121,7 @@ function ownRoots({ chain: [leaf], published }: Issued): readonly Certificate[] 
  * A leaf may have been under another CA before, and that may have the same name. So in a leaf's target a name counts
  * only if no leaf's `ca.crt` has that root, and no target outside the tree does.
  */
-export function oldCas({ root, below, all, targets }: Observation): string[] {
+export function oldCas({ root, below, all, targets, bundles }: Observation): string[] {
   const roots = ownRoots(root);
   const lineOf = ({ subject }: Certificate): string => (ISSUER_NAME.test(subject) ? 'cainjector CA' : subject);
   const [keys, lines] = [new Set(roots.map(publicKeyOf)), new Set(roots.map(lineOf))];
@@ -128,15 +131,23 @@ export function oldCas({ root, below, all, targets }: Observation): string[] {
   const namesakes = [...inTree].filter(hasOneSource);
   const byName = [
     ...namesakes.filter((target) => own.has(target)).flatMap(heldBy),
+    ...bundlesReading([root], bundles).flatMap(({ sources, held }) => (sources.length === 1 ? held : [])),
     ...without(namesakes.flatMap(heldBy), [...inLeaves, ...outside]),
   ].filter((ca) => lines.has(lineOf(ca)));
-  const byKey = distinct([...inTree].flatMap(heldBy).concat(inLeaves)).filter((ca) => keys.has(publicKeyOf(ca)));
+  const inBundles = bundlesReading(all, bundles).flatMap(({ held }) => held);
+  const byKey = distinct([...inTree].flatMap(heldBy).concat(inLeaves, inBundles)).filter((ca) =>
+    keys.has(publicKeyOf(ca)),
+  );
   return distinct([...roots, ...byName, ...byKey]).map(({ sha256 }) => sha256);
 }
 
-/** Those of the old CAs that a Secret or a target still has. */
-export function stillHeld({ all, targets }: Observation, old: readonly string[]): Certificate[] {
-  const known = [...all.flatMap(({ published }) => published), ...targets.targets.flatMap(heldBy)];
+/** Those of the old CAs that a Secret, a target or a Bundle still has. */
+export function stillHeld({ all, targets, bundles }: Observation, old: readonly string[]): Certificate[] {
+  const known = [
+    ...all.flatMap(({ published }) => published),
+    ...targets.targets.flatMap(heldBy),
+    ...bundles.flatMap(({ held }) => held),
+  ];
   return distinct(known).filter(({ sha256 }) => old.includes(sha256));
 }
 

@@ -37,15 +37,21 @@ export class ClusterReader {
   }
 
   /** The Pods that take these Secrets, by the Secret's `keyOf`; and the namespaces whose Pods may not be listed. */
-  async consumers(secrets: readonly NamespacedName[]): Promise<{ found: Map<string, Consumer[]>; denied: string[] }> {
+  async consumers(
+    secrets: readonly NamespacedName[],
+    ofCopies?: (pod: KubeObject) => Consumer[],
+  ): Promise<{ found: Map<string, Consumer[]>; denied: string[] }> {
     const wanted = new Set(secrets.map(keyOf));
     const keep = (pod: KubeObject): Consumer[] | undefined => {
       const consumers = consumersIn(pod).filter(({ secret }) => wanted.has(keyOf(secret)));
       return consumers.length > 0 ? consumers : undefined;
     };
     const { items, denied } = await this.#listBeside(secrets, { resource: PODS }, keep);
-    const groups = groupBy(({ secret }) => keyOf(secret), items.flat());
-    return { found: new Map(groups.map((group) => [keyOf(group[0].secret), group])), denied };
+    // A Bundle's copies may be in any namespace.
+    const clients = ofCopies ? await this.#list({ resource: PODS }, ofCopies) : [];
+    const groups = groupBy(({ secret }) => keyOf(secret), [...items, ...(clients ?? [])].flat());
+    const found = new Map(groups.map((group) => [keyOf(group[0].secret), group]));
+    return { found, denied: clients ? denied : [...denied, 'all namespaces'] };
   }
 
   async #secret(name: NamespacedName): Promise<SecretFacts> {

@@ -5,6 +5,8 @@ import { DISTRUST, INJECT_FROM, INJECT_FROM_SECRET } from '../base/annotations.t
 import { type Clock, SECOND, sleep } from '../base/clock.ts';
 import { groupBy } from '../base/lists.ts';
 import { messageOf, timestamp } from '../base/text.ts';
+import type { BundleReport } from '../bundles/snapshot.ts';
+import { servesBundles } from '../diagnose/context.ts';
 import type { Served } from '../diagnose/served.ts';
 import { readPause } from '../diagnose/standby.ts';
 import { unannotatedHolders } from '../diagnose/unannotated.ts';
@@ -25,10 +27,12 @@ import {
 } from '../issuer/stores/rotation-request.ts';
 import { type ClusterAccess, secretStores } from '../issuer/stores/secret-store.ts';
 import { PermanentError, type StoreSnapshot } from '../issuer/stores/store.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import type { Consumer } from '../workloads/consumers.ts';
 import { secretsBelow } from './below.ts';
+import { bundleCaveats, copyConsumers, pastedBundles } from './bundles.ts';
 import { CaTree } from './ca-tree.ts';
 import { includes, isUnder, type Observation, oldAmong, stillHeld, targetsOf } from './evidence.ts';
 import { factsOf, type Issued, issuedIn, secretNameOf } from './issued.ts';
@@ -106,6 +110,8 @@ export class Rotation {
   /** The Pods that were unverified when the old CA was dropped, and the namespaces where that is not known. */
   readonly #unverified = new Map<string, Consumer>();
   readonly #unchecked = new Set<string>();
+  /** `denied` once the caller has been refused their list. */
+  #bundles: 'served' | 'unserved' | 'denied' = 'unserved';
   /** It is kept so that the certificates which have not changed are not parsed and verified again. */
   #last?: Observation;
 
@@ -119,6 +125,7 @@ export class Rotation {
   async prepare(): Promise<void> {
     const { client, subject, settings, force, dropOld, mayForward, signal } = this.context;
     await this.#refuseBesideCertManager();
+    if (await servesBundles(this.context)) this.#bundles = 'served';
     const observation = await this.#observe();
     const servers = force ? [] : (await this.#servers(observation.all, observation)).values();
     const needed = [
@@ -145,17 +152,23 @@ export class Rotation {
 
   /** What the old CA was dropped without proof of, as sentences. */
   caveats(): string[] {
-    const pods = [...this.#unverified.values()].map(({ pod, secret, workload, restartable, needsRestart }) => {
+    const pods = [...this.#unverified.values()].map((consumer) => {
+      const { pod, secret, workload, restartable, needsRestart, through = `Secret ${keyOf(secret)}` } = consumer;
       const who = `Pod ${keyOf(pod)}${workload === `Pod ${pod.name}` ? '' : ` (${workload})`}`;
       const fact = needsRestart
-        ? `takes Secret ${keyOf(secret)} by subPath or into its environment, so it has the old one. Restart it`
-        : `mounts Secret ${keyOf(secret)}. Restart it unless it reloads its files`;
+        ? `takes ${through} by subPath or into its environment, so it has the old one. Restart it`
+        : `mounts ${through}. Restart it unless it reloads its files`;
       const command = restartable ? `: kubectl -n ${pod.namespace} rollout restart ${restartable}` : '.';
       return `Unverified: ${who} ${fact}${command}`;
     });
     const where = listSome([...this.#unchecked].sort());
     const unchecked = `Not checked: you may not list pods in ${where}, so Pods that mount the Secrets there were not waited for.`;
-    return this.#unchecked.size > 0 ? [...pods, unchecked] : pods;
+    return [
+      ...pods,
+      ...(this.#unchecked.size > 0 ? [unchecked] : []),
+      ...(this.#bundles === 'denied' ? ['Not checked: you may not list Bundles, whose copies may hold this CA.'] : []),
+      ...bundleCaveats(this.#last?.all ?? [], this.#last?.bundles ?? []),
+    ];
   }
 
   /** Removes the request, so that the next run makes a new key. */
@@ -207,8 +220,14 @@ export class Rotation {
     // An intermediate, or a serving certificate itself, works as a bundle too, and is replaced too.
     const chains = observation.all.flatMap(({ chain }) => chain.map(({ sha256 }) => sha256));
     const holders = await this.#unannotated([...request.old, ...chains], ca);
-    if (holders.length === 0) return;
     const { namespace, secret, certificate } = subject.root;
+    const pasted = pastedBundles(observation.all, observation.bundles, [...request.old, ...chains], ca);
+    if (pasted.length > 0)
+      throw new Error(
+        `nothing was changed, because clients would fail. These hold the old CA, and do not read ca.crt of Secret ${namespace}/${secret}: ${pasted.join(', ')}. ` +
+          'Make that key the source of each, or pass --force and give them the new CA yourself.',
+      );
+    if (holders.length === 0) return;
     const annotation = certificate
       ? `${INJECT_FROM}=${namespace}/${certificate}`
       : `${INJECT_FROM_SECRET}=${namespace}/${secret}`;
@@ -274,14 +293,24 @@ export class Rotation {
     const old = [readRequest(root.annotations), this.#memory.request].flatMap((request) => request?.old ?? []);
     const cas = new Set([...old, ...root.published.map(({ sha256 }) => sha256)]);
     const found = subject.isCa ? await secretsBelow(root, cas, CaTree.of(client, signal), this.#reader) : [];
-    const targets = await listTargets(this.context, signal);
+    const [targets, bundles] = await Promise.all([listTargets(this.context, signal), this.#readBundles()]);
     signal.throwIfAborted();
     // A Secret that does not exist matters only if it has left the CA in a target: its Pods may still run.
     const hasLeftIt = (secret: Issued): boolean =>
       targetsOf([secret], targets).some((target) => oldAmong(heldBy(target), [...cas]).length > 0);
     const below = found.filter((secret) => secret.annotations ?? secret.isDenied ?? hasLeftIt(secret));
-    this.#last = { root, below, all: [root, ...below], targets };
+    this.#last = { root, below, all: [root, ...below], targets, bundles };
     return { ...this.#last, snapshot };
+  }
+
+  /** A caller who may not list them can still rotate, since the issuer's own gate waits for Bundles. */
+  async #readBundles(): Promise<BundleReport[]> {
+    if (this.#bundles !== 'served') return [];
+    const reports = await (await import('../bundles/snapshot.ts')).readBundles(this.context);
+    if (!(reports instanceof Error)) return reports;
+    if (!hasStatus(reports, 403)) throw reports;
+    this.#bundles = 'denied';
+    return [];
   }
 
   async #servers(secrets: readonly Issued[], { targets }: Observation): Promise<Map<Target, Served[]>> {
@@ -301,7 +330,10 @@ export class Rotation {
 
     const held = stillHeld(observation, old);
     const undropped = dropOld ? signed.filter((secret) => nextDistrust(secret, held, old)) : [];
-    const { found, denied } = await this.#reader.consumers(undropped.map(({ secret }) => secretNameOf(secret)));
+    const { found, denied } = await this.#reader.consumers(
+      undropped.map(({ secret }) => secretNameOf(secret)),
+      copyConsumers(undropped, observation.bundles),
+    );
     for (const namespace of denied) this.#unchecked.add(namespace);
     const servers = await this.#servers(signed, observation);
     return { ca, old, force, now: clock.now(), servers, consumers: found, signedAt };
@@ -349,7 +381,7 @@ export class Rotation {
         const distrust = nextDistrust(current, held, old);
         if (!isUnder(current.chain, [ca]) || (distrust && !(await this.#annotate(snapshot, DISTRUST, distrust))))
           return [];
-        for (const each of unverified) this.#unverified.set(`${keyOf(each.pod)} ${secret.what}`, each);
+        for (const each of unverified) this.#unverified.set(`${keyOf(each.pod)} ${each.through ?? secret.what}`, each);
         return [];
       } catch (error) {
         signal.throwIfAborted();

@@ -5,6 +5,7 @@ import type { Target } from '../injector/targets/target.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
 import { type Consumer, KUBELET_DELAY } from '../workloads/consumers.ts';
+import { lackingBundles } from './bundles.ts';
 import { isUnder, notReissued, type Observation, oldAmong, staleServers, stillHeld, targetsOf } from './evidence.ts';
 import { type Issued, secretNameOf } from './issued.ts';
 
@@ -48,14 +49,15 @@ function unverifiedPods(
   // No Pod can have had an older certificate from a Secret that never held one.
   if (firstIssuedAt >= ca.notBefore) return [];
   return (consumers.get(keyOf(secretNameOf(secret))) ?? []).filter(
-    ({ pod, startedAt }) =>
-      startedAt <= (signedAt.get(what) ?? Infinity) && !presented.has(`${keyOf(pod)} ${chain[0]?.sha256}`),
+    ({ pod, startedAt, through }) =>
+      startedAt <= (signedAt.get(what) ?? Infinity) &&
+      (through !== undefined || !presented.has(`${keyOf(pod)} ${chain[0]?.sha256}`)),
   );
 }
 
 /** In the order of `all`. */
 export function standingsOf(observation: Observation, facts: StandingFacts): SecretStanding[] {
-  const { root, all, targets } = observation;
+  const { root, all, targets, bundles } = observation;
   const { ca, force, now, servers, consumers, signedAt } = facts;
   const old = stillHeld(observation, facts.old);
   const presented = new Set(
@@ -69,7 +71,7 @@ export function standingsOf(observation: Observation, facts: StandingFacts): Sec
     return {
       secret,
       isSigned,
-      reissue: secret === root ? [] : notReissued(secret, targets, ca),
+      reissue: secret === root ? [] : [...notReissued(secret, targets, ca), ...lackingBundles(secret, bundles, ca)],
       serving: staleServers(behind, all, { ca, old, now }),
       unverified: isSigned ? unverifiedPods(secret, facts, presented) : [],
     };

@@ -3,6 +3,7 @@ import { SECOND } from '../base/clock.ts';
 import { count, timestamp } from '../base/text.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
+import { bundlesReading, lackingBundles, oldCaBundles } from './bundles.ts';
 import { isUnder, lackingTargets, type Observation, oldAmong, oldCaHolders, targetsOf } from './evidence.ts';
 import type { SecretStanding, StandingFacts } from './standing.ts';
 import type { RotationSubject } from './subject.ts';
@@ -25,7 +26,10 @@ const WHO_ANSWERS: Record<RotationSubject['kind'], string> = {
     'If this lasts, see that the controller runs with --enable-certificate-issuer. Its log says if it stands by for cert-manager.',
   Secret: '',
 };
-const WHY_NOT_INJECTED = 'If this lasts, "cainjector status" says why.';
+
+function whyNotInjected(bundles: Observation['bundles']): string {
+  return `If this lasts, "cainjector status"${bundles.length > 0 ? ' or "cainjector status bundle"' : ''} says why.`;
+}
 
 export function isPassed({ obstacles, forced }: RotationStep): boolean {
   return obstacles.length === 0 || forced === true;
@@ -33,7 +37,7 @@ export function isPassed({ obstacles, forced }: RotationStep): boolean {
 
 /** From publishing the new CA until it signs. It ends at the first step that is not passed. */
 export function stepsUntilSigned(
-  { root, targets }: Observation,
+  { root, targets, bundles }: Observation,
   ca: Certificate | undefined,
   { kind, force }: { kind: RotationSubject['kind']; force: boolean },
 ): RotationStep[] {
@@ -44,15 +48,15 @@ export function stepsUntilSigned(
     advice: WHO_ANSWERS[kind],
   };
   if (!ca) return [published];
-  const own = targetsOf([root], targets);
+  const own = [...targetsOf([root], targets), ...bundlesReading([root], bundles)];
   const steps: RotationStep[] = [
     published,
     {
       goal: 'every target to hold it',
       result:
         own.length > 0 ? `Every target holds it (${count(own.length, 'target')}).` : `No target names ${root.what}.`,
-      obstacles: lackingTargets(root, targets, ca),
-      advice: WHY_NOT_INJECTED,
+      obstacles: [...lackingTargets(root, targets, ca), ...lackingBundles(root, bundles, ca)],
+      advice: whyNotInjected(bundles),
       forced: force,
     },
     {
@@ -99,7 +103,8 @@ function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, m
     const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
     if (unverified.length === 0) return [`${what} keeps it until ${until}, for the peers of its Pods`];
     return unverified.map(
-      ({ pod }) => `Pod ${keyOf(pod)} mounts ${what} and cannot be verified, so it has until ${until}`,
+      ({ pod, through = what }) =>
+        `Pod ${keyOf(pod)} mounts ${through} and cannot be verified, so it has until ${until}`,
     );
   }
   if (mayDrop) return [`${what} still has it in ca.crt${broken ? ` (${broken})` : ''}`];
@@ -112,15 +117,18 @@ export function droppingStep(
   standings: readonly SecretStanding[],
   old: readonly string[],
 ): RotationStep {
+  const { all, targets, bundles } = observation;
   const giving = standings.filter(({ secret }) => oldAmong(secret.published, old).length > 0);
   return {
     goal: 'the old CA to leave',
     result: 'The old CA has left ca.crt and every target.',
     obstacles:
-      giving.length > 0 ? giving.flatMap(whyKept) : oldCaHolders(observation, observation.targets.targets, old),
+      giving.length > 0
+        ? giving.flatMap(whyKept)
+        : [...oldCaHolders(observation, targets.targets, old), ...oldCaBundles(all, bundles, old)],
     advice: giving.some(({ waitsUntil }) => waitsUntil)
       ? 'That is the time that a kubelet may take. A Pod that is started anew needs none.'
-      : WHY_NOT_INJECTED,
+      : whyNotInjected(bundles),
   };
 }
 

@@ -3,7 +3,7 @@ import { MINUTE } from '../base/clock.ts';
 import { stringAt } from '../base/json.ts';
 import type { NamespacedName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { isEnding, mountsOf, ownerOfPod, type PodOwner, secretsInEnvironment } from './pod.ts';
+import { isEnding, objectsTakenBy, ownerOfPod, type PodOwner } from './pod.ts';
 
 /** How long a kubelet may take to bring a changed Secret to a volume: its sync period with jitter, and its cache. */
 export const KUBELET_DELAY = 2 * MINUTE;
@@ -16,23 +16,22 @@ export interface Consumer extends PodOwner {
   startedAt: number;
   /** It takes the Secret by `subPath` or into its environment, so only a restart brings it a change. */
   needsRestart: boolean;
+  /** The copy of a Bundle, as `Kind NAME`, through which it gets the Secret's `ca.crt`. Absent if it takes the Secret itself. */
+  through?: string;
+}
+
+/** What all the uses of one Pod have in common. */
+export function useOf(object: KubeObject): Omit<Consumer, 'secret' | 'needsRestart'> {
+  const { namespace = '', name, creationTimestamp = '' } = object.metadata;
+  const startedAt = Date.parse(stringAt(object, 'status', 'startTime') ?? creationTimestamp) || 0;
+  return { ...ownerOfPod(object), pod: { namespace, name }, startedAt };
 }
 
 /** One for each Secret that the Pod takes. A Pod that has ended, or is being deleted, has none. */
 export function consumersIn(object: KubeObject): Consumer[] {
   if (isEnding(object)) return [];
-  const { namespace = '', name, creationTimestamp = '' } = object.metadata;
-  const mounts = mountsOf(object.spec);
-  const frozen = new Set([
-    ...mounts.flatMap(({ secret, subPath }) => (subPath ? [secret] : [])),
-    ...secretsInEnvironment(object.spec),
-  ]);
-  const startedAt = Date.parse(stringAt(object, 'status', 'startTime') ?? creationTimestamp) || 0;
-  return [...new Set([...mounts.map(({ secret }) => secret), ...frozen])].map((secret) => ({
-    ...ownerOfPod(object),
-    pod: { namespace, name },
-    secret: { namespace, name: secret },
-    startedAt,
-    needsRestart: frozen.has(secret),
-  }));
+  const use = useOf(object);
+  return objectsTakenBy(object.spec).flatMap(({ kind, name, isFrozen }) =>
+    kind === 'Secret' ? { ...use, secret: { namespace: use.pod.namespace, name }, needsRestart: isFrozen } : [],
+  );
 }

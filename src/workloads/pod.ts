@@ -1,5 +1,6 @@
-// What a Pod's own object says of the Secrets that it takes, and of the workload that it belongs to. Pure.
+// What a Pod's own object says of the objects that it takes, and of the workload that it belongs to. Pure.
 import { at, listAt, stringAt } from '../base/json.ts';
+import { groupBy } from '../base/lists.ts';
 import { quote } from '../base/text.ts';
 import { isObjectName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
@@ -8,6 +9,13 @@ export interface SecretMount {
   secret: string;
   /** The kubelet never updates such a mount. */
   subPath: boolean;
+}
+
+export interface TakenObject {
+  kind: 'Secret' | 'ConfigMap' | 'ClusterTrustBundle';
+  name: string;
+  /** It is taken by `subPath` or into the environment, so only a restart brings a change. */
+  isFrozen: boolean;
 }
 
 export interface PodOwner {
@@ -23,29 +31,59 @@ export function containersOf(spec: unknown): unknown[] {
   return ['containers', 'initContainers'].flatMap((key) => listAt(spec, key));
 }
 
-export function mountsOf(spec: unknown): SecretMount[] {
-  const secretsIn = (volume: unknown): string[] =>
-    [
-      stringAt(volume, 'secret', 'secretName'),
-      ...listAt(volume, 'projected', 'sources').map((source) => stringAt(source, 'secret', 'name')),
-    ].filter((name) => name !== undefined);
-  const volumes = new Map(listAt(spec, 'volumes').map((volume) => [at(volume, 'name'), secretsIn(volume)]));
+function named(kind: TakenObject['kind'], name: string | undefined): Omit<TakenObject, 'isFrozen'>[] {
+  return name === undefined ? [] : [{ kind, name }];
+}
+
+function objectsMounted(spec: unknown): TakenObject[] {
+  const objectsIn = (volume: unknown): Omit<TakenObject, 'isFrozen'>[] => [
+    ...named('Secret', stringAt(volume, 'secret', 'secretName')),
+    ...named('ConfigMap', stringAt(volume, 'configMap', 'name')),
+    ...listAt(volume, 'projected', 'sources').flatMap((source) => [
+      ...named('Secret', stringAt(source, 'secret', 'name')),
+      ...named('ConfigMap', stringAt(source, 'configMap', 'name')),
+      ...named('ClusterTrustBundle', stringAt(source, 'clusterTrustBundle', 'name')),
+    ]),
+  ];
+  const volumes = new Map(listAt(spec, 'volumes').map((volume) => [at(volume, 'name'), objectsIn(volume)]));
   return containersOf(spec)
     .flatMap((container) => listAt(container, 'volumeMounts'))
     .flatMap((mount) => {
-      const subPath = Boolean(at(mount, 'subPath') || at(mount, 'subPathExpr'));
-      return (volumes.get(at(mount, 'name')) ?? []).map((secret) => ({ secret, subPath }));
+      const isFrozen = Boolean(at(mount, 'subPath') || at(mount, 'subPathExpr'));
+      return (volumes.get(at(mount, 'name')) ?? []).map((object) => ({ ...object, isFrozen }));
     });
+}
+
+function objectsInEnvironment(spec: unknown): TakenObject[] {
+  return containersOf(spec)
+    .flatMap((container) => [
+      ...listAt(container, 'env').flatMap((each) => [
+        ...named('Secret', stringAt(each, 'valueFrom', 'secretKeyRef', 'name')),
+        ...named('ConfigMap', stringAt(each, 'valueFrom', 'configMapKeyRef', 'name')),
+      ]),
+      ...listAt(container, 'envFrom').flatMap((each) => [
+        ...named('Secret', stringAt(each, 'secretRef', 'name')),
+        ...named('ConfigMap', stringAt(each, 'configMapRef', 'name')),
+      ]),
+    ])
+    .map((object) => ({ ...object, isFrozen: true }));
+}
+
+/** Each object once. It is frozen if any use of it is. */
+export function objectsTakenBy(spec: unknown): TakenObject[] {
+  const uses = groupBy(({ kind, name }) => `${kind} ${name}`, [...objectsMounted(spec), ...objectsInEnvironment(spec)]);
+  return uses.map((group) => group.find(({ isFrozen }) => isFrozen) ?? group[0]);
+}
+
+export function mountsOf(spec: unknown): SecretMount[] {
+  return objectsMounted(spec).flatMap(({ kind, name, isFrozen }) =>
+    kind === 'Secret' ? { secret: name, subPath: isFrozen } : [],
+  );
 }
 
 /** The Secrets that its containers take into their environment, which is set once. */
 export function secretsInEnvironment(spec: unknown): string[] {
-  return containersOf(spec)
-    .flatMap((container) => [
-      ...listAt(container, 'env').map((each) => stringAt(each, 'valueFrom', 'secretKeyRef', 'name')),
-      ...listAt(container, 'envFrom').map((each) => stringAt(each, 'secretRef', 'name')),
-    ])
-    .filter((name) => name !== undefined);
+  return objectsInEnvironment(spec).flatMap(({ kind, name }) => (kind === 'Secret' ? name : []));
 }
 
 /** Whether it has ended, or is being deleted. */

@@ -360,7 +360,11 @@ describe('copies', () => {
     const bundle = await scene.bundle([fromKey(source)]);
     for (let round = 0; round < 12; round++)
       await api.patch(await scene.holds(bundle, noisy, [a]), { data: { 'ca.crt': b.cert } });
-    await scene.has(bundle, 'SyncConfigMapTargetFailed', `${noisy}/${bundle.metadata.name}: something keeps undoing`);
+    await scene.has(
+      bundle,
+      'SyncConfigMapTargetFailed',
+      `${noisy}/${bundle.metadata.name} cannot be written: something keeps undoing`,
+    );
     await api.patch(source, { data: { 'ca.crt': c.cert } });
     await scene.holds(bundle, shop, [c]);
   });
@@ -415,7 +419,7 @@ test("a new CA waits for its Bundle's copies, but not for a namespace that refus
   onTestFinished(() => cluster.controller.setPermissions(permissions));
   await renew(api, certificate);
   expect((await waitForEvent(api, certificate, 'AwaitingTrust')).message).toContain(`Bundle ${name}`);
-  await scene.has(bundle, 'SyncConfigMapTargetFailed', '2 copies cannot be written.');
+  await scene.has(bundle, 'SyncConfigMapTargetFailed', 'RBAC denies it');
   expect((await pki.read(certificate)).cert).toBe(before.cert);
 
   // Nor does a mistake in the spec let go of the copies that exist, after a restart either.
@@ -429,6 +433,51 @@ test("a new CA waits for its Bundle's copies, but not for a namespace that refus
   await api.patch(bundle, mistake(null));
   const after = await pki.reissued(certificate, before);
   expect((await api.get(scene.copy(bundle, shop))).data['ca.crt']).toContain(after.cert.trim());
+});
+
+test('rotate stops for a Bundle with a pasted CA, waits for copies and their Pods, and names a refused copy', async () => {
+  const { api, scene, shop } = await setUp('--enable-certificate-issuer');
+  const pki = new Tenant(api, TRUST);
+  await pki.issuer('leaky');
+  const certificate = await pki.certificate('leaked', {
+    isCA: true,
+    commonName: 'leaked',
+    issuerRef: { name: 'leaky' },
+  });
+  const before = await pki.issued(certificate);
+  const frozen = await scene.namespace();
+  // With two sources and retain, the old CA leaves only if the record knows which source gave it.
+  const sources = [{ secret: { name: 'leaked-tls', key: 'ca.crt' } }, { inLine: a.cert }];
+  const bundle = await scene.bundle(sources, {}, { annotations: { 'cainjector/retain': '1h' } });
+  const pasted = await scene.bundle([{ inLine: before.cert }]);
+  const { name } = bundle.metadata;
+  await Promise.all([scene.has(bundle, 'Synced'), scene.has(pasted, 'Synced')]);
+  await api.patch(scene.copy(bundle, frozen), { immutable: true });
+  await api.create(ref('ServiceAccount', 'default', shop));
+  const containers = [{ name: 'app', image: 'app', volumeMounts: [{ name: 'ca', mountPath: '/ca' }] }];
+  const volumes = [{ name: 'ca', configMap: { name } }];
+  const pod = await api.create({ ...ref('Pod', 'client', shop), spec: { containers, volumes } });
+  const rotate = () => cluster.spawn(['rotate', '-n', TRUST, 'certificate/leaked', '--drop-old-ca']);
+
+  expect(await rotate().exited).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(
+      `do not read ca.crt of Secret ${TRUST}/leaked-tls: Bundle ${pasted.metadata.name}.`,
+    ),
+  });
+  await api.delete(pasted);
+
+  const command = rotate();
+  await command.waitForLog(`Pod ${shop}/client mounts ConfigMap ${name} and cannot be verified`);
+  const copy = async () => (await api.get(scene.copy(bundle, shop))).data['ca.crt'];
+  const after = await pki.read(certificate);
+  for (const { cert } of [before, after]) expect(await copy()).toContain(cert.trim());
+  await api.delete(pod);
+  const { code, output } = await command.exited;
+  expect(code, output).toBe(0);
+  expect(await copy()).toBe(pemOf([a, { cert: after.cert, x509: after.leaf } as never]));
+  expect(output).toContain('Every target holds it (1 target).');
+  expect(output).toContain(`Refused: Bundle ${name} cannot write ConfigMap ${frozen}/${name}`);
 });
 
 test('while trust-manager is installed nothing is written, and afterwards its copies are kept as they are', async () => {

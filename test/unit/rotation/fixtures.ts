@@ -45,5 +45,5 @@ export function target(name: string, holds: Generation[]): Target {
 
 export function observed([root, ...below]: [Issued, ...Issued[]], targets: Target[] = []): Observation {
   for (const each of below) each.above = [...new Set([root.what, ...each.above])];
-  return { root, below, all: [root, ...below], targets: { targets, unfetched: new Map(), unlisted: [] } };
+  return { root, below, all: [root, ...below], targets: { targets, unfetched: new Map(), unlisted: [] }, bundles: [] };
 }
