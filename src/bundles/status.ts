@@ -37,7 +37,10 @@ function copiesProblem(copies: Copies): Condition | undefined {
   const reason = `Sync${kind}TargetFailed`;
   const [unlisted] = whyUnlisted(resource, listState, 'Grant list and watch on them.');
   if (unlisted && listState !== 'pending') return notSynced(reason, unlisted);
-  const [first, ...others] = failuresOf(copies).sort((one, other) => (one.key < other.key ? -1 : 1));
+  // A fault holds the trust gate, so a tenant's refusal must not hide its cause.
+  const [first, ...others] = failuresOf(copies).sort(
+    (one, other) => Number(one.refused) - Number(other.refused) || (one.key < other.key ? -1 : 1),
+  );
   if (!first) return undefined;
   const more = others.length > 0 ? ` Nor can ${listSome(others.map(({ key }) => key))}.` : '';
   return notSynced(

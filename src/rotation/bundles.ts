@@ -9,14 +9,14 @@ import { type Consumer, useOf } from '../workloads/consumers.ts';
 import { isEnding, objectsTakenBy } from '../workloads/pod.ts';
 import { type Issued, secretNameOf } from './issued.ts';
 
-type Bundles = readonly BundleReport[];
+type BundleReports = readonly BundleReport[];
 
 function holds({ held }: BundleReport, sha256: string | undefined): boolean {
   return held.some((each) => each.sha256 === sha256);
 }
 
 /** Those that read the `ca.crt` of any of these Secrets, and have copies. */
-export function bundlesReading(secrets: readonly Issued[], bundles: Bundles): BundleReport[] {
+export function bundlesReading(secrets: readonly Issued[], bundles: BundleReports): BundleReport[] {
   const ids = new Set(bundles.length > 0 ? secrets.flatMap(({ secret }) => idsOf(secret)) : []);
   return bundles.filter(({ hasCopies, sources }) => hasCopies && sources.some((id) => ids.has(id)));
 }
@@ -28,7 +28,7 @@ function whyBehind({ name, condition, stale, refused }: BundleReport): string[] 
 }
 
 /** A copy that is refused holds nothing up, and one that does not exist has no client. */
-export function lackingBundles(secret: Issued, bundles: Bundles, ca: Certificate): string[] {
+export function lackingBundles(secret: Issued, bundles: BundleReports, ca: Certificate): string[] {
   return bundlesReading([secret], bundles).flatMap((bundle) => {
     if (!holds(bundle, ca.sha256)) return [`Bundle ${bundle.name} does not hold it (${bundle.condition.reason})`];
     // Once the old CA has left the Secret, the copies lag for that reason.
@@ -39,7 +39,7 @@ export function lackingBundles(secret: Issued, bundles: Bundles, ca: Certificate
 /** Those that have one of the `old` CAs from elsewhere than a `ca.crt` of these Secrets, and so would not get `ca` in time. */
 export function pastedBundles(
   secrets: readonly Issued[],
-  bundles: Bundles,
+  bundles: BundleReports,
   old: readonly string[],
   ca?: Certificate,
 ): string[] {
@@ -51,7 +51,7 @@ export function pastedBundles(
 }
 
 /** Those that have an old CA, whichever source they name. */
-export function oldCaBundles(secrets: readonly Issued[], bundles: Bundles, old: readonly string[]): string[] {
+export function oldCaBundles(secrets: readonly Issued[], bundles: BundleReports, old: readonly string[]): string[] {
   const reading = bundlesReading(secrets, bundles);
   return bundles.flatMap((bundle) => {
     const { name, hasCopies, held, given, condition } = bundle;
@@ -70,7 +70,7 @@ export function oldCaBundles(secrets: readonly Issued[], bundles: Bundles, old: 
 }
 
 /** What a rotation went on without, as sentences. */
-export function bundleCaveats(secrets: readonly Issued[], bundles: Bundles): string[] {
+export function bundleCaveats(secrets: readonly Issued[], bundles: BundleReports): string[] {
   const refusing = bundlesReading(secrets, bundles).flatMap(({ name, refused, stale }) =>
     refused && stale.length > 0
       ? `Refused: Bundle ${name} cannot write ${listSome(stale)}, where the old CA may stay. "cainjector status bundle/${name} -o wide" says why.`
@@ -87,7 +87,7 @@ export function bundleCaveats(secrets: readonly Issued[], bundles: Bundles): str
 /** A transform for a list of Pods: those that take the `ca.crt` of these Secrets through a copy. Undefined if none can. */
 export function copyConsumers(
   secrets: readonly Issued[],
-  bundles: Bundles,
+  bundles: BundleReports,
 ): ((pod: KubeObject) => Consumer[]) | undefined {
   const routes = secrets.flatMap((each) =>
     bundlesReading([each], bundles).map(({ copies }) => ({ secret: secretNameOf(each.secret), copies })),

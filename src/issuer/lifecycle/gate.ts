@@ -83,6 +83,13 @@ export function lagging({ targets, unread = [] }: TrustView, ca: string): string
   return [...behind.map(({ name }) => name), ...unread].sort();
 }
 
+/** Bundles are listed only when their kind is named. */
+function statusCommand({ targets }: TrustView, behind: readonly string[]): string {
+  const others = new Set(targets.filter(({ forPods }) => !forPods).map(({ name }) => name));
+  const isBundle = targets.some(({ name, forPods }) => forPods && behind.includes(name));
+  return isBundle && !behind.some((name) => others.has(name)) ? '"cainjector status bundle"' : '"cainjector status"';
+}
+
 /** Until when the targets that are out of sight are waited for, and the sentence that says so. */
 function unseenWait(input: GateInput, servedUntil: number): { until: number; message: string } | undefined {
   const { ca, publishedAt, view, request } = input;
@@ -120,7 +127,7 @@ export function trustGate(input: GateInput, now: number): GateVerdict {
     const why = now >= expiring ? 'the served certificate is about to expire' : 'the rotation was forced';
     const message =
       `The new CA ${ca.subject} signs now, because ${why}, but it has not been seen in ${unproven}. ` +
-      'Calls through a target that lacks it will fail. "cainjector status" says why it is not injected.';
+      `Calls through a target that lacks it will fail. ${statusCommand(view, behind)} says why it is not injected.`;
     return { is: 'open', warning: { reason: 'RotatedWithoutTrust', message } };
   }
 
@@ -134,7 +141,7 @@ export function trustGate(input: GateInput, now: number): GateVerdict {
     return closed(
       Infinity,
       `The new CA ${ca.subject} does not sign yet: it has not been seen in ${listSome(behind)}. ` +
-        `"cainjector status" says why. At ${timestamp(Math.floor(expiring / SECOND) * SECOND)}, ` +
+        `${statusCommand(view, behind)} says why. At ${timestamp(Math.floor(expiring / SECOND) * SECOND)}, ` +
         'just before the served certificate expires, it signs regardless.',
     );
   }

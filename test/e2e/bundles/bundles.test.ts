@@ -401,7 +401,7 @@ test('a ClusterTrustBundle is a target of a Bundle, and a source of any target',
 });
 
 test("a new CA waits for its Bundle's copies, but not for a namespace that refuses", async () => {
-  const { api, scene, shop, controller } = await setUp('--enable-certificate-issuer');
+  const { api, scene, shop } = await setUp('--enable-certificate-issuer');
   const pki = new Tenant(api, TRUST);
   await pki.issuer('self');
   const certificate = await pki.certificate('root', { isCA: true, commonName: 'root' });
@@ -418,18 +418,21 @@ test("a new CA waits for its Bundle's copies, but not for a namespace that refus
   await cluster.controller.setPermissions({ ...permissions, rules: withoutPatch });
   onTestFinished(() => cluster.controller.setPermissions(permissions));
   await renew(api, certificate);
-  expect((await waitForEvent(api, certificate, 'AwaitingTrust')).message).toContain(`Bundle ${name}`);
+  expect((await waitForEvent(api, certificate, 'AwaitingTrust')).message).toContain(
+    `Bundle ${name}. "cainjector status bundle" says why`,
+  );
   await scene.has(bundle, 'SyncConfigMapTargetFailed', 'RBAC denies it');
   expect((await pki.read(certificate)).cert).toBe(before.cert);
 
-  // Nor does a mistake in the spec let go of the copies that exist, after a restart either.
-  await controller.stop();
+  // A process that starts while the spec has a mistake still knows which sources the copies rely on.
   const mistake = (labels: object | null) => ({ spec: { target: { configMap: { metadata: { labels } } } } });
   await api.patch(bundle, mistake({ 'not a key': 'x' }));
-  await cluster.controller.setPermissions(permissions);
-  await (await start('--enable-certificate-issuer')).waitForLog(new RegExp(`has not been seen in Bundle ${name}`));
+  await scene.has(bundle, 'InvalidSpec');
+  const { items } = JSON.parse((await cluster.run(['status', `bundle/${name}`, '-o', 'json'])).stdout);
+  expect(items).toMatchObject([{ reason: 'InvalidSpec', sources: [`secret:${TRUST}/root-tls`] }]);
   expect((await pki.read(certificate)).cert).toBe(before.cert);
 
+  await cluster.controller.setPermissions(permissions);
   await api.patch(bundle, mistake(null));
   const after = await pki.reissued(certificate, before);
   expect((await api.get(scene.copy(bundle, shop))).data['ca.crt']).toContain(after.cert.trim());
@@ -601,7 +604,7 @@ describe('under the RBAC of', () => {
     const bundles = { enabled: true, secretTargets: { enabled: true, authorizedSecrets: ['corp'] } };
     await helm(cluster, ['install', 'cainjector', CHART, `--namespace=${where}`], { bundles });
     const scene = await expectCopies(where, { secret: { key: 'ca.crt' } }, { name: 'corp' });
-    await scene.namespace();
+    await Promise.all([scene.namespace(), startDeployment(cluster, where, 'cainjector')]);
     const unlisted = await scene.bundle([{ inLine: a.cert }], { secret: { key: 'ca.crt' } }, { name: 'unlisted' });
     await scene.has(unlisted, 'SyncSecretTargetFailed', 'add unlisted to bundles.secretTargets.authorizedSecrets');
   });

@@ -143,7 +143,7 @@ test('a move is safe when all can be renewed, and the values that it names are e
   expect(await check([MOVE])).toMatchObject({ ...safe, warnings: [] });
   expect(await cluster.run(['check', '--strict', ...flags])).toMatchObject({
     code: 0,
-    stdout: expect.stringContaining('6 objects: 0 errors, 0 warnings'),
+    stdout: expect.stringContaining('7 objects: 0 errors, 0 warnings'),
   });
 });
 
