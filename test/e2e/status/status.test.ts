@@ -202,10 +202,10 @@ test('lists issued Services and Certificates, when they are named', async () => 
   await cluster.api.create(certificateSecret(issued, ca.cert));
   await cluster.api.create(certificateObject({ name: 'new', namespace: ns }));
   expect((await status('services,certificates')).stdout.split('\n').map((line) => line.split(/ +/).join(' '))).toEqual([
-    'KIND NAMESPACE NAME SOURCE STATE REASON CA-EXPIRES CERT-EXPIRES',
-    `Certificate ${ns} issued secret:${ns}/issued-tls Ready AwaitingTrust 100d 90d`,
-    `Certificate ${ns} new secret:${ns}/new-tls NotReady Pending - -`,
-    expect.stringMatching(`^Service ${ns} web secret:${ns}/tls Ready - (9|10)y 36[45]d$`),
+    'KIND NAMESPACE NAME SOURCE STATE REASON CA-EXPIRES CERT-EXPIRES CA-CHANGE',
+    `Certificate ${ns} issued secret:${ns}/issued-tls Ready AwaitingTrust 100d 90d targets`,
+    `Certificate ${ns} new secret:${ns}/new-tls NotReady Pending - - -`,
+    expect.stringMatching(`^Service ${ns} web secret:${ns}/tls Ready - (9|10)y 36[45]d -$`),
     '',
   ]);
   expect((await items()).filter(({ namespace }) => namespace === ns)).toEqual([]);
