@@ -14,6 +14,7 @@ import { hasKey, type KeyOrigin } from './claim.ts';
 import { distrustedIn } from './distrust.ts';
 import type { GateInput, TrustWarning } from './gate.ts';
 import { isSameKind, keySpecOf } from './keys.ts';
+import { askedFor, isOutside } from './outside.ts';
 import { type Overlap, overlapFor } from './overlap.ts';
 import { isSameIssuer, issuedFor, mismatches, openRequest, type Reissue, type ReissueFacts } from './reissue.ts';
 
@@ -70,7 +71,9 @@ function isStillWanted({ chain, ...staged }: Staged, input: PlanInput, now: numb
     [undefined, staged.requestId].includes(openRequest(input)) &&
     !distrustedIn(chain, input.distrusted) &&
     (signer.isCurrent?.(chain) ?? (staged.issuerRef !== undefined && isSameIssuer(staged.issuerRef, spec.issuerRef))) &&
-    mismatches(spec, chain.leaf, staged.issuedFor !== issuedFor(spec)).length === 0
+    (isOutside(signer)
+      ? staged.issuedFor === askedFor(spec)
+      : mismatches(spec, chain.leaf, staged.issuedFor !== issuedFor(spec)).length === 0)
   );
 }
 

@@ -16,6 +16,7 @@ import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts
 import { distrustedIn } from './distrust.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { fulfilsOptionalNames, optionalNames } from './optional-names.ts';
+import { askedFor, isAskedFor, isOutside, shortfalls } from './outside.ts';
 import { profileOf } from './profile.ts';
 import { isBeyondGo, whyUnverifiable } from './verify.ts';
 
@@ -75,8 +76,30 @@ export function longestOverlap(root: Validity, policy: RenewalPolicy | undefined
   return policy ? (renewalTime(policy, root) - root.notBefore) / 3 : Infinity;
 }
 
+/** Whether what is served counts as an outside CA's. While the issuer is not ready, only the Secret can say. */
+export function isFromOutside({ signer, stored }: ReissueFacts): boolean {
+  return signer ? isOutside(signer) : isAskedFor(stored?.state?.issuedFor);
+}
+
+/**
+ * An outside CA's certificate is due by the end of its chain, since nothing tells us when that CA is renewed. It may be
+ * shortened or backdated so far that it would be due on arrival. So it is kept for a third of the time that it then had left,
+ * unless the spec itself asks for less.
+ */
+export function outsideRenewalTime({ spec, stored }: ReissueFacts, served: IssuedChain): number {
+  const validity = { notBefore: served.leaf.notBefore, notAfter: endOf(served) };
+  const received = stored?.state?.received;
+  const always = { ...spec, renewal: undefined };
+  const meant = renewalTime(always, { notBefore: 0, notAfter: spec.duration });
+  const earliest = received ? received + Math.max(MIN_AGE, Math.min(meant, (validity.notAfter - received) / 3)) : 0;
+  return allowedTime(spec.renewal, Math.max(renewalTime(always, validity), floorToSecond(earliest)), validity.notAfter);
+}
+
 /** When a renewal starts. One that makes a new root starts an overlap early, so that it ends on time. */
-export function renewalStart({ spec, signer, overlap }: ReissueFacts, leaf: Validity): number {
+export function renewalStart(facts: ReissueFacts, served: IssuedChain): number {
+  const { spec, signer, overlap } = facts;
+  const { leaf } = served;
+  if (isFromOutside(facts)) return outsideRenewalTime(facts, served);
   const due = renewalTime(spec, leaf);
   if (!signer?.makesRoots) return due;
   return due - Math.max(0, Math.min(overlap, longestOverlap(leaf, spec), leaf.notAfter - due));
@@ -86,7 +109,9 @@ export function renewalStart({ spec, signer, overlap }: ReissueFacts, leaf: Vali
  * Another issuer's certificate fits although it has another lifetime, hash or key encoding, or more usages. These are
  * compared only when this digest shows that the spec has changed them since the Secret was written.
  */
-export function issuedFor({ duration, keyEncoding, profile }: CertificateSpec): string {
+export function issuedFor(spec: CertificateSpec, signer?: Signer): string {
+  if (signer && isOutside(signer)) return askedFor(spec);
+  const { duration, keyEncoding, profile } = spec;
   const fields = [duration, keyEncoding, profile.keyUsages, profile.extendedKeyUsages.toSorted(), profile.hash];
   return createHash('sha256')
     .update(JSON.stringify([...fields, ...optionalNames(profile)]))
@@ -128,11 +153,14 @@ export function mismatches(spec: CertificateSpec, certificate: CertificateAndKey
   return Object.entries(fulfilled).flatMap(([field, isFulfilled]) => (isFulfilled ? [] : [`spec.${field}`]));
 }
 
-function specMismatches(
-  spec: CertificateSpec,
-  { state, key = '' }: StoredCertificate,
-  { leaf }: IssuedChain,
-): string[] {
+function specMismatches(facts: ReissueFacts, { state, key = '' }: StoredCertificate, { leaf }: IssuedChain): string[] {
+  const { spec, signer } = facts;
+  // One that another controller wrote may be an outside CA's too, for all we know while its issuer is not ready.
+  if (isFromOutside(facts) || !(signer || state)) {
+    if (state?.issuedFor === askedFor(spec)) return shortfalls(spec, leaf);
+    const fields = shortfalls(spec, leaf, true);
+    return fields.length === 0 && isAskedFor(state?.issuedFor) ? ['the spec, which has changed'] : fields;
+  }
   const exactly = state?.issuedFor !== undefined && state.issuedFor !== issuedFor(spec);
   const fields = mismatches(spec, leaf, exactly);
   return exactly && key !== encodeKey(leaf.key, spec.keyEncoding) ? [...fields, 'spec.privateKey.encoding'] : fields;
@@ -179,7 +207,7 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
   const fromSigner = signer?.isCurrent?.(served);
   if (!(stored.issuerRef ? isSameIssuer(stored.issuerRef, spec.issuerRef) : fromSigner))
     return { reason: 'IncorrectIssuer', because: 'the certificate is from another issuer' };
-  const fields = specMismatches(spec, stored, served);
+  const fields = specMismatches(facts, stored, served);
   if (fields.length > 0)
     return { reason: 'SecretMismatch', because: `the certificate does not match ${fields.join(', ')}` };
 
@@ -188,6 +216,6 @@ export function whyReissue(facts: ReissueFacts, now: number): Reissue | undefine
     return { reason: 'Renewing', because: '"cmctl renew" asked for it' };
   if (fromSigner === false && !isStepBack(served, signer?.ca, now))
     return { reason: 'Renewing', because: "the issuer's CA has changed", scheduled: true };
-  const isDue = now >= renewalStart(facts, served.leaf);
+  const isDue = now >= renewalStart(facts, served);
   return isDue ? { reason: 'Renewing', because: 'renewal is due', scheduled: true } : undefined;
 }

@@ -1,38 +1,31 @@
 // Asks a signer for a certificate, and accepts only what a client would.
 import { createPublicKey } from 'node:crypto';
 import type { CertificateSpec } from '../../api/certificate-spec.ts';
-import type { IssuanceProblem } from '../../api/problem.ts';
+import type { Checked, IssuanceProblem } from '../../api/problem.ts';
+import { ANY_USAGE, usageName } from '../../api/usages.ts';
 import { DISTRUST } from '../../base/annotations.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { privateKeyOf } from '../../pki/private-key.ts';
 import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
-import { writeCsr } from '../../pki/write-csr.ts';
 import { nameIn } from '../../pki/verify/errors.ts';
+import { writeCsr } from '../../pki/write-csr.ts';
 import type { Signer, SignerAnswer } from '../signers/signer.ts';
-import { casOf, type IssuedChain, isUsable, MAX_CERTIFICATE_BYTES, signed, x509Of } from './chain.ts';
+import { casOf, type IssuedChain, isReadable, isUsable, MAX_CERTIFICATE_BYTES, signed, x509Of } from './chain.ts';
 import { distrustedIn } from './distrust.ts';
+import { choosePathFrom, isOutside, shortfalls } from './outside.ts';
 import { mismatches, validityFor } from './reissue.ts';
 import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
 
 const NO_USAGES = { keyUsages: [], extendedKeyUsages: [] };
-
-/** Undefined if the certificate is for another key. */
-function chainOf(
-  { certificate, cas }: SignerAnswer & { is: 'signed' },
-  key: string,
-  own?: CertificateAndKey,
-): IssuedChain | undefined {
-  const leaf = certificate === own ? own : readCertificateAndKey(Buffer.from(certificate.pem), Buffer.from(key));
-  return leaf && { leaf, intermediates: cas.filter((ca) => !signed(ca, ca)), root: cas.at(-1) ?? leaf };
-}
 
 export interface SigningOrder {
   spec: CertificateSpec;
   /** A private key in PEM, which the signer does not get to see. */
   key: string;
   notBefore: number;
+  served?: IssuedChain;
   /** What is served, if this is a mere renewal of it. */
   renews?: IssuedChain;
   /** The certificate that has had this key so far. */
@@ -41,8 +34,20 @@ export interface SigningOrder {
   distrusted?: readonly string[];
 }
 
+/** An outside CA chooses the usages, but a renewal must not take away one that the spec asks for and clients may rely on. */
+function outsideFlaw({ leaf }: IssuedChain, { spec, served, renews }: SigningOrder): string | undefined {
+  if (leaf.sha256 === served?.leaf.sha256) return 'is the one that is served already. Have its issuer sign a new one.';
+  const allows = (certificate: Certificate, usage: string): boolean => {
+    const all = x509Of(certificate).extendedKeyUsage;
+    return all.length === 0 || all.includes(ANY_USAGE) || all.includes(usage);
+  };
+  const lost = renews && spec.profile.extendedKeyUsages.find((each) => allows(renews.leaf, each) && !allows(leaf, each));
+  return lost && `would no longer be good for "${usageName(lost)}". Have its issuer allow that, or take it out of spec.usages.`;
+}
+
 /** It completes a sentence whose subject is the certificate. */
-function flawOf(chain: IssuedChain, { spec, renews, distrusted = [] }: SigningOrder, now: number): string | undefined {
+function flawOf(chain: IssuedChain, signer: Signer, order: SigningOrder, now: number): string | undefined {
+  const { spec, renews, distrusted = [] } = order;
   const ca = distrustedIn(chain, distrusted);
   if (ca)
     return `would be under ${nameIn(ca.subject)}, which is distrusted. Replace that CA, or take it out of ${DISTRUST} on this Secret.`;
@@ -53,18 +58,39 @@ function flawOf(chain: IssuedChain, { spec, renews, distrusted = [] }: SigningOr
   const lost = before && spec.profile.extendedKeyUsages.length === 0 && usageLost(before, cas);
   if (lost)
     return `would no longer be good for "${lost}", which its new CA rules out. If that is meant, list what it needs in spec.usages.`;
-  const fields = mismatches(spec, chain.leaf, false);
+  const fields = isOutside(signer) ? shortfalls(spec, chain.leaf) : mismatches(spec, chain.leaf, false);
   if (fields.length > 0) return `would not match ${fields.join(', ')}. See what its issuer allows.`;
-  return isUsable(chain, now) ? undefined : "would not be valid now. Check its issuer's clock.";
+  if (!isUsable(chain, now)) return "would not be valid now. Check its issuer's clock, and whether its CA has expired.";
+  return isOutside(signer) ? outsideFlaw(chain, order) : undefined;
 }
 
-function whyRefuse(chain: IssuedChain, order: SigningOrder, now: number): IssuanceProblem | undefined {
+function whyRefuse(chain: IssuedChain, signer: Signer, order: SigningOrder, now: number): IssuanceProblem | undefined {
   if (chain.leaf.pem.length > MAX_CERTIFICATE_BYTES) {
     const message = `The certificate would be larger than ${MAX_CERTIFICATE_BYTES / 1024} KiB. Give it fewer names.`;
     return { reason: 'LimitExceeded', message };
   }
-  const flaw = flawOf(chain, order, now);
+  const flaw = flawOf(chain, signer, order, now);
   return flaw === undefined ? undefined : { reason: 'CannotSign', message: `The certificate ${flaw}` };
+}
+
+function chainOf(
+  { certificate, cas }: SignerAnswer & { is: 'signed' },
+  signer: Signer,
+  order: SigningOrder,
+  now: number,
+): Checked<IssuedChain> {
+  const refuse = (what: string): Checked<IssuedChain> => ({
+    problem: { reason: 'CannotSign', message: `Its issuer has answered with ${what}.` },
+  });
+  if (certificate.unparsable) return refuse('a certificate that cannot be parsed');
+  const leaf = readCertificateAndKey(Buffer.from(certificate.pem), Buffer.from(order.key));
+  if (!leaf) return refuse('a certificate for another key');
+  const chain = isOutside(signer)
+    ? choosePathFrom(leaf, cas.filter(isReadable), order, now)
+    : { leaf, intermediates: cas.filter((ca) => !signed(ca, ca)), root: cas.at(-1) ?? leaf };
+  if (!chain) return refuse('a CA that did not sign the certificate');
+  const problem = whyRefuse(chain, signer, order, now);
+  return problem ? { problem } : { value: chain };
 }
 
 export async function requestCertificate(
@@ -78,18 +104,11 @@ export async function requestCertificate(
   const profile = { ...spec.profile, subjectKeyId: order.sameKeyAs && x509Of(order.sameKeyAs).subjectKeyId };
   const validity = validityFor(spec, notBefore);
   const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
-  let own: CertificateAndKey | undefined;
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
-    (own = signCertificate({ ...profile, issuerUrls }, validity, key, ca));
+    signCertificate({ ...profile, issuerUrls }, validity, key, ca);
   const csr = (): string => writeCsr(spec.csrWithoutUsages ? { ...profile, ...NO_USAGES } : profile, key);
-  const answer = await signer.sign({ publicKey, profile, validity, csr, signHere }, signal);
+  const answer = await signer.sign({ publicKey, profile, validity, replaces: order.served?.leaf.sha256, csr, signHere }, signal);
   if (answer.is !== 'signed') return answer;
-  const chain = chainOf(answer, key, own);
-  if (!chain)
-    return {
-      is: 'failed',
-      problem: { reason: 'CannotSign', message: 'Its issuer has answered with a certificate for another key.' },
-    };
-  const problem = whyRefuse(chain, order, clock.now());
-  return problem ? { is: 'failed', problem } : { is: 'signed', chain };
+  const { value: chain, problem } = chainOf(answer, signer, order, clock.now());
+  return chain ? { is: 'signed', chain } : { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };
 }

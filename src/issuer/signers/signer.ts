@@ -14,6 +14,8 @@ export interface SigningRequest {
   publicKey: Buffer;
   profile: Profile;
   validity: Validity;
+  /** The SHA-256 of the certificate that is served. With a key that is used again, it tells one renewal from the next. */
+  replaces?: string;
   /** The same as a certificate signing request, in PEM, for a signer in another process. */
   csr(): string;
   /** Makes the certificate in this process: under a CA whose key we hold, or with none by the request's own key. */
@@ -25,8 +27,11 @@ export type SignerAnswer =
   | { is: 'pending'; message: string; recheckAt?: number }
   /** With a `fault`, it is asked again with backoff. */
   | { is: 'failed'; problem: IssuanceProblem }
-  /** `cas` lead from the certificate up to its root. The lifecycle verifies them, and has a new root trusted first. */
-  | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[] };
+  /**
+   * `cas` lead from the certificate up to its root; an outside CA's may be in any order. The lifecycle verifies them, and has
+   * a new root trusted first. If it refuses them, it asks again at `recheckAt`.
+   */
+  | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[]; recheckAt?: number };
 
 export interface Signer {
   sign(request: SigningRequest, signal: AbortSignal): SignerAnswer | Promise<SignerAnswer>;

@@ -19,6 +19,7 @@ import {
 } from '../lifecycle/chain.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
 import { memoize } from '../lifecycle/memoize.ts';
+import { isAskedFor } from '../lifecycle/outside.ts';
 import { annotationsOf } from './format.ts';
 import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
 import type { Contents } from './store.ts';
@@ -40,8 +41,10 @@ export interface SecretState {
   /** The Certificate that it was written for. A user who hands the Secret over changes only its other annotation. */
   certificate?: string;
   revision?: number;
-  /** A digest of the spec's fields that are compared exactly only once they change. */
+  /** A digest of the spec's fields that are compared exactly only once they change. For an outside CA, of all of them. */
   issuedFor?: string;
+  /** When an outside CA's certificate was put here. */
+  received?: number;
   /** The SHA-256 of a root that is in `ca.crt`, and does not sign yet. */
   next?: string;
   /** By SHA-256: when each root that may yet sign came into `ca.crt`, and when each that no longer does will leave. */
@@ -119,6 +122,7 @@ export function readState(text: string | undefined): SecretState | undefined {
     certificate: stringAt(value, 'certificate'),
     revision: Number.isSafeInteger(revision) ? Number(revision) : undefined,
     issuedFor: stringAt(value, 'issuedFor'),
+    received: Date.parse(stringAt(value, 'received') ?? '') || undefined,
     next: stringAt(value, 'next'),
     added: readTimes(at(value, 'added')),
     until: readTimes(at(value, 'until')),
@@ -135,7 +139,8 @@ export function readState(text: string | undefined): SecretState | undefined {
 }
 
 export function writeState(state: SecretState): string {
-  const all = { ...state, added: writeTimes(state.added), until: writeTimes(state.until) };
+  const received = state.received && timestamp(state.received - (state.received % 1000));
+  const all = { ...state, received, added: writeTimes(state.added), until: writeTimes(state.until) };
   const present = Object.entries(all).filter(([, value]) => !Array.isArray(value) || value.length > 0);
   return JSON.stringify({ version: VERSION, ...Object.fromEntries(present) });
 }
@@ -212,14 +217,14 @@ export function readStaged({ files, annotations }: Contents, now: number): Stage
   return chain && { chain, requestId, issuerRef: issuerIn(annotations), issuedFor: annotations[ISSUED_FOR] };
 }
 
-/** A self-signed certificate shows by itself who issued it, and has all that was asked for. A CA may grant less. */
+/** A self-signed certificate of ours shows by itself who issued it, and has all that was asked for. A CA may grant less. */
 export function encodeStaged({ chain, requestId: id, issuerRef, issuedFor }: Staged, owner: string): Contents {
   const cas = casOf(chain);
   return {
     files: { 'next.crt': Buffer.from(toBundle([chain.leaf, ...cas])), 'next.key': Buffer.from(chain.leaf.key) },
     annotations: {
       ...annotationsOf({ owner, role: 'ca' }),
-      ...(issuerRef && cas.length > 0 && { ...issuerAnnotations(issuerRef), [ISSUED_FOR]: issuedFor }),
+      ...(issuerRef && (cas.length > 0 || isAskedFor(issuedFor)) && { ...issuerAnnotations(issuerRef), [ISSUED_FOR]: issuedFor }),
       [ROTATION_RESPONSE]: id && writeResponse({ id, ca: chain.root.sha256 }),
     },
   };

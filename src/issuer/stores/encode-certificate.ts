@@ -8,6 +8,7 @@ import { certificatesIn, derOf, x509Of } from '../lifecycle/chain.ts';
 import { crossChain } from '../lifecycle/cross-certificates.ts';
 import { distrustAnnotation } from '../lifecycle/distrust.ts';
 import { encodeKey } from '../lifecycle/keys.ts';
+import { isOutside } from '../lifecycle/outside.ts';
 import { profileOf } from '../lifecycle/profile.ts';
 import { issuedFor } from '../lifecycle/reissue.ts';
 import { type RootChange, rootsFor, succeedsItself } from '../lifecycle/roots.ts';
@@ -141,7 +142,8 @@ export async function encodeSecret(write: SecretWrite, now: number): Promise<Con
       [STATE]: writeState({
         certificate: isNew || isAdopted || state.certificate ? write.name : undefined,
         revision: isNew ? Math.max(write.revision, state?.revision ?? 0) + 1 : state?.revision,
-        issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec),
+        issuedFor: write.is === 'unfit' ? state?.issuedFor : issuedFor(spec, write.signer),
+        received: isNew ? (write.signer && isOutside(write.signer) ? now : undefined) : state?.received,
         next: next?.sha256,
         ...history,
         left: isCa ? history.left : undefined,

@@ -10,7 +10,7 @@ import { judgeClaim, type KeyOrigin } from '../../lifecycle/claim.ts';
 import { rememberedBy } from '../../lifecycle/distrust.ts';
 import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
-import { isRight, type ReissueFacts, renewalStart, whyReissue } from '../../lifecycle/reissue.ts';
+import { isFromOutside, isRight, outsideRenewalTime, type ReissueFacts, renewalStart, whyReissue } from '../../lifecycle/reissue.ts';
 import { leftToExpire, windowWarning } from '../../lifecycle/renewal-limits.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
 import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
@@ -48,13 +48,13 @@ function datesOf(facts: ReissueFacts, now: number): Pick<Seen, 'renewal' | 'warn
   const cas = served.root.sha256 === chain?.root.sha256 ? casOf(served) : [];
   const { warning, recheckAt = 0 } = caExpiry(cas, renewedBy, served.leaf.notAfter, now);
   const times = [
-    renewalStart(facts, served.leaf),
+    renewalStart(facts, served),
     endOf(served),
     recheckAt,
     ...[...stored.published, ...stored.cross].map(({ notAfter }) => notAfter),
     ...Object.values(stored.state?.until ?? {}),
   ];
-  const renewal = nextRenewal(spec, served, renewedBy);
+  const renewal = isFromOutside(facts) ? outsideRenewalTime(facts, served) : nextRenewal(spec, served, renewedBy);
   return {
     renewal: renewal === Infinity ? undefined : renewal,
     warnings: [warning, goWarning(served), windowWarning(facts)].filter((each) => each !== undefined),

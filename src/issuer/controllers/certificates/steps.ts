@@ -1,16 +1,18 @@
 // Carries out the plan's next step for a Certificate.
 import { IssuanceError } from '../../../api/problem.ts';
 import { CA_CHANGING, conditionOf, revisionOf } from '../../../api/status.ts';
+import { MINUTE } from '../../../base/clock.ts';
 import { at } from '../../../base/json.ts';
 import { timestamp } from '../../../base/text.ts';
 import { keyOf } from '../../../kube/names.ts';
 import type { Certificate } from '../../../pki/certificate.ts';
-import { endOf, startOf } from '../../lifecycle/chain.ts';
+import { endOf, type IssuedChain, startOf } from '../../lifecycle/chain.ts';
 import { conflict } from '../../lifecycle/claim.ts';
 import { distrustedIn } from '../../lifecycle/distrust.ts';
 import { trustGate } from '../../lifecycle/gate.ts';
+import { isOutside } from '../../lifecycle/outside.ts';
 import { displacesKey, type KeepStep, nextStep, type Step } from '../../lifecycle/plan.ts';
-import { isRight, issuedFor, whyReissue } from '../../lifecycle/reissue.ts';
+import { isRight, issuedFor, mismatches, whyReissue } from '../../lifecycle/reissue.ts';
 import { requestCertificate } from '../../lifecycle/sign.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import { changesAnything, changesData, encodeSecret, type SecretWrite } from '../../stores/encode-certificate.ts';
@@ -120,12 +122,12 @@ async function sign(
   const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
   const renews = isRight(observed.reissue) ? observed.stored?.served : undefined;
   const sameKeyAs = reused ? observed.stored?.served?.leaf : undefined;
-  const order = { spec, key, notBefore, renews, sameKeyAs, distrusted: observed.distrusted };
+  const order = { spec, key, notBefore, served: observed.stored?.served, renews, sameKeyAs, distrusted: observed.distrusted };
   const answer = await requestCertificate(signer, order, clock, signal);
   if (answer.is === 'failed') return restWith(job, observed, meanwhile, { problem: answer.problem });
   if (answer.is === 'pending') return { waitingFor: 'signer', pending: answer.message, recheckAt: answer.recheckAt };
 
-  const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec) };
+  const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec, signer) };
   const step = nextStep({ ...observed, staged }, clock.now());
   if (step.is === 'sign') throw wouldBeReplaced('it is not under the chain of its issuer');
   const mustOutliveUs = step.is !== 'promote' && !signer.ca;
@@ -167,6 +169,16 @@ function hadCaBefore({ context, item, object, secret }: Job, stored: StoredCerti
   return targetsFedBy(context, [item, ...leaves]).some(({ trusted }) => trusted.length > 0);
 }
 
+/** How a new certificate differs from what the spec would lead one to expect. */
+function remarksOn(chain: IssuedChain, { spec, signer }: Situation): string {
+  const isCut = endOf(chain) < chain.leaf.notAfter;
+  if (!isOutside(signer)) return isCut ? ' That is when its CA ends; it is reissued when that is renewed.' : '';
+  const isShorter = chain.leaf.notAfter - chain.leaf.notBefore < spec.duration - MINUTE;
+  const fields = [...(isShorter ? ['spec.duration'] : []), ...mismatches(spec, chain.leaf, false)];
+  const chosen = fields.length > 0 ? ` Its issuer has not followed ${fields.join(', ')}.` : '';
+  return (isCut ? ' That is when its CA ends.' : '') + chosen;
+}
+
 /** Puts the staged certificate into the Secret that Pods mount. */
 async function promote(
   job: Job,
@@ -191,13 +203,12 @@ async function promote(
   memory.staged = memory.gate = undefined;
 
   if (warning) tell(job, 'Warning', warning.reason, warning.message);
-  const cut =
-    endOf(chain) < chain.leaf.notAfter ? ' That is when its CA ends; it is reissued when that is renewed.' : '';
+  const remarks = remarksOn(chain, observed);
   tell(
     job,
     'Normal',
     'Issued',
-    `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${cut}`,
+    `Issued a certificate, valid until ${timestamp(endOf(chain))}, because ${reissue?.because}.${remarks}`,
   );
   const distrusted = stored?.served && distrustedIn(stored.served, observed.distrusted);
   if (distrusted) {
