@@ -21,6 +21,7 @@ const TOOLS = {
   kubectl: { conda: (kubernetes) => `kubernetes-client=${kubernetes}`, envtest: true },
   helm: { conda: () => 'kubernetes-helm' },
   actionlint: { conda: () => 'actionlint' },
+  vault: { conda: () => 'vault=1.21' },
   // conda-forge's prometheus package leaves promtool out.
   promtool: { hint: 'It comes with Prometheus: `apt-get install prometheus` or `brew install prometheus`.' },
   openssl: {},

@@ -10,6 +10,7 @@ export const REASONS = [
   // An issuer's own reasons, as cert-manager names them.
   'ErrGetKeyPair',
   'ErrInvalidKeyPair',
+  'VaultError',
   'SecretConflict',
   'PasswordNotFound',
   'CannotRegenerateKey',

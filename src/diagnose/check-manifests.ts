@@ -7,6 +7,7 @@ import { keyOf } from '../kube/names.ts';
 import { CONFIG_MAPS, SECRETS, SERVICES } from '../kube/resource.ts';
 import { unknownKinds } from './certificates/kinds.ts';
 import { manifestLister, objectsIn, takeSurvey } from './certificates/survey.ts';
+import { vaultsTurnedOff } from './certificates/vault.ts';
 import { type IssuerSetup, unservedIngresses, unusedIssuers } from './certificates/verdicts.ts';
 import type { CheckOptions } from './check-cluster.ts';
 import { invalidBundles } from './checks/invalid-bundles.ts';
@@ -128,6 +129,7 @@ export async function checkManifests(
     ...unknownFields(index),
     ...invalidBundles(index),
     ...unusedIssuers(survey, rest.certificateIssuer),
+    ...(rest.certificateIssuer && !rest.certificateRequests ? vaultsTurnedOff(survey) : []),
     ...unservedIngresses(survey, rest),
   ];
   const findings = [...report.findings, ...others.filter(({ code }) => !ignore.includes(code))];

@@ -63,6 +63,21 @@ export function changesOf(id: string, listen: (changed: () => void, signal: Abor
   return { id, start: (emit, _, signal) => listen(() => emit({ is: 'found', value: ++changes }), signal) };
 }
 
+/** One object for all who get it under this id, made for the first of them. */
+export function shared<T>(get: Get, id: string, make: (changed: () => void, signal: AbortSignal) => T): T {
+  const observed = get<{ object: T; changes: number }>({
+    id,
+    start(emit, _context, signal) {
+      let changes = 0;
+      const changed = (): void => emit({ is: 'found', value: { object, changes: changes++ } });
+      const object = make(changed, signal);
+      changed();
+    },
+  });
+  if (observed.is !== 'found') throw new Error(`the watch ${id} has no value`);
+  return observed.value.object;
+}
+
 /** Each watch runs from when a user first asks for it until no user needs it. */
 export class Watches<User> {
   readonly #running = new Map<string, Running<User>>();

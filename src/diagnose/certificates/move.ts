@@ -17,6 +17,7 @@ import {
   type SurveyedCertificate,
   takeSurvey,
 } from './survey.ts';
+import { vaultGrants } from './vault.ts';
 import { issuerWords, lackingCertificates, specFinding } from './verdicts.ts';
 
 export interface MoveReport {
@@ -121,7 +122,7 @@ function clusterResourceNamespaceOf(
   survey: Survey,
   given: string | undefined,
 ): { value?: string; findings: ReportedFinding[] } {
-  const issuers = survey.issuers.ClusterIssuer.all.filter(({ caSecretName }) => caSecretName);
+  const issuers = survey.issuers.ClusterIssuer.all.filter(({ caSecretName, vault }) => caSecretName ?? vault);
   if (issuers.length === 0) return { findings: [] };
   const cas = survey.certificates.all.filter(
     ({ isCa, secretName }) => isCa && issuers.some((each) => each.caSecretName === secretName),
@@ -130,12 +131,12 @@ function clusterResourceNamespaceOf(
   const value = given ?? (another === undefined ? only : undefined);
   if (value) return { value, findings: [] };
   return {
-    findings: issuers.map(({ about, caSecretName = '' }) =>
+    findings: issuers.map(({ about, caSecretName }) =>
       findingAbout(
         about,
         'info',
         'NotChecked',
-        `Nothing shows in which namespace its Secret ${quote(caSecretName)} is. Give cert-manager's --cluster-resource-namespace.`,
+        `Nothing shows in which namespace its ${caSecretName ? `Secret ${quote(caSecretName)}` : 'login'} is. Give cert-manager's --cluster-resource-namespace.`,
       ),
     ),
   };
@@ -181,6 +182,7 @@ export async function checkMove(
     ...issuersIn(survey).flatMap(({ about, problem }) =>
       problem ? [findingAbout(about, 'warning', codeFor(problem.reason), problem.message)] : [],
     ),
+    ...vaultGrants(survey),
     ...overLimit(survey),
     ...others,
     ...namespace.findings,
@@ -188,6 +190,7 @@ export async function checkMove(
   ];
   const values = {
     ...(objectsIn(survey) > 0 && { 'certificateIssuer.enabled': 'true' }),
+    ...(issuersIn(survey).some(({ vault }) => vault) && { 'certificateRequests.enabled': 'true' }),
     ...(namespace.value && { 'certificateIssuer.clusterResourceNamespace': namespace.value }),
     ...(leaseNamespace !== 'kube-system' && { 'certificateIssuer.certManagerLeaseNamespace': leaseNamespace }),
     ...(survey.ingresses.length > 0 && ingressValues(ingress)),

@@ -19,6 +19,7 @@ import {
 export interface IssuerSetup {
   /** The built-in issuer has the Certificates, so what only cert-manager supports is a finding. */
   certificateIssuer: boolean;
+  certificateRequests?: boolean;
   ingressCertificates: boolean;
   ingress: IngressSettings;
 }

@@ -8,11 +8,11 @@ import { ALLOW_INJECTION } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
-import { readIssuerSpec } from '../../issuer/signers/types.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { KubeObject } from '../../kube/resource.ts';
 import { readSourceData } from '../../pki/source-data.ts';
 import type { Chain } from '../../pki/verify/verify.ts';
+import { readAnyIssuerSpec } from '../issuer-spec.ts';
 import { containersOf, isEnding, mountsOf, ownerOfPod, type PodOwner, type SecretMount } from '../../workloads/pod.ts';
 import { ignoredBy } from '../finding.ts';
 import { reportedHealth, type ReportedHealth } from '../health.ts';
@@ -250,9 +250,14 @@ export function toCertificate(object: KubeObject): CertificateFacts {
 export interface IssuerFacts {
   /** What the built-in issuer would say of its spec. */
   problem?: IssuanceProblem;
+  /** Of a valid `vault` issuer: the ServiceAccount whose token it logs in with, if any. */
+  vault?: { serviceAccount?: string };
   ignored: string[];
 }
 
 export function toIssuer({ metadata, spec }: KubeObject): IssuerFacts {
-  return { problem: readIssuerSpec(spec).problem, ignored: ignoredBy(metadata.annotations) };
+  const { value, problem } = readAnyIssuerSpec(spec);
+  const auth = typeof value === 'object' ? value.auth : undefined;
+  const vault = auth && { serviceAccount: auth.is === 'serviceAccount' ? auth.name : undefined };
+  return { problem, vault, ignored: ignoredBy(metadata.annotations) };
 }

@@ -41,8 +41,12 @@ function outsideFlaw({ leaf }: IssuedChain, { spec, served, renews }: SigningOrd
     const all = x509Of(certificate).extendedKeyUsage;
     return all.length === 0 || all.includes(ANY_USAGE) || all.includes(usage);
   };
-  const lost = renews && spec.profile.extendedKeyUsages.find((each) => allows(renews.leaf, each) && !allows(leaf, each));
-  return lost && `would no longer be good for "${usageName(lost)}". Have its issuer allow that, or take it out of spec.usages.`;
+  const lost =
+    renews && spec.profile.extendedKeyUsages.find((each) => allows(renews.leaf, each) && !allows(leaf, each));
+  return (
+    lost &&
+    `would no longer be good for "${usageName(lost)}". Have its issuer allow that, or take it out of spec.usages.`
+  );
 }
 
 /** It completes a sentence whose subject is the certificate. */
@@ -107,7 +111,10 @@ export async function requestCertificate(
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
     signCertificate({ ...profile, issuerUrls }, validity, key, ca);
   const csr = (): string => writeCsr(spec.csrWithoutUsages ? { ...profile, ...NO_USAGES } : profile, key);
-  const answer = await signer.sign({ publicKey, profile, validity, replaces: order.served?.leaf.sha256, csr, signHere }, signal);
+  const answer = await signer.sign(
+    { publicKey, profile, validity, replaces: order.served?.leaf.sha256, csr, signHere },
+    signal,
+  );
   if (answer.is !== 'signed') return answer;
   const { value: chain, problem } = chainOf(answer, signer, order, clock.now());
   return chain ? { is: 'signed', chain } : { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };

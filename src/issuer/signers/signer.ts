@@ -1,7 +1,9 @@
 // What the lifecycle needs of a type of issuer. To add one, write a `SignerType` in a file here, and list it in `types.ts`.
 import type { RenewalPolicy } from '../../api/certificate-spec.ts';
 import type { SpecFields } from '../../api/fields.ts';
-import type { IssuanceProblem } from '../../api/problem.ts';
+import type { Checked, IssuanceProblem } from '../../api/problem.ts';
+import type { Clock } from '../../base/clock.ts';
+import type { Client } from '../../kube/client/client.ts';
 import type { NamespacedName } from '../../kube/names.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
@@ -23,8 +25,8 @@ export interface SigningRequest {
 }
 
 export type SignerAnswer =
-  /** It is asked again at `recheckAt`, and whenever anything that it read changes. */
-  | { is: 'pending'; message: string; recheckAt?: number }
+  /** It is asked again at `recheckAt`, and whenever anything that it read changes. `--once` waits for a brief one. */
+  | { is: 'pending'; message: string; recheckAt?: number; isBrief?: boolean }
   /** With a `fault`, it is asked again with backoff. */
   | { is: 'failed'; problem: IssuanceProblem }
   /**
@@ -33,8 +35,13 @@ export type SignerAnswer =
    */
   | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[]; recheckAt?: number };
 
+/** For the issuer's Ready condition. */
+export type Readiness = Checked<{ reason: string; message: string }>;
+
 export interface Signer {
   sign(request: SigningRequest, signal: AbortSignal): SignerAnswer | Promise<SignerAnswer>;
+  /** Present if only its server can tell. It does not wait: the answer is undefined until that is known. */
+  readiness?(): Readiness | undefined;
   /** Whether it would sign under this chain now. Absent if it cannot tell, so that only time brings a renewal. */
   isCurrent?(chain: IssuedChain): boolean;
   /** Each certificate is a root of its own, so `cainjector rotate` can ask for a new one. */
@@ -72,6 +79,9 @@ export interface Lineage {
 /** What a signer may read. Whoever it signs for is reconciled again when that changes. */
 export interface SignerAccess {
   now: number;
+  clock: Clock;
+  client: Client;
+  issuer: NamespacedName;
   /** The issuer's own, or for a ClusterIssuer `--cluster-resource-namespace`. */
   namespace: string;
   isClusterIssuer: boolean;
@@ -81,6 +91,8 @@ export interface SignerAccess {
   whileArriving: Pick<IssuanceProblem, 'expected' | 'recheckAt'>;
   readSecret(name: string): Promise<Contents | undefined>;
   readLineage(): Promise<Lineage>;
+  /** One object for all who ask under this id. `changed` has them reconciled, and the signal aborts when none asks any more. */
+  share<T>(id: string, make: (changed: () => void, signal: AbortSignal) => T): T;
 }
 
 /** Throws an IssuanceError while the issuer is not ready. */

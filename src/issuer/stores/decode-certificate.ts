@@ -224,7 +224,8 @@ export function encodeStaged({ chain, requestId: id, issuerRef, issuedFor }: Sta
     files: { 'next.crt': Buffer.from(toBundle([chain.leaf, ...cas])), 'next.key': Buffer.from(chain.leaf.key) },
     annotations: {
       ...annotationsOf({ owner, role: 'ca' }),
-      ...(issuerRef && (cas.length > 0 || isAskedFor(issuedFor)) && { ...issuerAnnotations(issuerRef), [ISSUED_FOR]: issuedFor }),
+      ...(issuerRef &&
+        (cas.length > 0 || isAskedFor(issuedFor)) && { ...issuerAnnotations(issuerRef), [ISSUED_FOR]: issuedFor }),
       [ROTATION_RESPONSE]: id && writeResponse({ id, ca: chain.root.sha256 }),
     },
   };

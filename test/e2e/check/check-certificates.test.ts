@@ -222,3 +222,22 @@ test('check -f names an Ingress that nothing will serve, and a kind that does no
     'UnknownKind Issuer/shop/old',
   ]);
 });
+
+test('a Vault issuer needs its flag, its namespace and its grant, and its AWS login needs cert-manager', async () => {
+  const vault = (auth: object) => [
+    clusterIssuer({ vault: { server: 'https://vault.invalid', path: 'pki/sign/web', auth } }, 'vault'),
+    certificate('signed', { name: 'vault', kind: 'ClusterIssuer' }),
+  ];
+  const chart = vault({ kubernetes: { role: 'web', serviceAccountRef: { name: 'login' } } });
+  const REQUESTS = '--enable-certificate-requests';
+  expect(await files(chart, ON)).toMatchObject({ code: 1, errors: ['Unsupported ClusterIssuer/vault'] });
+  expect(await files(chart, ON, REQUESTS)).toMatchObject({ code: 0, findings: [] });
+  expect(await files(chart, MOVE)).toMatchObject({ code: 1, notes: ['NotChecked ClusterIssuer/vault'] });
+  expect(await files(chart, MOVE, '--cluster-resource-namespace=pki')).toMatchObject({
+    code: 0,
+    warnings: ['IssuerNotReady ClusterIssuer/vault'],
+    values: { 'certificateRequests.enabled': 'true', 'certificateIssuer.clusterResourceNamespace': 'pki' },
+  });
+  expect((await files(vault({ aws: { role: 'web' } }), MOVE)).errors).toEqual(['Unsupported Certificate/shop/signed']);
+  expect((await files(vault({}), ON, REQUESTS)).errors).toEqual(['InvalidSpec Certificate/shop/signed']);
+});

@@ -157,7 +157,7 @@ const HEALTHY: Record<string, Change> = {
   'with a policy for egress': policy({ policyTypes: ['Egress'] }),
   'with a policy for other Pods': policy({ podSelector: { matchLabels: { app: 'db' } } }),
   "with a policy, on the host's network": both(policy({}), ({ deployment }) => (podOf(deployment).hostNetwork = true)),
-  'with an issuer that needs cert-manager': ({ issuer }) => (issuer.spec = { vault: {} }),
+  'with an issuer that needs cert-manager': ({ issuer }) => (issuer.spec = { acme: {} }),
   'with a subPath mount of another Secret': ({ deployment }) => {
     podOf(deployment).volumes.push({ name: 'token', secret: { secretName: 'token' } });
     podOf(deployment).containers[0].volumeMounts.push({ name: 'token', subPath: 'token' });
@@ -309,8 +309,8 @@ const NEEDS_CERT_MANAGER: Record<string, [Change, RegExp]> = {
     /^error Unsupported: .*acme/,
   ],
   'an issuer that no Certificate names': [
-    (parts) => (parts.spare = certManager('ClusterIssuer', 'spare', { vault: {} })),
-    /^warning Unsupported: ClusterIssuer spare: .*vault/,
+    (parts) => (parts.spare = certManager('ClusterIssuer', 'spare', { venafi: {} })),
+    /^warning Unsupported: ClusterIssuer spare: .*venafi/,
   ],
   'an external issuer': [
     ({ certificate }) => (certificate.spec.issuerRef = { group: 'pca.example.com', kind: 'PcaIssuer', name: 'a' }),

@@ -52,6 +52,7 @@ function commonOptions(values: CheckValues): CheckOptions & IssuerSetup {
     ignore: values.ignore ?? [],
     leaseNamespace: values['leader-election-namespace'] || 'kube-system',
     certificateIssuer: values['enable-certificate-issuer'],
+    certificateRequests: values['enable-certificate-requests'],
     ingressCertificates: values['enable-ingress-certificates'],
     ingress: ingressSettingsFrom(values),
   };

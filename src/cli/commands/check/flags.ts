@@ -37,6 +37,7 @@ export const CONTROLLER_FACTS = {
     ...off,
     help: 'The built-in issuer fulfils Certificates, so what only cert-manager supports is a finding.',
   },
+  'enable-certificate-requests': { ...off, help: 'The built-in issuer also serves CertificateRequests and Vault.' },
   ...INGRESS_FLAGS,
 } satisfies Flags;
 

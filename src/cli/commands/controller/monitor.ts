@@ -1,6 +1,6 @@
 // The monitor inside the controller. It is loaded only with --enable-monitor.
 import { connectDirectly } from '../../../diagnose/dial.ts';
-import { avoidingLinkLocal, resolveName } from '../../../diagnose/monitor/connect.ts';
+import { avoidingLinkLocal, resolveName } from '../../../base/link-local.ts';
 import { exportMonitorGauges } from '../../../diagnose/monitor/gauges.ts';
 import { Monitor } from '../../../diagnose/monitor/monitor.ts';
 import { readSystemRoots } from '../../../diagnose/system-roots.ts';

@@ -153,7 +153,8 @@ export class CertificateIssuer implements Component {
     if (this.#standby.pause === 'pending' || this.#shared.inventory.loading) return false;
     if (!this.#active) return true;
     if (this.#certificates.queue.working || this.#issuers.queue.working) return false;
-    return this.reports().every(({ ready, waitingFor }) => ready && waitingFor !== 'key');
+    if (this.issuerReports().some(({ isBrief }) => isBrief)) return false;
+    return this.reports().every(({ ready, waitingFor, isBrief }) => ready && waitingFor !== 'key' && !isBrief);
   }
 
   failures(): string[] {

@@ -5,13 +5,14 @@ import { MINUTE, SECOND } from '../../../base/clock.ts';
 import { quote } from '../../../base/text.ts';
 import { keyOf } from '../../../kube/names.ts';
 import type { KubeObject } from '../../../kube/resource.ts';
+import { shared } from '../../../runtime/watches.ts';
 import { certificatesAbove } from '../../lifecycle/ca-graph.ts';
 import { casOf, endOf } from '../../lifecycle/chain.ts';
 import { hasKey, holderOf, oldestOf } from '../../lifecycle/claim.ts';
 import { DISTRUSTING, remembering } from '../../lifecycle/distrust.ts';
 import { caExpiry } from '../../lifecycle/expiry.ts';
 import { leftOutWarning } from '../../signers/ca-secret.ts';
-import type { Lineage, Signer, SignerAccess } from '../../signers/signer.ts';
+import type { HeldCa, Lineage, Signer, SignerAccess } from '../../signers/signer.ts';
 import type { Contents } from '../../stores/store.ts';
 import { type IssuerContext, readSecret } from './context.ts';
 import { type CertificateItem, describe, type IssuerItem, type Item, overlapSetOn } from './items.ts';
@@ -21,6 +22,7 @@ import { type Reconciled, soonest, type Summary } from './job.ts';
 const ARRIVAL = 3 * SECOND;
 /** How long a new issuer has no status while its CA is on the way. Argo CD would read Ready=False as Degraded. */
 const MAX_SILENCE = MINUTE;
+const CHECKING = { status: false, reason: 'Pending', message: 'Its server has not answered yet.' };
 
 /** For an object that is missing, and that `item` names. */
 function whileArriving({ clock }: IssuerContext, item: Item): SignerAccess['whileArriving'] {
@@ -55,12 +57,16 @@ async function openSigner(context: IssuerContext, issuer: IssuerItem): Promise<C
   return attempt(async () =>
     open({
       now: context.clock.now(),
+      clock: context.clock,
+      client: context.client,
+      issuer: { namespace: issuer.namespace, name: issuer.name },
       namespace,
       isClusterIssuer: issuer.kind === 'ClusterIssuer',
       distrusted: issuer.distrusted,
       whileArriving: whileArriving(context, issuer),
       readSecret: async (name) => (await readSecret(context, { namespace, name })).contents,
       readLineage: () => readLineage(context, issuer),
+      share: (id, make) => shared(context.get, id, make),
     }),
   );
 }
@@ -84,7 +90,7 @@ export async function signerFor(context: IssuerContext, certificate: Certificate
   return { problem: { ...problem, reason, message: `${describe(issuer)} is not ready. ${problem.message}` } };
 }
 
-function readySummary({ ca }: Signer, now: number): Summary {
+function readySummary(ca: HeldCa | undefined, now: number): Summary {
   if (!ca) return { ready: { status: true, reason: 'IsReady', message: '' }, warnings: [] };
   const { chain, renewedBy, leftOut } = ca;
   const { warning, recheckAt } = caExpiry([chain.leaf, ...casOf(chain)], renewedBy, 0, now);
@@ -101,14 +107,22 @@ export async function reconcileIssuer(
   object: KubeObject,
 ): Promise<Reconciled> {
   const overLimit = context.inventory.overLimit(item, context.get);
-  const { value: signer, problem } = overLimit ? { problem: overLimit } : await openSigner(context, item);
+  const { value: signer, problem: ofSpec } = overLimit ? { problem: overLimit } : await openSigner(context, item);
   const { warnings } = item.spec;
   const now = context.clock.now();
+  // A dry run logs in nowhere.
+  const readiness =
+    signer?.readiness && !context.dryRun ? signer.readiness() : { value: undefined, problem: undefined };
+  if (!readiness) return { summary: { ready: CHECKING, waitingFor: 'signer', isBrief: true, warnings } };
+  const problem = ofSpec ?? readiness.problem;
   if (!problem) {
-    const summary = readySummary(signer, now);
+    const summary = readySummary(signer?.ca, now);
+    summary.ready = { ...summary.ready, ...readiness.value };
     return {
       summary: { ...summary, warnings: [...warnings, ...summary.warnings] },
-      status: { conditions: { Ready: summary.ready, [DISTRUSTING]: remembering(object, signer.ca?.distrusted ?? []) } },
+      status: {
+        conditions: { Ready: summary.ready, [DISTRUSTING]: remembering(object, signer?.ca?.distrusted ?? []) },
+      },
     };
   }
   const ready = { status: false, reason: problem.reason, message: problem.message };

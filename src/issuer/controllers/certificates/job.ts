@@ -63,6 +63,8 @@ export interface Rest {
   caWait?: CaWait & { root: string };
   /** What a signer says of its wait. */
   pending?: string;
+  /** That wait ends by itself, within a deadline. */
+  isBrief?: boolean;
   /** In a dry run, the write that was left out. */
   would?: string;
   recheckAt?: number;

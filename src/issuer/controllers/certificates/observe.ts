@@ -10,7 +10,14 @@ import { judgeClaim, type KeyOrigin } from '../../lifecycle/claim.ts';
 import { rememberedBy } from '../../lifecycle/distrust.ts';
 import { caExpiry, nextRenewal } from '../../lifecycle/expiry.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
-import { isFromOutside, isRight, outsideRenewalTime, type ReissueFacts, renewalStart, whyReissue } from '../../lifecycle/reissue.ts';
+import {
+  isFromOutside,
+  isRight,
+  outsideRenewalTime,
+  type ReissueFacts,
+  renewalStart,
+  whyReissue,
+} from '../../lifecycle/reissue.ts';
 import { leftToExpire, windowWarning } from '../../lifecycle/renewal-limits.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
 import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';

@@ -122,10 +122,19 @@ async function sign(
   const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
   const renews = isRight(observed.reissue) ? observed.stored?.served : undefined;
   const sameKeyAs = reused ? observed.stored?.served?.leaf : undefined;
-  const order = { spec, key, notBefore, served: observed.stored?.served, renews, sameKeyAs, distrusted: observed.distrusted };
+  const order = {
+    spec,
+    key,
+    notBefore,
+    served: observed.stored?.served,
+    renews,
+    sameKeyAs,
+    distrusted: observed.distrusted,
+  };
   const answer = await requestCertificate(signer, order, clock, signal);
   if (answer.is === 'failed') return restWith(job, observed, meanwhile, { problem: answer.problem });
-  if (answer.is === 'pending') return { waitingFor: 'signer', pending: answer.message, recheckAt: answer.recheckAt };
+  if (answer.is === 'pending')
+    return { waitingFor: 'signer', pending: answer.message, isBrief: answer.isBrief, recheckAt: answer.recheckAt };
 
   const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec, signer) };
   const step = nextStep({ ...observed, staged }, clock.now());

@@ -1,9 +1,9 @@
 // The resolver and the connection are both stand-ins: nothing here opens a socket or asks DNS.
 import { expect, test, vi } from 'vitest';
-import { systemClock } from '../../../../src/base/clock.ts';
-import { dialWith } from '../../../../src/diagnose/dial.ts';
-import { avoidingLinkLocal } from '../../../../src/diagnose/monitor/connect.ts';
-import { offerTo } from '../../../../src/diagnose/tls/offer.ts';
+import { systemClock } from '../../../src/base/clock.ts';
+import { dialWith } from '../../../src/diagnose/dial.ts';
+import { avoidingLinkLocal } from '../../../src/base/link-local.ts';
+import { offerTo } from '../../../src/diagnose/tls/offer.ts';
 
 const { signal } = new AbortController();
 const at = (address) => ({ address, port: 443, host: 'hook.example' });

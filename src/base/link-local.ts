@@ -1,7 +1,6 @@
-// Whoever may edit a webhook's Service chooses where we dial. That must never be the node's metadata service.
+// Whoever may edit a webhook's Service or an Issuer chooses where we dial. That must never be the node's metadata service.
 import { lookup } from 'node:dns/promises';
 import { BlockList, isIP, isIPv6 } from 'node:net';
-import type { Connect } from '../dial.ts';
 
 /** Gives all the addresses of a DNS name. */
 export type Resolve = (name: string) => Promise<string[]>;
@@ -15,7 +14,7 @@ linkLocal.addSubnet('fe80::', 10, 'ipv6');
 linkLocal.addSubnet('fd00:ec2::', 32, 'ipv6');
 
 /** `BlockList` holds an IPv4-mapped address against the IPv4 rules. */
-function isLinkLocal(address: string): boolean {
+export function isLinkLocal(address: string): boolean {
   return linkLocal.check(address.replace(/%.*/, ''), isIPv6(address) ? 'ipv6' : 'ipv4');
 }
 
@@ -24,7 +23,10 @@ export async function resolveName(name: string): Promise<string[]> {
 }
 
 /** `connect` gets only addresses that were judged, never a name, whose second answer could differ. */
-export function avoidingLinkLocal(connect: Connect, resolve: Resolve): Connect {
+export function avoidingLinkLocal<To extends { address: string }, Socket>(
+  connect: (destination: To, signal: AbortSignal) => Promise<Socket>,
+  resolve: Resolve,
+): typeof connect {
   // A lookup cannot be cancelled. While DNS hangs, each interval must not queue one more for the same name.
   const lookups = new Map<string, Promise<string[]>>();
   function addressesOf(name: string): Promise<string[]> {
@@ -36,7 +38,7 @@ export function avoidingLinkLocal(connect: Connect, resolve: Resolve): Connect {
   return async (destination, signal) => {
     const { address: name } = destination;
     const addresses = isIP(name) ? [name] : await addressesOf(name);
-    let failure: unknown = new Error(`the monitor never dials a link-local address, as ${addresses[0]} is`);
+    let failure: unknown = new Error(`cainjector never dials a link-local address, as ${addresses[0]} is`);
     for (const address of addresses.filter((each) => !isLinkLocal(each)).slice(0, MAX_ADDRESSES)) {
       signal.throwIfAborted();
       try {
