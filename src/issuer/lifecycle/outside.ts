@@ -5,6 +5,7 @@ import type { CertificateSpec } from '../../api/certificate-spec.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import type { Signer } from '../signers/signer.ts';
+import { ASKED } from '../stores/decode-certificate.ts';
 import { casOf, endOf, type IssuedChain, isUsable, pathsFrom, signed } from './chain.ts';
 import { distrustedIn } from './distrust.ts';
 import { isSameKind, keySpecOf } from './keys.ts';
@@ -12,7 +13,6 @@ import { fulfilsOptionalNames, optionalNames } from './optional-names.ts';
 import { profileOf } from './profile.ts';
 import { whyUnverifiable } from './verify.ts';
 
-const ASKED = 'asked-';
 const NAMES = ['dnsNames', 'ipAddresses', 'uris', 'emailAddresses'] as const;
 
 export function isOutside({ ca, makesRoots }: Signer): boolean {
@@ -27,10 +27,6 @@ export function askedFor({ duration, key, keyEncoding, profile }: CertificateSpe
   const rest = [duration, key.algorithm, key.size, keyEncoding, isCa, keyUsages, extendedKeyUsages.toSorted(), hash];
   const all = JSON.stringify([attributes.sort(), names, optionalNames(profile), rest]);
   return ASKED + createHash('sha256').update(all).digest('hex').slice(0, 16);
-}
-
-export function isAskedFor(digest: string | undefined): boolean {
-  return digest?.startsWith(ASKED) ?? false;
 }
 
 /**

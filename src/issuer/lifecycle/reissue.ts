@@ -10,13 +10,13 @@ import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { ATTRIBUTES, type SubjectName } from '../../pki/names.ts';
 import type { Validity } from '../../pki/sign.ts';
 import type { HeldCa, Signer } from '../signers/signer.ts';
-import type { StoredCertificate } from '../stores/decode-certificate.ts';
+import { isAskedFor, type StoredCertificate } from '../stores/decode-certificate.ts';
 import { needsNewCa, readRequest, readResponse } from '../stores/rotation-request.ts';
 import { casOf, endOf, isPremature, type IssuedChain, startOf } from './chain.ts';
 import { distrustedIn } from './distrust.ts';
 import { encodeKey, isSameKind, keySpecOf } from './keys.ts';
 import { fulfilsOptionalNames, optionalNames } from './optional-names.ts';
-import { askedFor, isAskedFor, isOutside, shortfalls } from './outside.ts';
+import { askedFor, isOutside, shortfalls } from './outside.ts';
 import { profileOf } from './profile.ts';
 import { isBeyondGo, whyUnverifiable } from './verify.ts';
 

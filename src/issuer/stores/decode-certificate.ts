@@ -19,7 +19,6 @@ import {
 } from '../lifecycle/chain.ts';
 import { keySpecOf } from '../lifecycle/keys.ts';
 import { memoize } from '../lifecycle/memoize.ts';
-import { isAskedFor } from '../lifecycle/outside.ts';
 import { annotationsOf } from './format.ts';
 import { readResponse, ROTATION_RESPONSE, writeResponse } from './rotation-request.ts';
 import type { Contents } from './store.ts';
@@ -29,6 +28,8 @@ export const COMMON_NAME = 'cert-manager.io/common-name';
 export const PART_OF_CERT_MANAGER = 'controller.cert-manager.io/fao';
 /** Where a CA keeps the cross-certificates that its leaves send. In its own `tls.crt`, cert-manager would refuse them. */
 export const CROSS_FILE = 'cainjector-cross.crt';
+/** How the `issuedFor` of an outside CA's certificate starts. */
+export const ASKED = 'asked-';
 const ISSUED_FOR = 'cainjector/issued-for';
 const ISSUER = 'cert-manager.io/issuer-';
 const VERSION = 1;
@@ -95,6 +96,10 @@ export interface Staged {
   requestId?: string;
   issuerRef?: IssuerRef;
   issuedFor?: string;
+}
+
+export function isAskedFor(digest: string | undefined): boolean {
+  return digest?.startsWith(ASKED) ?? false;
 }
 
 function readTimes(value: unknown): Times {
