@@ -54,10 +54,19 @@ export function revisionOf({ status }: KubeObject): number {
   return Number(at(status, 'revision')) || 0;
 }
 
-/** When `cmctl renew` set the Issuing condition, if it has. */
-export function renewRequestedAt(certificate: KubeObject): string | undefined {
+/**
+ * When `cmctl renew` set the Issuing condition, if it has. Two requests can fall in one second. The write that reports the
+ * Secret's revision also removes the first one's condition, so one that is there after it is the second, and gets a suffix.
+ */
+export function renewRequestedAt(
+  certificate: KubeObject,
+  { renewed, revision = 0 }: { renewed?: string; revision?: number } = {},
+): string | undefined {
   const issuing = conditionOf(certificate, 'Issuing');
-  return issuing?.status && issuing.reason === MANUALLY_TRIGGERED ? (issuing.since ?? 'unknown') : undefined;
+  if (!issuing?.status || issuing.reason !== MANUALLY_TRIGGERED) return undefined;
+  const time = issuing.since ?? 'unknown';
+  if (!renewed?.startsWith(time)) return time;
+  return revisionOf(certificate) < revision ? renewed : `${time}#${revision}`;
 }
 
 /** The whole status to write; undefined if the object has it already. */

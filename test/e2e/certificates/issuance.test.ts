@@ -493,3 +493,14 @@ test('at rest it writes nothing, has asked for every Secret by name or by the la
   );
   expect(controller.lines(/PRIVATE KEY|LS0tLS1|first secret/)).toEqual([]);
 });
+
+test('each of three "cmctl renew" within one second reissues once', async () => {
+  const certificate = await tenant.certificate('web');
+  const at = new Date();
+  let issued = await tenant.issued(certificate);
+  for (const revision of [2, 3, 4]) {
+    await renew(cluster.api, certificate, at);
+    issued = await tenant.reissued(certificate, issued);
+    expect(issued.status.revision).toBe(revision);
+  }
+});

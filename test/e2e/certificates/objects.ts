@@ -170,8 +170,8 @@ export function patchStatus(api: Api, object: KubeObject, status: object, fieldM
 }
 
 /** Asks for a renewal, as `cmctl renew` does. */
-export async function renew(api: Api, certificate: KubeObject): Promise<void> {
-  const lastTransitionTime = new Date().toISOString().replace(/\.\d+/, '');
+export async function renew(api: Api, certificate: KubeObject, at = new Date()): Promise<void> {
+  const lastTransitionTime = at.toISOString().replace(/\.\d+/, '');
   const issuing = { type: 'Issuing', status: 'True', reason: 'ManuallyTriggered', lastTransitionTime };
   await eventually(async () => {
     const current = await api.get(certificate);

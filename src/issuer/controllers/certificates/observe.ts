@@ -139,7 +139,7 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
     spec,
     stored,
     signer,
-    renewRequested: renewRequestedAt(object) ?? stored?.state?.renewing,
+    renewRequested: renewRequestedAt(object, stored?.state) ?? stored?.state?.renewing,
     overlap: overlapSetOn(item) ?? signer?.ca?.overlap ?? context.overlap,
     distrusted: [...annotated, ...rememberedBy(object), ...(signer?.ca?.distrusted ?? [])],
   };

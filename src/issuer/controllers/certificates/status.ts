@@ -73,7 +73,7 @@ function issuingChange(
   const { state, ready } = seen ?? {};
   const { problem } = rest;
   const ours = issuingCondition(object, seen, rest, now);
-  const requested = renewRequestedAt(object);
+  const requested = renewRequestedAt(object, state);
   if (requested) {
     // The condition is the only record of the request, until the Secret has one.
     if (requested === state?.renewed || requested === state?.renewing) return { Issuing: ours };
