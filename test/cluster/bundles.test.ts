@@ -21,13 +21,16 @@ async function startClient({ api, name: namespace }: Scene, bundle: string, addr
   return async () => (await api.request<string>('GET', `${objectPath(pod)}/log`)).split('\n').filter(Boolean);
 }
 
-test('a client that mounts a copy loses no request through a renewal of the CA', async (context) => {
+test('a client that mounts a copy loses no request through a renewal of the CA, nor through rotate', async (context) => {
   const [servers, clients] = [await Scene.open(context), await Scene.open(context)];
   const { api, name } = servers;
-  // Longer than a kubelet takes, as the default of a day is.
-  const extraArgs = ['--ca-overlap=150s'];
   const everywhere = { sources: { scope: 'cluster' }, targets: { selector: '' } };
-  await servers.install({ ...everywhere, certificateIssuer: { enabled: true }, bundles: { enabled: true }, extraArgs });
+  await servers.install({
+    ...everywhere,
+    certificateIssuer: { enabled: true },
+    bundles: { enabled: true },
+    caOverlap: '30s',
+  });
   await caSignedWebhook(servers);
   const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': clients.name } };
   const sources = [{ secret: { name: 'ca', key: 'ca.crt' } }];
@@ -37,20 +40,33 @@ test('a client that mounts a copy loses no request through a renewal of the CA',
   const { spec } = await api.get(ref('Service', 'webhook', name));
   const log = await startClient(clients, bundle.metadata.name, spec.clusterIP, `webhook.${name}.svc`);
   const before = `ok ${fingerprint(await servers.read('webhook-tls', 'tls.crt'))}`;
-  await eventually(async () => (await log()).includes(before), { ...SLOW, what: "the client's first call" });
+  await eventually(async () => (await log()).some((line) => line.startsWith(before)), {
+    ...SLOW,
+    what: "the client's first call",
+  });
 
   // A changed spec gives the CA a new key.
   const oldCa = await servers.read('ca', 'tls.crt');
   await api.patch(ref('Certificate', 'ca', name), { spec: { commonName: 'renewed-ca' } });
-  const movedOn = async () => !(await log()).slice(-50).includes(before);
+  const movedOn = async () => !(await log()).slice(-50).some((line) => line.startsWith(before));
   await eventually(movedOn, { ...SLOW, timeout: 420_000, what: 'both Pods to serve under the new CA' });
+
+  const copy = async () => (await api.get(ref('ConfigMap', bundle.metadata.name, clients.name))).data['ca.crt'];
+  const newCa = await servers.read('ca', 'tls.crt');
+  expect(newCa).not.toBe(oldCa);
+  expect(await copy()).toContain(newCa.trim());
+
+  // In the end the client has no old root, so no cross-certificate can help it.
+  const rotate = servers.cainjector('rotate', '-n', name, 'certificate/ca', '--drop-old-ca');
+  expect((await rotate.exited).code, rotate.output).toBe(0);
+  expect(rotate.output).toContain(`Pod ${clients.name}/client mounts ConfigMap ${bundle.metadata.name}. Restart`);
+  expect(await copy()).toBe((await servers.read('ca', 'tls.crt')).trim());
+  const hasOneRoot = async () => (await log()).slice(-20).every((line) => line.endsWith(' roots=1'));
+  await eventually(hasOneRoot, { ...SLOW, what: "the old CAs to leave the client's volume" });
 
   const lines = await log();
   console.log(`${bundle.metadata.name}: ${lines.length} calls`);
   expect(lines.filter((line) => !line.startsWith('ok '))).toEqual([]);
-  const newCa = await servers.read('ca', 'tls.crt');
-  expect(newCa).not.toBe(oldCa);
-  expect((await api.get(ref('ConfigMap', bundle.metadata.name, clients.name))).data['ca.crt']).toContain(newCa.trim());
 
   await api.delete(bundle);
   const collected = async () => !(await api.find(ref('ConfigMap', bundle.metadata.name, clients.name)));

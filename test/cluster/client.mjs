@@ -7,10 +7,11 @@ import { connect } from 'node:tls';
 const [file, host, servername] = process.argv.slice(2);
 process.on('SIGTERM', () => process.exit());
 for (;;) {
-  const socket = connect({ host, port: 443, servername, ca: readFileSync(file) });
+  const ca = readFileSync(file, 'utf8');
+  const socket = connect({ host, port: 443, servername, ca });
   try {
     await once(socket, 'secureConnect');
-    console.log(`ok ${socket.getPeerCertificate().fingerprint256}`);
+    console.log(`ok ${socket.getPeerCertificate().fingerprint256} roots=${ca.match(/BEGIN CERTIFICATE/g).length}`);
   } catch (error) {
     console.log(`failed ${new Date().toISOString()} ${error.message}`);
   }
