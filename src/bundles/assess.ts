@@ -1,18 +1,22 @@
 // From a Bundle to the certificates that it should hold, by the injector's own `assess`. Pure.
-import { BUNDLES, type BundleSpec } from '../api/bundle.ts';
+import { hash } from 'node:crypto';
+import { BUNDLES, type BundleSpec, trustNamespaceOf } from '../api/bundle.ts';
 import { DISTRUST, ORIGINS, RETAIN, RETIRED } from '../base/annotations.ts';
 import { parseDuration } from '../base/duration.ts';
 import type { Problem } from '../base/problem.ts';
 import { assess } from '../injector/assess.ts';
 import type { Settings } from '../injector/settings.ts';
 import { invalidAnnotation } from '../injector/sources/parse.ts';
+import { sourceId } from '../injector/sources/object.ts';
+import type { SourceResult } from '../injector/sources/resolve.ts';
 import type { Source } from '../injector/sources/source.ts';
 import type { TargetSpec } from '../injector/spec.ts';
 import type { TargetKind } from '../injector/targets/kinds.ts';
 import { heldBy, type Target } from '../injector/targets/target.ts';
 import type { KubeObject } from '../kube/resource.ts';
 import type { Certificate } from '../pki/certificate.ts';
-import { type BundleRecord, isValidFor, recordObject, toRecord } from './record.ts';
+import { type BundleRecord, GIVERS, isValidFor, recordObject, toRecord } from './record.ts';
+import type { BundleSource } from './sources.ts';
 
 /** Expired certificates stay, as they do in trust-manager. */
 const BUNDLE: TargetKind = {
@@ -51,10 +55,31 @@ function noCertificates({ sources }: BundleSpec): Problem {
   };
 }
 
-/** `sources` have all answered. */
+function digestOf(id: string): string {
+  return hash('sha256', id).slice(0, 10);
+}
+
+/** The record's list of givers. An object is listed beside its key, since it may lose all its keys at once. */
+function giversAfter(before: readonly string[], results: readonly SourceResult[]): string | undefined {
+  const ids = results.flatMap(({ source: { kind, id, object }, certificates }) =>
+    object && certificates.length > 0 ? [id, sourceId(kind, object, '*')] : [],
+  );
+  const kept = results.some(({ partial }) => partial) ? before : [];
+  return [...new Set([...kept, ...ids.map(digestOf)])].sort().join() || undefined;
+}
+
+export interface BundleFacts {
+  spec: BundleSpec;
+  /** They have all answered. */
+  sources: BundleSource[];
+  stored: BundleRecord | undefined;
+  /** Copies exist, or have not been listed yet. */
+  mayHaveCopies: boolean;
+}
+
 export function assessBundle(
   bundle: KubeObject,
-  { spec, sources, stored }: { spec: BundleSpec; sources: Source[]; stored: BundleRecord | undefined },
+  { spec, sources: all, stored, mayHaveCopies }: BundleFacts,
   settings: Settings,
   now: number,
 ): BundlePlan {
@@ -64,6 +89,14 @@ export function assessBundle(
   const annotations = { [DISTRUST]: own[DISTRUST], [RETIRED]: remembered[RETIRED], [ORIGINS]: remembered[ORIGINS] };
   const target: Target = { kind: BUNDLE, resource: BUNDLES, name, annotations, fieldManagers: [], body };
   const held = heldBy(target);
+  // As in trust-manager, a blank source counts as no certificates. But one that has been emptied removes nothing, and
+  // if our record of copies that exist is lost, any may have been.
+  const givers = remembered[GIVERS]?.split(',') ?? [];
+  const isLost = !record && mayHaveCopies && trustNamespaceOf(bundle) !== undefined;
+  const counted = all.filter(
+    ({ id, blank }) => !blank || (isLost && blank === 'empty') || givers.includes(digestOf(id)),
+  );
+  const sources = counted.length > 0 ? counted : all;
   const result = assess(target, () => ({ is: 'pending' }), settings, now, { spec: specFor(sources, own[RETAIN]) });
   if (result.is !== 'planned') throw new Error(`the sources of a Bundle are ${result.is}`);
 
@@ -72,8 +105,10 @@ export function assessBundle(
   const found = { held, given: resolved?.certificates ?? [], problem, recheckAt: plan.recheckAt };
   // Without a record, what the missing source gave is not known, and copies that exist may hold it.
   if (!plan.writable || (held.length === 0 && resolved?.partial)) return found;
-  const isRecorded = plan.retired === annotations[RETIRED] && plan.origins === annotations[ORIGINS];
+  const nextGivers = giversAfter(givers, resolved?.results ?? []);
+  const isRecorded =
+    plan.retired === annotations[RETIRED] && plan.origins === annotations[ORIGINS] && nextGivers === remembered[GIVERS];
   if (plan.writes.length === 0 && isRecorded) return found;
   const certificates = plan.writes[0]?.bundle ?? held;
-  return { ...found, next: { certificates, record: recordObject(bundle, stored, certificates, plan) } };
+  return { ...found, next: { certificates, record: recordObject(bundle, stored, certificates, plan, nextGivers) } };
 }

@@ -83,7 +83,12 @@ export async function decide(state: BundleState, turn: BundleTurn): Promise<Deci
   if (stored && !stored.isOurs)
     return { is: 'decided', problem: recordProblem("is someone else's. Rename one of them") };
 
-  const plan = assessBundle(object, { spec, sources, stored }, settings, clock.now());
+  const plan = assessBundle(
+    object,
+    { spec, sources, stored, mayHaveCopies: state.trust !== undefined },
+    settings,
+    clock.now(),
+  );
   state.given = plan.given;
   state.unread = plan.problem?.reason === 'SourceForbidden' || plan.problem?.reason === 'WriteFailed';
   const recheckAfter = Number.isFinite(plan.recheckAt) ? Number(plan.recheckAt) - clock.now() : undefined;

@@ -14,6 +14,8 @@ import { ownerReferenceTo } from './copy.ts';
 const RECORD_LABEL = 'cainjector/bundle-record';
 /** The last time that trust-manager had written the Bundle's status, when the record was written. */
 const AFTER_TRUST_MANAGER = 'cainjector/after-trust-manager';
+/** The sources that have given certificates, each as a short digest of its id. To empty one of those removes nothing. */
+export const GIVERS = 'cainjector/givers';
 
 export interface BundleRecord {
   version?: string;
@@ -58,11 +60,13 @@ export function recordObject(
   stored: BundleRecord | undefined,
   certificates: readonly Certificate[],
   { retired, origins }: Plan,
+  givers: string | undefined,
 ): KubeObject {
   const { name } = bundle.metadata;
   const annotations = {
     [RETIRED]: retired,
     [ORIGINS]: origins,
+    [GIVERS]: givers,
     [AFTER_TRUST_MANAGER]: trustManagerWroteAt(bundle) || undefined,
   };
   return {

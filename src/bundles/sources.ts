@@ -9,10 +9,15 @@ import { type ReadResult, type Source, unusable } from '../injector/sources/sour
 import { selects, toLabels } from '../kube/labels.ts';
 import { keyOf } from '../kube/names.ts';
 import type { KubeObject } from '../kube/resource.ts';
-import { readSourceData, type SourceData } from '../pki/source-data.ts';
+import { readSourceData, type SourceData, TOO_MANY } from '../pki/source-data.ts';
 import { collectionOf } from '../runtime/collection.ts';
 import type { Get } from '../runtime/watches.ts';
 import { isBundleRecord } from './record.ts';
+
+export interface BundleSource extends Source {
+  /** It exists and has no certificate: it is empty, or is other text under `includeAllKeys`, such as a README. */
+  blank?: 'empty' | 'text';
+}
 
 /** What is kept of a ConfigMap or Secret: the certificates under each key that is read. */
 interface Selected {
@@ -46,13 +51,18 @@ function select({ kind, selector, key }: ObjectsSpec, object: KubeObject): Selec
   const isTls = at(object, 'type') === 'kubernetes.io/tls';
   if (key) return { name, isTls, keys: [[key, toDataObject(KINDS[kind], key, object)]] };
   const all = Object.keys(KINDS[kind].maps).flatMap((map) => (isRecord(object[map]) ? Object.keys(object[map]) : []));
-  const keys = all.sort().map((each): [string, DataObject] => [each, toDataObject(KINDS[kind], each, object)]);
-  // A README beside the CAs is no fault.
-  return { name, isTls, keys: keys.filter(([, { data }]) => data && (data.certificates.length > 0 || data.damaged)) };
+  return { name, isTls, keys: all.sort().map((each) => [each, toDataObject(KINDS[kind], each, object)]) };
+}
+
+/** Under a key that the spec names, text that is no certificate is a fault. */
+function blankOf({ data }: DataObject, isNamed: boolean): BundleSource['blank'] {
+  if (data?.certificates.length !== 0) return undefined;
+  if (!data.error) return 'empty';
+  return isNamed || data.damaged || data.error === TOO_MANY.error ? undefined : 'text';
 }
 
 /** Undefined until the objects have been listed. */
-function fromObjects(objects: ObjectsSpec, { name: bundle, spec, namespace, get }: Reader): Source[] | undefined {
+function fromObjects(objects: ObjectsSpec, { name: bundle, spec, namespace, get }: Reader): BundleSource[] | undefined {
   const kind = KINDS[objects.kind];
   const prefix = objects.kind === 'Secret' ? 'secret' : 'configmap';
   const source = (name: string, key: string, result: ReadResult): Source => {
@@ -79,7 +89,7 @@ function fromObjects(objects: ObjectsSpec, { name: bundle, spec, namespace, get 
   }
 
   const selected = [...found.value.values()].sort((one, other) => (one.name < other.name ? -1 : 1));
-  return selected.flatMap(({ name, isTls, keys }) => {
+  return selected.flatMap(({ name, isTls, keys }): BundleSource[] => {
     const object = { namespace, name };
     const what = `${kind.kind} ${keyOf(object)}`;
     if (isTls && !objects.key)
@@ -88,16 +98,23 @@ function fromObjects(objects: ObjectsSpec, { name: bundle, spec, namespace, get 
         name,
       );
     if (keys.length === 0)
-      return failed(unusable('SourceEmpty', `${what} has no certificate under any key. Put the CA there.`), name);
+      return [
+        { ...source(name, '*', unusable('SourceEmpty', `${what} has no keys. Put the CA there.`)), blank: 'empty' },
+      ];
     // What the Bundle wrote itself could never leave again.
     const own = name === bundle ? keysWritten(spec, objects.kind) : [];
     return keys.flatMap(([key, data]) =>
-      own.includes(key) ? [] : source(name, key, readFound({ kind, object, key }, data)),
+      own.includes(key)
+        ? []
+        : {
+            ...source(name, key, readFound({ kind, object, key }, data)),
+            blank: blankOf(data, objects.key !== undefined),
+          },
     );
   });
 }
 
-function sourcesFor(spec: BundleSourceSpec, index: number, reader: Reader): Source[] | undefined {
+function sourcesFor(spec: BundleSourceSpec, index: number, reader: Reader): BundleSource[] | undefined {
   if (spec.kind !== 'inLine' && spec.kind !== 'useDefaultCAs') return fromObjects(spec, reader);
   const read: ReadResult =
     spec.kind === 'inLine'
@@ -107,7 +124,7 @@ function sourcesFor(spec: BundleSourceSpec, index: number, reader: Reader): Sour
 }
 
 /** One source for each key of each object that the spec selects. Undefined until all have been listed. */
-export function sourcesOf(reader: Reader): Source[] | undefined {
+export function sourcesOf(reader: Reader): BundleSource[] | undefined {
   const lists = reader.spec.sources.map((each, index) => sourcesFor(each, index, reader));
   if (lists.includes(undefined)) return undefined;
   return [...new Map(lists.flatMap((list) => list ?? []).map((source) => [source.id, source])).values()];

@@ -22,6 +22,9 @@ interface Block {
 export const MAX_BYTES = 1024 * 1024;
 export const MAX_CERTIFICATES = 1000;
 export const TOO_LARGE: SourceData = unusable('is larger than 1 MiB. Keep only the CAs that the target needs');
+export const TOO_MANY: SourceData = unusable(
+  `holds more than ${MAX_CERTIFICATES} certificates. Keep only the CAs that the target needs`,
+);
 
 const MARKER = /-----(BEGIN|END)(?: ([A-Z0-9 ]{1,40})-----)?|-----B(?:EG?I?)?\s*$/g;
 const CERTIFICATE_LABELS = ['CERTIFICATE', 'X509 CERTIFICATE'];
@@ -80,9 +83,7 @@ function readBlocks(blocks: Block[]): SourceData {
     else if (isCertificate || body === undefined || CONVERSIONS.has(label)) {
       damage ??= `has an unreadable PEM block: block ${index + 1} ${damageOf(block)}`;
     }
-    if (found.size > MAX_CERTIFICATES) {
-      return unusable(`holds more than ${MAX_CERTIFICATES} certificates. Keep only the CAs that the target needs`);
-    }
+    if (found.size > MAX_CERTIFICATES) return TOO_MANY;
   }
   const certificates = [...found.values()];
   if (certificates.length === 0 && key) return unusable(`holds a private key and no certificate. ${FIX}`);

@@ -119,6 +119,38 @@ describe('sources', () => {
     await scene.holds(bundle, shop, [c]);
   });
 
+  test('that were always blank count as no certificates, and one that is emptied removes nothing', async () => {
+    const { api, scene, shop } = await setUp();
+    const placeholder = await api.create(configMap({ 'ca.crt': '' }, inTrust));
+    const keys = await api.create(configMap({ one: a.cert, two: b.cert, README: 'Our CAs.' }, inTrust));
+    const sources = [fromKey(placeholder), { configMap: { name: keys.metadata.name, includeAllKeys: true } }];
+    const bundle = await scene.bundle(sources);
+    await scene.has(bundle, 'Synced');
+    await api.patch(keys, { data: { two: c.cert } });
+    await scene.holds(bundle, shop, [a, c]);
+
+    for (const [data, reason, message] of [
+      [{ two: '' }, 'SourceNotFound', 'has an empty key "two"'],
+      [{ two: 'oops' }, 'SourceBuildError', 'Key "two"'],
+      [null, 'SourceNotFound', 'has no keys'],
+    ] as const) {
+      await api.patch(keys, { data });
+      await scene.has(bundle, reason, message);
+      await scene.holds(bundle, shop, [a, c]);
+    }
+    await api.patch(keys, { data: { one: a.cert } });
+    await api.patch(placeholder, { data: { 'ca.crt': d.cert } });
+    await scene.holds(bundle, shop, [a, d]);
+
+    // Without its record, it cannot tell a placeholder from a source that was emptied.
+    await api.patch(placeholder, { data: { 'ca.crt': '' } });
+    await scene.has(bundle, 'SourceNotFound', 'has an empty key');
+    await api.delete(ref('ConfigMap', `${bundle.metadata.name}-cainjector-record`, TRUST));
+    await api.patch(bundle, { spec: { sources: sources.toReversed() } });
+    await scene.has(bundle, 'SourceNotFound', 'has an empty key');
+    await scene.holds(bundle, shop, [a, d]);
+  });
+
   test('never give a private key, and are read in the trust namespace alone', async () => {
     const { api, scene, shop } = await setUp();
     const tls = await api.create({
