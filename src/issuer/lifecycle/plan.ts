@@ -7,7 +7,7 @@
 import { IssuanceError } from '../../api/problem.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { Signer } from '../signers/signer.ts';
-import type { Staged } from '../stores/decode-certificate.ts';
+import { readState, type Staged, STATE } from '../stores/decode-certificate.ts';
 import { readRequest, readResponse, requestFor, type RotationResponse } from '../stores/rotation-request.ts';
 import { endOf, type IssuedChain, isUsable } from './chain.ts';
 import { hasKey, type KeyOrigin } from './claim.ts';
@@ -59,8 +59,12 @@ function keyToReuse({ spec, stored, keyOrigin }: PlanInput): string | undefined 
 function followsLeak({ stored, signer: { ca }, distrusted }: PlanInput): boolean {
   if (!stored?.served) return false;
   if (distrustedIn(stored.served, distrusted)) return true;
-  const root = ca?.chain.root.sha256;
-  return ca !== undefined && stored.served.root.sha256 !== root && readResponse(ca.rootAnnotations)?.ca === root;
+  const [served, response] = [stored.served.root.sha256, readResponse(ca?.rootAnnotations)];
+  if (!ca || response?.ca !== ca.chain.root.sha256 || served === response.ca) return false;
+  if (readRequest(ca.rootAnnotations)?.id === response.id) return true;
+  // The response stays for good. It says nothing of a Certificate that comes from another CA afterwards.
+  const { until = {}, left = [] } = readState(ca.rootAnnotations[STATE]) ?? {};
+  return served in until || left.includes(served);
 }
 
 function isStillWanted({ chain, ...staged }: Staged, input: PlanInput, now: number): boolean {

@@ -71,9 +71,13 @@ export function renewalTime(
   return allowedTime(renewal, due, validity.notAfter);
 }
 
-/** A third of the time between a root's renewals. That is not known for a root that no Certificate renews. */
+/**
+ * A third of the time between a root's renewals. That is not known for a root that no Certificate renews. Windows are left
+ * out: a root and its successor must give the same length, or the overlap would end outside the window.
+ */
 export function longestOverlap(root: Validity, policy: RenewalPolicy | undefined): number {
-  return policy ? (renewalTime(policy, root) - root.notBefore) / 3 : Infinity;
+  if (!policy || policy.renewal === 'Disabled') return Infinity;
+  return (renewalTime({ ...policy, renewal: undefined }, root) - root.notBefore) / 3;
 }
 
 /** Whether what is served counts as an outside CA's. While the issuer is not ready, only the Secret can say. */

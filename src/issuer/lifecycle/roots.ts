@@ -98,10 +98,11 @@ export function rootsFor(change: RootChange, now: number): RootList {
   const roots = list();
   const until = leaving.filter(({ root, time }) => time < Infinity && others.includes(root));
   const left = [...without(held, roots).map(({ sha256 }) => sha256), ...(stored?.state?.left ?? [])];
-  const waiting = [...inherited.filter((root) => others.includes(root)), ...ends.slice(1)];
+  // One that is on its way out and has never signed keeps its time of arrival, since its CA may be put back.
+  const maySign = others.filter((root) => inherited.includes(root) || stored?.state?.added?.[root.sha256]);
   return {
     roots,
-    added: arrivals(change, waiting, now),
+    added: arrivals(change, [...maySign, ...ends.slice(1)], now),
     until: Object.fromEntries(until.map(({ root, time }) => [root.sha256, time])),
     left: [...new Set(left)].filter((sha256) => !roots.some((root) => root.sha256 === sha256)).slice(0, MAX_OLD_ROOTS),
   };

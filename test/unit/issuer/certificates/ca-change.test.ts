@@ -212,3 +212,73 @@ test('a root that keeps its key keeps its key identifier, and needs no cross-cer
   expect(x509Of(root).subjectKeyId).toEqual(x509Of(old).subjectKeyId);
   expect(world.read('web').chain).toHaveLength(1);
 });
+
+test('a CA that was rotated long ago is no reason to skip the overlap, or to replace a key, for those who move to it', async () => {
+  const { world, rootOf, old } = await tree();
+  const privateKey = { algorithm: 'ECDSA', rotationPolicy: 'Never' };
+  world.certificate('pinned', 'root', { privateKey });
+  world.ca('other', 'self');
+  await world.run(MINUTE);
+  world.annotate('other', { 'cainjector/rotation-request': '{"version":1,"id":"leak"}' });
+  await world.run(MINUTE);
+  world.annotate('other', { 'cainjector/rotation-request': undefined });
+
+  const { key } = world.read('pinned');
+  world.certificate('pinned', 'other');
+  world.certificate('middle', 'other');
+  world.issuer('root', { ca: { secretName: 'other' } });
+  await world.run(DAY - MINUTE);
+  expect([rootOf('pinned'), world.read('pinned').key]).toEqual([rootOf('other'), key]);
+  expect(['near', 'far'].map(rootOf)).toEqual([old.sha256, old.sha256]);
+  await world.run(2 * MINUTE);
+  for (const name of ['near', 'far']) expect(rootOf(name)).toBe(rootOf('other'));
+});
+
+test('a leaf that was broken during a rotation follows at once when it is mended, with a new key', async () => {
+  const { world, rootOf } = await tree();
+  const { key } = world.read('far');
+  world.certificate('far', 'middle', { duration: '1s', privateKey: { algorithm: 'ECDSA', rotationPolicy: 'Never' } });
+  for (const request of ['{"version":1,"id":"leak"}', undefined]) {
+    world.annotate('root', { 'cainjector/rotation-request': request });
+    await world.run(MINUTE);
+  }
+  world.certificate('far', 'middle', YEAR);
+  await world.run(MINUTE);
+  expect(rootOf('far')).toBe(rootOf('root'));
+  expect(world.read('far').key).not.toBe(key);
+});
+
+test('a CA that is put in, taken back and put in again still waits out its overlap', async () => {
+  const world = new World();
+  const first = await putOwnCa(world, 'own');
+  world.issuer('own');
+  world.certificate('web', 'own');
+  await world.run(MINUTE);
+  const before = world.secrets.get('own');
+  const second = await putOwnCa(world, 'own');
+  for (const secret of [before, world.secrets.get('own')]) {
+    await world.run(MINUTE);
+    world.putSecret(secret);
+  }
+  await world.run(DAY - 3 * MINUTE);
+  expect(ids(world.read('web').roots)).toEqual(ids([first, second]));
+  await world.run(2 * MINUTE);
+  expect(ids(world.read('web').roots)).toEqual(ids([second, first]));
+});
+
+test.each([
+  ['2160h', '0 2 * * sat', '30d'],
+  ['96h', '0 2 * * *', '24h'],
+])('a root of %s and those under it are renewed within its window', async (duration, cron, overlap) => {
+  const renewal = { policy: 'RenewBefore', windows: [{ cron, windowDuration: '10m' }] };
+  const { world, rootOf } = await tree({ duration, renewal }, { 'cainjector/ca-overlap': overlap });
+  for (let round = 0; round < 4; round++) {
+    const [before, due] = [rootOf('root'), Date.parse(world.certificates.get('root').status.renewalTime)];
+    expect(due % DAY).toBe(2 * HOUR);
+    await world.run(due - SECOND - world.now);
+    expect(rootOf('root')).toBe(before);
+    await world.run(MINUTE);
+    expect(rootOf('root')).not.toBe(before);
+    expect(rootOf('far')).toBe(rootOf('root'));
+  }
+});
