@@ -190,7 +190,7 @@ test('leaves do not go back to a restored CA that is about to expire', async () 
   const backup = world.secrets.get('root');
   await world.run(90 * DAY - HOUR);
   world.putSecret(backup);
-  world.wrote = (name) => name === 'root' || expect(rootOf(name)).not.toBe(old.sha256);
+  world.wrote = (name) => name.startsWith('root') || expect(rootOf(name)).not.toBe(old.sha256);
   await world.run(2 * DAY);
   for (const name of ['middle', 'near', 'far']) expect(rootOf(name)).toBe(rootOf('root'));
 });
@@ -281,4 +281,25 @@ test.each([
     expect(rootOf('root')).not.toBe(before);
     expect(rootOf('far')).toBe(rootOf('root'));
   }
+});
+
+test("a cross-certificate has the new root's name constraints, unless the old root has the same", async () => {
+  const { world } = await tree();
+  const constraintsOfCross = () => x509Of(world.read('near').chain[1]).nameConstraints;
+  world.certificate('root', 'self', { nameConstraints: { permitted: { dnsDomains: ['example'] } } });
+  await world.run(2 * DAY);
+  expect(constraintsOfCross()).toBeDefined();
+  world.renew('root');
+  await world.run(2 * DAY);
+  expect(constraintsOfCross()).toBeUndefined();
+});
+
+test("a root's own name, outside its constraints, does not make Go refuse the cross-certificate", async () => {
+  const nameConstraints = { permitted: { dnsDomains: ['example'] } };
+  const { world, rootOf, old, accepts } = await tree({ nameConstraints, dnsNames: ['ca.internal'] });
+  world.certificate('near', 'root', { dnsNames: ['near.example'] });
+  world.renew('root');
+  await world.run(2 * DAY);
+  expect(rootOf('near')).not.toBe(old.sha256);
+  expect(accepts([old], 'near')).toBe(true);
 });

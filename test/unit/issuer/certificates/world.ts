@@ -1,4 +1,5 @@
 // The Certificate issuer's own reconciles, on a clock that the test moves and a store that it can crash and restore.
+import type { KubeObject } from '../../../../harness/kinds.ts';
 import { nextStatus } from '../../../../src/api/status.ts';
 import { systemClock } from '../../../../src/base/clock.ts';
 import { Inventory } from '../../../../src/issuer/controllers/certificates/inventory.ts';
@@ -16,16 +17,18 @@ const NAMESPACE = 'shop';
 
 export class World {
   now = START;
-  readonly secrets = new Map<string, any>();
-  readonly certificates = new Map<string, any>();
-  readonly issuers = new Map<string, any>();
+  readonly secrets = new Map<string, KubeObject>();
+  readonly certificates = new Map<string, KubeObject>();
+  readonly issuers = new Map<string, KubeObject>();
   readonly events: { name: string; type: string; reason: string }[] = [];
-  readonly summaries = new Map<string, any>();
+  readonly summaries = new Map<string, KubeObject>();
   /** Called after each write of a Secret. */
-  wrote = (_name: string) => {};
+  wrote: (name: string) => void = () => {};
   /** The process dies in place of this many writes from now. */
   crashAfter = Infinity;
   secretWrites = 0;
+  /** What `wrote` threw. The issuer takes it for a failed write, and would hide it from the test. */
+  #failure: unknown;
   #version = 0;
   #memories = new Map();
   readonly #handlers = new Map();
@@ -42,7 +45,12 @@ export class World {
       if (before?.metadata.resourceVersion !== secret.metadata.resourceVersion) throw new ApiError(409, 'conflict');
       this.#mayCrash();
       this.secretWrites++;
-      return this.putSecret(secret);
+      try {
+        return this.putSecret(secret);
+      } catch (error) {
+        this.#failure ??= error;
+        throw error;
+      }
     };
     const client = {
       get: async ({ name }) => this.secrets.get(name),
@@ -182,6 +190,7 @@ export class World {
     const context = { ...this.#context, get: ({ id }) => reads.add(id) };
     const reconcile = isIssuer ? reconcileIssuer : reconcileCertificate;
     const { summary, status: change } = await reconcile(context, item, object, this.#memories.get(name));
+    if (this.#failure) throw this.#failure;
     if (!isIssuer) this.summaries.set(name, summary);
     this.#due.set(key, summary.recheckAt ?? Infinity);
     const status = change && nextStatus(object, change, this.now);

@@ -13,11 +13,11 @@ import { type Connection, withJava, withOpenSsl } from './stacks.ts';
 const cases: (Connection & { name: string; accepted: boolean })[] = [];
 
 /** A leaf's Secret before its CA of 9 days is renewed on schedule, in the overlap, and under the new root. */
-async function stagesOf(algorithm: string, rotationPolicy: string, age: number) {
+async function stagesOf(algorithm: string, rotationPolicy: string, age: number, caSpec = {}) {
   const world = new World();
   world.now = Math.floor((Date.now() - age) / 1000) * 1000;
   world.issuer('self', { selfSigned: {} });
-  world.ca('ca', 'self', { duration: '216h', privateKey: { algorithm, rotationPolicy } });
+  world.ca('ca', 'self', { duration: '216h', privateKey: { algorithm, rotationPolicy }, ...caSpec });
   world.certificate('peer', 'ca', {
     privateKey: { algorithm },
     ipAddresses: ['127.0.0.1'],
@@ -78,6 +78,13 @@ async function addExpired(rotationPolicy: string) {
   }
 }
 
+/** In a cross-certificate, Java would hold the constraint against the common name "peer". */
+async function addConstrained() {
+  const nameConstraints = { critical: true, permitted: { dnsDomains: ['example'] } };
+  const { before, after } = (await stagesOf('ECDSA', 'Always', 7 * DAY, { nameConstraints })).secrets;
+  cases.push({ name: 'a root with name constraints', server: after, client: before, accepted: true });
+}
+
 /** The leaf of `issue` is a server's only. After four more CAs, three cross-certificates do not reach the first. */
 async function addIssued() {
   const directory = tempDir();
@@ -115,11 +122,12 @@ beforeAll(async () => {
     for (const algorithm of ['RSA', 'ECDSA', 'Ed25519']) await addCertificates(algorithm, rotationPolicy);
     await addExpired(rotationPolicy);
   }
+  await addConstrained();
   await addIssued();
 }, 120_000);
 
 function expectVerdicts(results: string[]) {
-  expect(results).toHaveLength(174);
+  expect(results).toHaveLength(175);
   const wrong = cases.flatMap(({ name, accepted }, index) =>
     (results[index] === 'ok') === accepted ? [] : [`${name}: ${results[index]}`],
   );
