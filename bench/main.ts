@@ -19,6 +19,7 @@ import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
 import { monitor } from './scenarios/monitor.ts';
 import { monitorSoak } from './scenarios/monitor-soak.ts';
 import { reconnect } from './scenarios/reconnect.ts';
+import { restarts } from './scenarios/restarts.ts';
 import { rotate } from './scenarios/rotate.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
@@ -43,6 +44,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   'issuer-memory': issuerMemory,
   'trust-bundle': trustBundleCopies,
   monitor,
+  restarts,
   manifests,
   agreement: ({ ours, peer }) => agreement(ours, peer!),
   soak,
@@ -85,7 +87,7 @@ async function main(options: Options): Promise<number> {
   // This installs the servers if need be, which cannot be done from inside the namespace.
   const machine = await describeMachine();
   const { scenarios, certManager } = options;
-  const needsNamespace = scenarios.has('monitor') || certManager || options.trustManager;
+  const needsNamespace = scenarios.has('monitor') || scenarios.has('restarts') || certManager || options.trustManager;
   if (needsNamespace && !isIsolated()) return rerunIsolated();
   if (options.build) await build();
   console.log(machine);

@@ -26,6 +26,7 @@ const SCENARIOS = {
   'issuer-memory': 'memory with 5,000 leaves',
   'trust-bundle': 'a Bundle in 500 and 5,000 namespaces',
   monitor: 'memory with the monitor, among 5,000 Pods',
+  restarts: "what restarts add to the monitor's memory",
   manifests: 'check -f on large input',
   agreement: 'the same bundles as the peer, byte for byte',
   soak: 'leaks under faults; only when named',
@@ -56,7 +57,7 @@ export const USAGE = `Usage: npm run bench -- [options]
 Scenarios:
 ${NAMES.map((name) => `  ${name.padEnd(17)}${SCENARIOS[name]}`).join('\n')}
 
-With --cert-manager, --trust-manager or the scenario monitor, it runs in a network namespace of its own, and needs unshare and ip.
+With --cert-manager, --trust-manager or the scenario monitor or restarts, it runs in a network namespace of its own, and needs unshare and ip.
 Exits 0 when no target is missed, 1 when one is, and 2 when it could not measure.
 `;
 

@@ -12,7 +12,7 @@ const KINDS = {
   ],
   'apiextensions.k8s.io/v1': ['CustomResourceDefinition'],
   'apiregistration.k8s.io/v1': ['APIService'],
-  'apps/v1': ['Deployment'],
+  'apps/v1': ['DaemonSet', 'Deployment', 'StatefulSet'],
   'authorization.k8s.io/v1': ['SubjectAccessReview'],
   'cert-manager.io/v1': ['Certificate'],
   'coordination.k8s.io/v1': ['Lease'],

@@ -35,6 +35,8 @@ export interface PodOptions {
   ca?: TestCertificate;
   /** The Deployment that it seems to belong to. Default: one named like the Service. */
   deployment?: string;
+  /** Default true. */
+  ready?: boolean;
   /** Laid over the Pod's spec, and over its container. */
   spec?: KubeObject;
   container?: KubeObject;
@@ -75,7 +77,7 @@ export class TestApp {
     server.hosts = this.hosts;
     if (options.ca) await server.useCa(options.ca);
     const object = await this.#api.create(this.podManifest(options));
-    const pod = { ...object.metadata, address: this.#network.nextAddress(), server, ready: true };
+    const pod = { ...object.metadata, address: this.#network.nextAddress(), server, ready: options.ready ?? true };
     const status = { phase: 'Running', podIP: pod.address, podIPs: [{ ip: pod.address }] };
     await this.#api.request('PUT', `${objectPath(object)}/status`, { body: { ...object, status } });
     this.#network.register(pod);

@@ -73,7 +73,7 @@ export function renderChartFiles() {
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
-  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'bundles', 'monitor'];
+  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'bundles', 'monitor', 'restarts'];
   const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
   const newApis = ['--kube-version=1.34', '--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy'];
   const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true', ...newApis);

@@ -16,7 +16,7 @@ const PORT = 9443;
 const RUNS = 3;
 
 /** The Service that a source's targets call, and two Pods behind it that serve a certificate from that source. */
-async function serve(api: Api, { ca, service: name }: Source, index: number, servers: Server[]): Promise<void> {
+export async function serve(api: Api, { ca, service: name }: Source, index: number, servers: Server[]): Promise<void> {
   const { cert, key } = await ca.issue({ hosts: [`${name}.default.svc`] });
   const ports = [{ name: 'https', port: 443, targetPort: PORT }];
   await api.create({ ...ref('Service', name, 'default'), spec: { selector: { app: name }, ports } });
@@ -30,10 +30,11 @@ async function serve(api: Api, { ca, service: name }: Source, index: number, ser
   await api.create(endpointSlice({ name, namespace: 'default' }, pods, PORT));
 }
 
-const scrape = async ({ url }: Injector): Promise<Metrics> => new Metrics(await (await fetch(`${url}/metrics`)).text());
+export const scrape = async ({ url }: Injector): Promise<Metrics> =>
+  new Metrics(await (await fetch(`${url}/metrics`)).text());
 
 /** Waits for a few whole runs of the monitor, and returns how many servers it has verified. */
-async function afterRuns(injector: Injector): Promise<number> {
+export async function afterRuns(injector: Injector): Promise<number> {
   const runs = new Set<number>();
   const done = async () => {
     const metrics = await scrape(injector);
@@ -45,7 +46,7 @@ async function afterRuns(injector: Injector): Promise<number> {
   return injector.waitFor(done, { what: 'the monitor to verify servers', interval: 10_000, timeout: 600_000 });
 }
 
-async function peak(
+export async function peak(
   testbed: Testbed,
   { ours }: Options,
   args: string[],

@@ -88,6 +88,11 @@ monitor:
   egress:
     - ports: [{ protocol: TCP }]
 
+# Restarts the workloads whose Pods do not load a new certificate. Needs the monitor.
+restarts:
+  enabled: false
+  delay: ''
+
 leaderElection:
   enabled: true
   useCertManagerLease: false

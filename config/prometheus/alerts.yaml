@@ -195,3 +195,11 @@ groups:
         annotations:
           summary: Webhooks are no longer checked.
           description: The monitor of {{ $labels.namespace }}/{{ $labels.job }} has missed three runs, so its other alerts are blind. Look at the log of the leader.
+      - alert: CainjectorNotRestarted
+        expr: max by (job, namespace, kind, exported_namespace, name) (cainjector_finding{job="cainjector", namespace="cainjector-system", code="NotRestarted"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods have an old certificate, and a restart is unsafe or did not help.
+          description: '{{ $labels.kind }} {{ with $labels.exported_namespace }}{{ . }}/{{ end }}{{ $labels.name }} has not loaded its certificate. Its NotRestarted Event says why, and what to do.'

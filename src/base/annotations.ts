@@ -28,5 +28,11 @@ export const OVER_BUDGET_EVENT = 'cainjector/over-budget';
 /** On a Certificate or an annotated Service: how long a new root is in `ca.crt` before it signs. */
 export const CA_OVERLAP = 'cainjector/ca-overlap';
 
+/** `"true"` on a Certificate asks for restarts. `"false"` on a workload opts out of all. */
+export const RESTART = 'cainjector/restart';
+/** Written by the controller: a workload's last restarts, and when a Certificate's Secret last gained something. */
+export const RESTARTS = 'cainjector/restarts';
+export const RESTART_STATE = 'cainjector/restart-state';
+
 /** The key that holds the CA, in a source or a ConfigMap target, unless another is named. */
 export const DEFAULT_KEY = 'ca.crt';

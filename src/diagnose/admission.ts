@@ -4,13 +4,14 @@ import { type Selector, toSelector } from '../kube/labels.ts';
 
 const REQUESTS = [
   { resource: 'pods', group: '', operations: ['CREATE'] },
+  { resource: 'replicasets', group: 'apps', operations: ['CREATE', 'UPDATE'] },
   { resource: 'secrets', group: '', operations: ['CREATE', 'UPDATE'] },
   { resource: 'leases', group: 'coordination.k8s.io', operations: ['CREATE', 'UPDATE'] },
 ] as const;
 
 type RepairRequest = (typeof REQUESTS)[number];
 
-/** A webhook that fails closed, and whose rules match writes of Pods, Secrets or Leases. */
+/** A webhook that fails closed, and whose rules match writes of Pods, ReplicaSets, Secrets or Leases. */
 export interface Interceptor {
   name: string;
   pointer: string;

@@ -45,6 +45,7 @@ export const CODES = [
   'ServingExpired',
   'UnusableCertificate',
   'StaleServer',
+  'NotRestarted',
   'SubPathMount',
   'ExpiresSoon',
   'Undecodable',

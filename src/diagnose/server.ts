@@ -26,6 +26,8 @@ export interface Server {
   bundle?: Field;
   /** A JSON pointer to its client configuration. */
   pointer: string;
+  /** Those of all the webhooks that it stands for. */
+  pointers: string[];
   /** Starts a message when the object's other webhooks are not concerned. */
   prefix: string;
   /** Those of its webhooks that could block their own repair. */
@@ -39,7 +41,7 @@ function serverAt(role: Server['role'], config: unknown, pointer: string): Serve
     at(config, 'insecureSkipTLSVerify') === true
       ? undefined
       : readField(Buffer.from(stringAt(config, 'caBundle') ?? '', 'base64'));
-  const common = { role, bundle, pointer, prefix: '', interceptors: [] };
+  const common = { role, bundle, pointer, pointers: [pointer], prefix: '', interceptors: [] };
   const [namespace, name] = ['namespace', 'name'].map((key) => stringAt(config, 'service', key));
   if (namespace && name) {
     const port = Number(at(config, 'service', 'port') ?? HTTPS);
@@ -61,6 +63,7 @@ function webhookServers(object: KubeObject): Server[] {
     const id = `${server.host} ${server.port} ${Boolean(server.service)} ${bundleIds.get(server.bundle)}`;
     const group = groups.get(id) ?? { server, names: [] };
     groups.set(id, group);
+    if (group.server !== server) group.server.pointers.push(server.pointer);
     group.names.push(quote(stringAt(webhook, 'name') ?? ''));
     const interceptor = toInterceptor(webhook, `/webhooks/${index}`);
     if (interceptor) group.server.interceptors.push(interceptor);

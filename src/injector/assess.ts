@@ -1,4 +1,4 @@
-import { DISTRUST, ORIGINS } from '../base/annotations.ts';
+import { DISTRUST, ORIGINS, ROTATION } from '../base/annotations.ts';
 import type { Problem } from '../base/problem.ts';
 import { isExpired } from '../pki/certificate.ts';
 import { OVER_BUDGET } from '../runtime/budget.ts';
@@ -22,6 +22,8 @@ export interface TargetContext {
   /** Its own bundle comes back to it as a source. */
   feedsItself?: boolean;
   trimTo?: Rules['trimTo'];
+  /** From the monitor, for this version of the target. */
+  released?: Rules['released'];
 }
 
 export interface Planned {
@@ -74,6 +76,8 @@ export function assess(
     // In a loop, `replace` could swap two bundles back and forth for ever. A merge only grows, so it settles.
     ...(context.feedsItself ? { rotation: 'merge' } : policy),
     trimTo: context.trimTo,
+    // A `merge` that is written on the target keeps every leftover.
+    released: target.annotations[ROTATION] === undefined ? context.released : undefined,
     distrusted: distrusted(distrust, results, origins),
   };
   const result = plan(target, body, resolved, rules, now);

@@ -8,6 +8,7 @@ import { assess, type Assessment } from './assess.ts';
 import { TargetAdmission } from './limits/admission.ts';
 import { Budget } from '../runtime/budget.ts';
 import { NamespacedTargets } from './limits/namespaced-targets.ts';
+import type { Released } from './plan.ts';
 import { TargetReconcile, type ReconcileContext } from './reconcile.ts';
 import type { Observer } from './report.ts';
 import { Watches } from '../runtime/watches.ts';
@@ -93,6 +94,14 @@ export class Injector implements Component {
     return this.#states().flatMap(({ target, condition }) =>
       condition === 'foreign' ? [] : [[target, condition ?? conditionOf(statusOf(target, undefined))]],
     );
+  }
+
+  /** Has leftovers dropped from a target, as long as it is still at this version. */
+  release(target: Target, released: Released): void {
+    const state = this.#controllers.get(target.resource)?.states.get(keyOf(target));
+    if (!state) return;
+    state.release(target.version, released);
+    this.#enqueue(state);
   }
 
   notReady(): string[] {
@@ -219,7 +228,11 @@ export class Injector implements Component {
     return this.#sources.track(
       state,
       (get) =>
-        assess(state.target, get, settings, clock.now(), { ...this.#namespaced.contextOf(state), ...state.history }),
+        assess(state.target, get, settings, clock.now(), {
+          ...this.#namespaced.contextOf(state),
+          ...state.history,
+          released: state.takeReleased(),
+        }),
       // The target has only changed, and most likely needs the same sources once it is fetched.
       (assessment) => assessment.is === 'needs body',
     );

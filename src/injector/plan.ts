@@ -16,7 +16,11 @@ export interface Write {
   bundle: readonly Certificate[];
 }
 
+/** By a slot's JSON pointer: the SHA-256 of each leftover that the servers behind it are proven to do without. */
+export type Released = ReadonlyMap<string, ReadonlySet<string>>;
+
 export interface Rules extends BundlePolicy {
+  released?: Released;
   /** Leftovers that leave at once, by SHA-256. */
   distrusted?: ReadonlySet<string>;
   /** Leftovers are trimmed to this many bytes, even where there seems to be more room. */
@@ -78,14 +82,21 @@ function bundlesFor(
   slots: readonly Slot[],
   wanted: readonly Certificate[],
   rule: BundleRule,
+  released: Released | undefined,
 ): { bundles: Map<Slot, readonly Certificate[]>; writes: Write[] } {
-  const next = new Map(
+  const shared = new Map(
     [...new Set(slots.map(({ field }) => field))].map((field) => [field, nextBundle(field, wanted, rule)]),
   );
+  const nextOf = ({ field, pointer }: Slot): Certificate[] | undefined => {
+    const gone = released?.get(pointer);
+    if (!gone || rule.mode !== 'merge') return shared.get(field);
+    return nextBundle(field, wanted, { mode: 'merge', stays: (each) => !gone.has(each.sha256) && rule.stays(each) });
+  };
+  const next = new Map(slots.map((slot) => [slot, nextOf(slot)]));
   return {
-    bundles: new Map(slots.map((slot) => [slot, next.get(slot.field) ?? slot.field.certificates])),
+    bundles: new Map(slots.map((slot) => [slot, next.get(slot) ?? slot.field.certificates])),
     writes: slots.flatMap((slot) => {
-      const bundle = next.get(slot.field);
+      const bundle = next.get(slot);
       return bundle ? [{ slot, bundle }] : [];
     }),
   };
@@ -136,7 +147,9 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
     .filter((time) => time > now)
     .reduce((earliest, time) => Math.min(earliest, time), Infinity);
 
-  const untrimmed = bundlesFor(slots, wanted, rule);
+  // Whoever has set `retain` has said how long a leftover stays.
+  const released = partial || retain !== undefined ? undefined : rules.released;
+  const untrimmed = bundlesFor(slots, wanted, rule, released);
   let { writes } = untrimmed;
   // An object that cannot be written has no problem while it holds the right bundle.
   if (refused) return { ...leave(target, writes.length > 0 ? refused : resolved.problem), recheckAt };
@@ -150,7 +163,7 @@ export function plan(target: Target, body: Body, resolved: ResolvedSources, rule
         recheckAt,
       };
     for (const { sha256 } of trimmed) dropped.add(sha256);
-    if (trimmed.length > 0) ({ writes } = bundlesFor(slots, wanted, rule));
+    if (trimmed.length > 0) ({ writes } = bundlesFor(slots, wanted, rule, released));
     size = { bytes, canTrim: rule.mode === 'merge' && dropped.size < removable.length, trimmed: trimmed.length };
   }
   const remembered = new Map([...retired].filter(([sha256]) => !dropped.has(sha256)));

@@ -4,7 +4,7 @@ import type { Field } from '../pki/field.ts';
 import { WriteLimiter } from '../runtime/write-limiter.ts';
 import type { TargetContext } from './assess.ts';
 import { hasUpstreamEntry } from './patch.ts';
-import type { Write } from './plan.ts';
+import type { Released, Write } from './plan.ts';
 import { type TargetCondition, conditionOf, type TargetStatus } from './status.ts';
 import type { Target } from './targets/target.ts';
 
@@ -46,6 +46,7 @@ export class TargetState {
   #changedAt: number | undefined;
   #upstreamRemoved = false;
   #trimTo: number | undefined;
+  #proof: { version: string | undefined; released: Released } | undefined;
   /** The digest of each field as our last write left it, by JSON pointer. */
   #written: Record<string, string> | undefined;
   /** Versions that our own reads and writes have overtaken, and that the watch may still deliver. */
@@ -106,6 +107,18 @@ export class TargetState {
   /** No change is waiting to be written. */
   caughtUp(): void {
     this.#changedAt = undefined;
+  }
+
+  /** Takes the monitor's proof for that version of the target. */
+  release(version: string | undefined, released: Released): void {
+    this.#proof = { version, released };
+  }
+
+  /** A proof is good for one plan. If the write fails, the monitor's next run brings a fresh one. */
+  takeReleased(): Released | undefined {
+    const proof = this.#proof;
+    this.#proof = undefined;
+    return proof?.version === this.#target.version ? proof?.released : undefined;
   }
 
   /** The API server has refused bundles of this size, so its etcd takes less than the default. */

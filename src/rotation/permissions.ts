@@ -1,10 +1,12 @@
 // Asks the API server what the caller may do, so that a rotation does not stop halfway for want of a permission.
 import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
+import { CERTIFICATES } from '../api/certificate.ts';
 import { at } from '../base/json.ts';
 import { distinctBy } from '../base/lists.ts';
 import { memoize } from '../diagnose/memoize.ts';
 import type { Served } from '../diagnose/served.ts';
 import type { Settings } from '../injector/settings.ts';
+import type { IssuedSecret } from '../injector/target-index.ts';
 import { caSecretOf } from '../issuer/stores/secret-store.ts';
 import type { Client } from '../kube/client/client.ts';
 import {
@@ -17,6 +19,8 @@ import {
   SECRETS,
   SERVICES,
 } from '../kube/resource.ts';
+import type { Consumer } from '../workloads/consumers.ts';
+import { workloadOf, WORKLOADS } from '../workloads/workload.ts';
 import { type Issued, secretNameOf } from './issued.ts';
 import { paced } from './paced.ts';
 import type { RotationSubject } from './subject.ts';
@@ -67,6 +71,21 @@ export function neededToVerify(servers: readonly Served[], mayForward: boolean):
       ...(mayForward && !isNoPod ? ['get', 'create'].map((verb) => ({ verb, ...forward })) : []),
     ];
   });
+}
+
+/** For `--restart`. Any workload that takes one of the Secrets may turn out to need it. */
+export function neededToRestart(secrets: readonly IssuedSecret[], consumers: readonly Consumer[]): Permission[] {
+  return [
+    ...secrets.flatMap(({ namespace, certificate }) =>
+      [PODS, ...(certificate ? [CERTIFICATES] : [])].map((resource) => ({ verb: 'list', resource, namespace })),
+    ),
+    ...consumers.flatMap((consumer) => {
+      const workload = workloadOf(consumer, consumer.pod.namespace);
+      if (!workload) return [];
+      const { kind, ...name } = workload;
+      return ['get', 'patch'].map((verb) => ({ verb, resource: WORKLOADS[kind], ...name }));
+    }),
+  ];
 }
 
 function describe({ verb, resource, subresource, namespace, name }: Permission): string {

@@ -37,9 +37,10 @@ import { CaTree } from './ca-tree.ts';
 import { includes, isUnder, type Observation, oldAmong, stillHeld, targetsOf } from './evidence.ts';
 import { factsOf, type Issued, issuedIn, secretNameOf } from './issued.ts';
 import { paced } from './paced.ts';
-import { missing, neededToRotate, neededToVerify } from './permissions.ts';
+import { missing, neededToRestart, neededToRotate, neededToVerify } from './permissions.ts';
 import { ClusterReader } from './reader.ts';
 import { nextDistrust, nextRequest, type RequestDecision, type RotationMemory } from './request.ts';
+import type { RotationRestarts } from './restarts.ts';
 import { type SecretStanding, type StandingFacts, standingsOf } from './standing.ts';
 import {
   droppingStep,
@@ -62,6 +63,8 @@ export interface RotationContext extends ClusterAccess {
   /** Of cert-manager's Lease. */
   leaseNamespace: string;
   servedBy(targets: readonly Target[]): Promise<Map<Target, Served[]>>;
+  /** With `--restart`. */
+  restarts?: Pick<RotationRestarts, 'pass'>;
   note(text: string): void;
   clock: Clock;
   signal: AbortSignal;
@@ -128,7 +131,10 @@ export class Rotation {
     if (await servesBundles(this.context)) this.#bundles = 'served';
     const observation = await this.#observe();
     const servers = force ? [] : (await this.#servers(observation.all, observation)).values();
+    const secrets = this.context.restarts ? observation.all.map(({ secret }) => secret) : [];
+    const { found } = await this.#reader.consumers(secrets.map(secretNameOf));
     const needed = [
+      ...neededToRestart(secrets, [...found.values()].flat()),
       ...neededToRotate(subject, observation.below, settings, dropOld),
       ...neededToVerify([...servers].flat(), mayForward),
     ];
@@ -270,13 +276,14 @@ export class Rotation {
 
     const { old } = request;
     const facts = await this.#gather(observation, ca, old);
-    const standings = standingsOf(observation, facts);
+    const restarts = await this.#restart(observation, facts);
+    const standings = standingsOf(observation, { ...facts, restarts: restarts.toServe });
     if (subject.isCa) steps.push(reissuingStep(standings, force));
     steps.push(servingStep(standings, facts));
     if (dropOld) {
       const refusals = await this.#distrust(observation, standings, facts);
       const step = droppingStep(observation, standings, old);
-      steps.push({ ...step, obstacles: [...refusals, ...step.obstacles] });
+      steps.push({ ...step, obstacles: [...refusals, ...step.obstacles, ...restarts.toDrop] });
     }
     return {
       steps,
@@ -337,6 +344,34 @@ export class Rotation {
     for (const namespace of denied) this.#unchecked.add(namespace);
     const servers = await this.#servers(signed, observation);
     return { ca, old, force, now: clock.now(), servers, consumers: found, signedAt };
+  }
+
+  /** With `--restart`, makes the restart that is due. It gives those that are left, for each of the last two steps. */
+  async #restart(
+    observation: Observation,
+    facts: StandingFacts,
+  ): Promise<{ toServe?: Map<string, string[]>; toDrop: string[] }> {
+    const { restarts, dropOld } = this.context;
+    if (!restarts) return { toDrop: [] };
+    // A Pod that is restarted before its targets hold the new CA would fail its calls.
+    const ready = standingsOf(observation, facts).filter(({ isSigned, reissue }) => isSigned && reissue.length === 0);
+    const { found } = await this.#reader.consumers(ready.map(({ secret }) => secretNameOf(secret.secret)));
+    const mounted = ready.map(({ secret, serving }) => {
+      const behind = targetsOf([secret], observation.targets).flatMap((target) => facts.servers.get(target) ?? []);
+      return {
+        secret,
+        consumers: found.get(keyOf(secretNameOf(secret.secret))) ?? [],
+        servers: new Set(behind.flatMap(({ pod }) => (pod ? [keyOf(pod)] : []))),
+        isStale: serving.length > 0,
+        isDropped: dropOld && oldAmong(secret.published, facts.old).length === 0,
+      };
+    });
+    const left = await restarts.pass(mounted);
+    const dropped = new Set(mounted.flatMap(({ secret, isDropped }) => (isDropped ? [secret.what] : [])));
+    return {
+      toServe: new Map([...left].filter(([what]) => !dropped.has(what))),
+      toDrop: [...new Set([...left].flatMap(([what, obstacles]) => (dropped.has(what) ? obstacles : [])))],
+    };
   }
 
   /** Keeps the request up to date on the Secret. Undefined when there is none yet. */

@@ -20,6 +20,8 @@ export interface StandingFacts {
   consumers: ReadonlyMap<string, readonly Consumer[]>;
   /** By `what`: it has had a certificate under the new CA since then. */
   signedAt: ReadonlyMap<string, number>;
+  /** By `what`, with `--restart`: the restarts that its Pods still need to get the new certificate. */
+  restarts?: ReadonlyMap<string, readonly string[]>;
 }
 
 export interface SecretStanding {
@@ -72,7 +74,7 @@ export function standingsOf(observation: Observation, facts: StandingFacts): Sec
       secret,
       isSigned,
       reissue: secret === root ? [] : [...notReissued(secret, targets, ca), ...lackingBundles(secret, bundles, ca)],
-      serving: staleServers(behind, all, { ca, old, now }),
+      serving: [...staleServers(behind, all, { ca, old, now }), ...(facts.restarts?.get(secret.what) ?? [])],
       unverified: isSigned ? unverifiedPods(secret, facts, presented) : [],
     };
   });

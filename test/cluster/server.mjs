@@ -1,4 +1,6 @@
 // The webhook in the Pods. It admits everything, and says in a warning which Pod answered, with which certificate.
+// RELOAD_AFTER makes it load a new certificate that many seconds late, or `never`. It hangs up on the address in REFUSE.
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { hostname } from 'node:os';
 import { json } from 'node:stream/consumers';
@@ -16,6 +18,15 @@ const server = createServer(async (request, response) => {
   }
 });
 
-await watchCertificate(server, process.argv[2]);
+const [directory, { RELOAD_AFTER, REFUSE }] = [process.argv[2], process.env];
+const read = () => ({ cert: readFileSync(`${directory}/tls.crt`), key: readFileSync(`${directory}/tls.key`) });
+const loadLater = (files) => setTimeout(() => server.setSecureContext(files), RELOAD_AFTER * 1000);
+if (RELOAD_AFTER) server.setSecureContext(read());
+else await watchCertificate(server, directory);
+if (RELOAD_AFTER > 0) setInterval(() => loadLater(read()), 2000);
+server.prependListener(
+  'connection',
+  (socket) => REFUSE && socket.remoteAddress?.endsWith(`:${REFUSE}`) && socket.destroy(),
+);
 server.listen(8443);
 process.on('SIGTERM', () => setTimeout(() => process.exit(), 5000));

@@ -18,6 +18,9 @@ function imageFrom(variable: string, meaning: string) {
 export const kubeconfig = () =>
   resolve(required('CAINJECTOR_TEST_KUBECONFIG', 'the kubeconfig of a cluster that you can throw away'));
 
+/** For restarts.test.ts alone: cert-manager runs there, and issues the Certificates. */
+export const hasCertManager = () => process.env.CAINJECTOR_TEST_ISSUER === 'cert-manager';
+
 export const image = () => imageFrom('CAINJECTOR_TEST_IMAGE', "this checkout's image");
 
 export const etcdImage = () => imageFrom('CAINJECTOR_TEST_ETCD_IMAGE', 'an image with /usr/local/bin/etcd');

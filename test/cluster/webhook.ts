@@ -50,6 +50,8 @@ export class Webhook {
   /** The certificate that each Pod presented last. */
   readonly #presented = new Map<string, string>();
   #pods: string[] = [];
+  /** Its Pods come and go, so they are listed each time. */
+  #isReplaced = false;
 
   constructor(
     private readonly scene: Scene,
@@ -69,13 +71,15 @@ export class Webhook {
     const labels = { app: name };
     const template = { metadata: { labels }, spec: podServing(`${name}-tls`) };
     return this.#start([
-      {
-        ...ref('Service'),
-        metadata: { ...metadata, annotations: serviceAnnotations },
-        spec: { selector: labels, ports: [{ name: 'https', port: 443, targetPort: 8443 }] },
-      },
+      this.#service(serviceAnnotations),
       { ...ref('Deployment'), metadata, spec: { replicas: 2, selector: { matchLabels: labels }, template } },
     ]);
+  }
+
+  /** Deploys these workloads as its servers. Their Pods have the label `app: NAME`. */
+  deployAs(workloads: KubeObject[], serviceAnnotations?: Strings): Promise<this> {
+    this.#isReplaced = true;
+    return this.#start([this.#service(serviceAnnotations), ...workloads]);
   }
 
   /** Deploys it with a certificate from the built-in issuer. */
@@ -146,8 +150,28 @@ export class Webhook {
   /** Within `whileCalled`: waits until every Pod has answered again, with a certificate that is wanted. */
   async answeredByAll(wanted: (certificate: string) => boolean = () => true): Promise<void> {
     this.#presented.clear();
-    const answered = () => this.#pods.every((pod) => this.#presented.has(pod) && wanted(this.#presented.get(pod)!));
-    await eventually(answered, { ...SLOW, interval: 100, what: `an answer from each Pod of ${this.name}` });
+    const answered = async () =>
+      (await this.#readyPods()).every((pod) => this.#presented.has(pod) && wanted(this.#presented.get(pod)!));
+    await eventually(answered, {
+      ...SLOW,
+      interval: this.#isReplaced ? 1000 : 100,
+      what: `an answer from each Pod of ${this.name}`,
+    });
+  }
+
+  #service(annotations?: Strings): KubeObject {
+    const { name } = this;
+    const spec = { selector: { app: name }, ports: [{ name: 'https', port: 443, targetPort: 8443 }] };
+    return { ...ref('Service'), metadata: { name, namespace: this.scene.name, annotations }, spec };
+  }
+
+  async #readyPods(): Promise<string[]> {
+    if (!this.#isReplaced) return this.#pods;
+    const pods = await this.scene.api.list(ref('Pod', undefined, this.scene.name), {
+      labelSelector: `app=${this.name}`,
+    });
+    const isReady = ({ metadata, status }) => !metadata.deletionTimestamp && status.containerStatuses?.[0].ready;
+    return pods.filter(isReady).map(({ metadata }) => metadata.name);
   }
 
   async #start(objects: KubeObject[]): Promise<this> {
@@ -155,7 +179,10 @@ export class Webhook {
     const script = readFileSync(join(import.meta.dirname, 'server.mjs'), 'utf8');
     await api.apply(configMap({ 'server.mjs': script }, { name: 'server', namespace }));
     for (const object of [this.configuration, ...objects]) await api.create(object);
-    this.#pods = (await this.scene.rolledOut(this.name)).map(({ metadata }) => metadata.name);
+    if (this.#isReplaced) {
+      const wanted = objects.slice(1).reduce((sum, { spec }) => sum + (spec.replicas ?? 1), 0);
+      await eventually(async () => (this.#pods = await this.#readyPods()).length >= wanted, SLOW);
+    } else this.#pods = (await this.scene.rolledOut(this.name)).map(({ metadata }) => metadata.name);
     const reached = async () => (await this.call(), this.#pods.every((pod) => this.#presented.has(pod)));
     await eventually(reached, { ...SLOW, interval: 200, what: `the first calls to ${this.name}` });
     return this;

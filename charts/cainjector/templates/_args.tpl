@@ -81,6 +81,13 @@
 --monitor-interval={{ . }}
 {{- end }}
 {{- end }}
+{{- $restarts := include "cainjector.restarts" . | fromJson }}
+{{- if $restarts.enabled }}
+--enable-restarts=true
+{{- with $restarts.delay }}
+--restart-delay={{ . }}
+{{- end }}
+{{- end }}
 
 {{- if $values.leaderElection.enabled }}
 --leader-election-namespace={{ include "cainjector.leaseNamespace" . }}

@@ -46,3 +46,8 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
   "intervalSeconds" (sub (unixEpoch $next) (unixEpoch $start))
   "egress" (dig "egress" (list (dict "ports" (list (dict "protocol" "TCP")))) $given)) }}
 {{- end }}
+
+{{- define "cainjector.restarts" -}}
+{{- $given := .Values.restarts | default dict }}
+{{- toJson (dict "enabled" (dig "enabled" false $given) "delay" ($given.delay | default "")) }}
+{{- end }}

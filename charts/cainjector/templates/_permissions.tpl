@@ -251,6 +251,33 @@ one without holds in the whole cluster.
   verbs: [list]
 {{- end }}
 
+# Restarts. A Pod takes Secrets from its own namespace, so only workloads beside a Secret in scope are concerned.
+{{- if (include "cainjector.restarts" . | fromJson).enabled }}
+{{- $restartingIn := $named | empty | ternary (list $watched) list }}
+{{- range $named }}
+{{- if eq .resource "secrets" }}{{ $restartingIn = append $restartingIn .namespace }}{{ end }}
+# --only-sources gives no kinds, so the program looks for a Certificate under each name.
+- namespace: {{ quote .namespace }}
+  apiGroups: [cert-manager.io]
+  resources: [certificates]
+  resourceNames: [{{ quote .name }}]
+  verbs: [get, list, watch{{ if eq .resource "certificates" }}, patch{{ end }}]
+{{- end }}
+{{- if not $named }}
+- namespace: {{ quote $watched }}
+  apiGroups: [cert-manager.io]
+  resources: [certificates]
+  verbs: [get, list, watch, patch]
+{{- end }}
+{{- $eventNamespaces = concat $eventNamespaces $restartingIn }}
+{{- range uniq $restartingIn }}
+- namespace: {{ quote . }}
+  apiGroups: [apps]
+  resources: [deployments, statefulsets, daemonsets]
+  verbs: [get, list, patch]
+{{- end }}
+{{- end }}
+
 # Events. Those of cluster-scoped targets go to "default". The cluster scope has no Role there, so that
 # all its namespaced objects stay in one namespace and can be moved together.
 {{- if or (eq $values.sources.scope "cluster") (has "" $eventNamespaces) }}

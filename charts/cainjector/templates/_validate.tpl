@@ -22,6 +22,9 @@
 {{- if and $certificates.defaultIssuerName (not $certificates.ingresses) }}
 {{- fail "certificateIssuer.defaultIssuer needs certificateIssuer.ingresses=true." }}
 {{- end }}
+{{- if and (include "cainjector.restarts" . | fromJson).enabled (not (include "cainjector.monitor" . | fromJson).enabled) }}
+{{- fail "restarts.enabled needs monitor.enabled=true." }}
+{{- end }}
 {{- if and $named (not $listed) }}
 {{- fail "sources.scope=named needs at least one entry in sources.named.secrets or sources.named.configMaps." }}
 {{- end }}

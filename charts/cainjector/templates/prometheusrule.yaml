@@ -219,4 +219,14 @@ spec:
             summary: Webhooks are no longer checked.
             description: 'The monitor of {{ "{{ $labels.namespace }}/{{ $labels.job }}" }} has missed three runs, so its other alerts are blind. Look at the log of the leader.'
         {{- end }}
+        {{- if (include "cainjector.restarts" . | fromJson).enabled }}
+        - alert: CainjectorNotRestarted
+          expr: |-
+            max {{ $byTarget }} (cainjector_finding{ {{- $own }}, code="NotRestarted"})
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: Pods have an old certificate, and a restart is unsafe or did not help.
+            description: '{{ $target }} has not loaded its certificate. Its NotRestarted Event says why, and what to do.'
+        {{- end }}
 {{- end }}

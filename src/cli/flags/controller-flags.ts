@@ -138,6 +138,20 @@ export const CONTROLLER_FLAGS = {
     group: 'Monitor',
     help: 'How often each of them is checked when nothing changes.',
   },
+  'enable-restarts': {
+    type: boolean,
+    default: 'false',
+    key: 'enableRestarts',
+    group: 'Monitor',
+    help: 'Restart a workload whose Pods are proven not to load their new certificate. Needs --enable-monitor.',
+  },
+  'restart-delay': {
+    type: positiveDuration,
+    default: '3m',
+    key: 'restartDelay',
+    group: 'Monitor',
+    help: 'How long a Pod has to load a new certificate by itself. A kubelet takes up to 2m to update its volume.',
+  },
   version: { type: boolean, default: 'false', group: 'General', help: 'Show the version.' },
   ...HELP_FLAG,
   ...CONNECTION_FLAGS,
@@ -282,6 +296,8 @@ function checkCombinations(values: ControllerValues): void {
   if (values['enable-ingress-certificates'] && values['only-sources'].length > 0)
     throw new UsageError('--enable-ingress-certificates and --only-sources exclude each other. Use --namespace.');
   if (values['enable-bundles']) checkBundleScope(values);
+  if (values['enable-restarts'] && !values['enable-monitor'])
+    throw new UsageError('--enable-restarts needs --enable-monitor too.');
   const files = allOrNone(values, ['metrics-tls-cert-file', 'metrics-tls-private-key-file']);
   const dynamic = allOrNone(values, [
     'metrics-dynamic-serving-ca-secret-namespace',

@@ -4,7 +4,8 @@ import { readCertificateSpec } from '../../api/certificate-spec.ts';
 import { type IssuerName, issuerNameOf } from '../../api/issuer.ts';
 import type { IssuanceProblem } from '../../api/problem.ts';
 import { ANY_USAGE, USAGES } from '../../api/usages.ts';
-import { ALLOW_INJECTION } from '../../base/annotations.ts';
+import { ALLOW_INJECTION, CA_OVERLAP } from '../../base/annotations.ts';
+import { parseDuration } from '../../base/duration.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { SERVING_SECRET } from '../../issuer/controllers/services/service.ts';
@@ -31,6 +32,10 @@ function isTcp(port: unknown): boolean {
   return (stringAt(port, 'protocol') || 'TCP') === 'TCP';
 }
 
+function overlapOn({ annotations }: KubeObject['metadata']): number | undefined {
+  return parseDuration(annotations?.[CA_OVERLAP]?.trim() ?? '');
+}
+
 export interface ServicePort {
   port: number;
   name: string;
@@ -51,6 +56,8 @@ export interface Service {
   servingSecret?: string;
   /** How that annotation was got wrong. It completes a sentence whose subject is the Service. */
   misnamed?: string;
+  /** Its `cainjector/ca-overlap`. */
+  overlap?: number;
   ignored: string[];
 }
 
@@ -69,6 +76,7 @@ export function toService({ metadata, spec }: KubeObject): Service {
     selector: toLabels(at(spec, 'selector')),
     servingSecret: metadata.annotations?.[SERVING_SECRET]?.trim(),
     misnamed: misnamedServingSecret(metadata),
+    overlap: overlapOn(metadata),
     ignored: ignoredBy(metadata.annotations),
   };
 }
@@ -210,6 +218,8 @@ export interface CertificateFacts extends CertificateObject, ReportedHealth {
   allowsServers: boolean;
   /** Its `secretTemplate` lets the Secret be named as a source directly. */
   allowsInjection: boolean;
+  /** Its own `cainjector/ca-overlap`. */
+  overlap?: number;
   /** Absent for an external issuer. */
   issuer?: IssuerName;
   /** What the built-in issuer would say of its spec. */
@@ -239,6 +249,7 @@ export function toCertificate(object: KubeObject): CertificateFacts {
     ...reportedHealth(object, 'any spec'),
     names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
     issuer: isOurs ? issuerNameOf(certificate) : undefined,
+    overlap: overlapOn(metadata),
     allowsServers: allowsServers(listAt(spec, 'usages')),
     allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
     problem: isOurs ? readCertificateSpec(spec).problem : external,

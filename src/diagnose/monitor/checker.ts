@@ -16,6 +16,7 @@ import { type ListerWatcher, listOnce } from '../../kube/watch/lister-watcher.ts
 import type { Trust } from '../../pki/verify/verify.ts';
 import { diagnose } from '../diagnose.ts';
 import { type Connect, dialWith } from '../dial.ts';
+import type { Facts } from '../facts.ts';
 import { gatherFacts, type GatherOptions } from '../gather.ts';
 import { assessInjection, type InjectionResult } from '../injection/assess.ts';
 import { clusterInputs } from '../inputs/cluster.ts';
@@ -60,7 +61,11 @@ export class Checker {
   constructor(private readonly context: CheckerContext) {}
 
   /** The subjects share each read and each handshake. It stops early when the signal aborts. */
-  async *check(subjects: readonly Subject[], stop: AbortSignal): AsyncGenerator<[Subject, MonitorResult]> {
+  async *check(
+    subjects: readonly Subject[],
+    stop: AbortSignal,
+    seen?: (facts: Facts) => void,
+  ): AsyncGenerator<[Subject, MonitorResult]> {
     const { client, clock, log, settings, connect, leaseNamespace, certificateIssuer } = this.context;
     const [reads, dials] = [sharedController(), sharedController()];
     const { signal } = reads;
@@ -87,7 +92,10 @@ export class Checker {
       for (const subject of subjects) {
         const injection = injections.get(subject);
         const result = await gatherFacts(subject, injection, options)
-          .then((facts) => toResult(subject, diagnose(facts), injection))
+          .then((facts) => {
+            if (!signal.aborted) seen?.(facts);
+            return toResult(facts, diagnose(facts));
+          })
           .catch((error: unknown) => {
             const message = `It was not checked: ${messageOf(error)}`;
             log.error(message, { kind: subject.kind.kind, name: subject.name });

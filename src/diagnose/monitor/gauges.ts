@@ -20,7 +20,8 @@ export function exportMonitorGauges(monitor: Monitor, metrics: Metrics): void {
           findings.map(({ code, severity }) => ({ ...labels, code, severity })),
         ),
         ...monitor.unreadKinds().map(({ kind }) => ({ kind, name: '', code: 'NotChecked', severity: 'info' })),
-      ].map((labels) => [{ ...labels, namespace: '' }, 1]),
+        ...monitor.otherFindings(),
+      ].map((labels) => [{ namespace: '', ...labels }, 1]),
   );
   metrics.gauge(
     'cainjector_servers',

@@ -9,17 +9,31 @@ import { type Attempt, Controller, type ListState } from '../../runtime/controll
 import type { Component, Manager } from '../../runtime/manager.ts';
 import { Reporter } from '../../runtime/reporter.ts';
 import type { Outcome } from '../../runtime/workqueue.ts';
+import type { Facts } from '../facts.ts';
+import type { Finding } from '../finding.ts';
+import type { Server } from '../server.ts';
 import { type Subject, toSubject } from '../subject.ts';
 import { Checker, type CheckerContext, DIAL_TIMEOUT } from './checker.ts';
 import { ConversionWebhooks } from './conversion-webhooks.ts';
 import { Group } from './group.ts';
 import { Lanes, type QueuePosition, placeOf } from './lanes.ts';
+import { LeftoverTimes } from './leftovers.ts';
 import { Monitored } from './monitored.ts';
 
 export interface MonitorContext extends CheckerContext {
   listerWatcher: ListerWatcher;
-  injector: Pick<Injector, 'conditions' | 'settled'>;
+  injector: Pick<Injector, 'conditions' | 'settled' | 'release'>;
   interval: number;
+  /** How long every Pod must have done without a leftover CA before it leaves. */
+  overlap: number;
+}
+
+/** A feature that acts on what the monitor sees. */
+export interface MonitorObserver {
+  /** Gets all that each run finds out about each object. */
+  seen: (facts: Facts) => void;
+  /** Its own findings, about objects that the monitor does not check. */
+  findings(): ({ kind: string; namespace: string; name: string } & Pick<Finding, 'code' | 'severity'>)[];
 }
 
 interface WatchedSubject {
@@ -70,6 +84,7 @@ export class Monitor implements Component {
   readonly #crds: ConversionWebhooks;
   readonly #checker: Checker;
   readonly #reporter: Reporter;
+  #observer?: MonitorObserver;
   #groupsMade = 0;
   #hasRun = false;
   /** Since when the injector has had work whenever we looked. */
@@ -124,6 +139,40 @@ export class Monitor implements Component {
     this.#hasRun ||= listed && !this.#crds.fetching && hosts.every(({ checked }) => checked);
     if (!this.#hasRun) return undefined;
     return hosts.reduce((oldest, { since }) => Math.min(oldest, since), this.context.clock.now());
+  }
+
+  observe(observer: MonitorObserver): void {
+    this.#observer = observer;
+  }
+
+  otherFindings(): ReturnType<MonitorObserver['findings']> {
+    return this.#observer?.findings() ?? [];
+  }
+
+  /**
+   * Checks these objects now, and records nothing: those that call a Service in the namespace, and those with a server
+   * that `matters` and was not verified last time. It rejects if one could not be checked.
+   */
+  async look(
+    namespace: string,
+    matters: (server: Server) => boolean,
+    seen: (facts: Facts) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const isLocal = ({ subject }: Monitored): boolean =>
+      subject.servers.some(({ service }) => service?.namespace === namespace);
+    const isInDoubt = ({ subject, result }: Monitored): boolean =>
+      subject.servers.some(matters) && (!result || result.servers.failing + result.servers.unverified > 0);
+    const all = this.objects();
+    const subjects = [...new Set([...all.filter(isLocal), ...all.filter(isInDoubt)])].map(({ subject }) => subject);
+    const checked = new Set<Subject>();
+    const each = (facts: Facts): void => {
+      checked.add(facts.subject);
+      seen(facts);
+    };
+    for await (const [subject] of this.#checker.check(subjects, signal, each))
+      if (!checked.has(subject)) throw new Error(`${subject.kind.kind} ${subject.name} could not be checked`);
+    signal.throwIfAborted();
   }
 
   async #lead(term: AbortSignal): Promise<void> {
@@ -230,11 +279,22 @@ export class Monitor implements Component {
     const [startedAt, from] = [clock.now(), clock.monotonic()];
     const { members, all } = group.take(from);
     const objects = new Map(members.map((object) => [object.subject, object]));
-    for await (const [subject, result] of this.#checker.check([...objects.keys()], signal)) {
+    for await (const [subject, result] of this.#checker.check([...objects.keys()], signal, this.#observer?.seen)) {
       const object = objects.get(subject);
-      if (object && group.has(object)) object.record(result, clock.monotonic());
+      if (!object || !group.has(object)) continue;
+      object.record(result, clock.monotonic());
+      this.#releaseLeftovers(object, subject);
     }
     host.slow = clock.monotonic() - from >= SLOW;
     if (all) Object.assign(host, { since: startedAt, checked: true });
+  }
+
+  /** `subject` is the version that was checked. The injector drops nothing from any other. */
+  #releaseLeftovers(object: Monitored, { target }: Subject): void {
+    const { clock, injector, interval, overlap } = this.context;
+    const { unneeded } = object.result ?? {};
+    object.leftovers = unneeded && (object.leftovers ?? new LeftoverTimes(interval));
+    const released = unneeded && object.leftovers?.due(unneeded, overlap, clock.monotonic());
+    if (target && released?.size) injector.release(target, released);
   }
 }

@@ -5,6 +5,7 @@ import { apiVersionOf } from '../../kube/resource.ts';
 import type { Reporter } from '../../runtime/reporter.ts';
 import type { Finding } from '../finding.ts';
 import type { Subject } from '../subject.ts';
+import type { LeftoverTimes } from './leftovers.ts';
 import type { MonitorResult } from './result.ts';
 
 /** After each renewal a server is stale for up to two minutes, until its kubelet updates the mounted Secret. */
@@ -13,6 +14,8 @@ export const STALE_GRACE = 3 * MINUTE;
 /** One object that has a server, and the last result for it. Reports what is new in each result. */
 export class Monitored {
   result?: MonitorResult;
+  /** Absent while its bundles hold no CA that its Pods can do without. */
+  leftovers?: LeftoverTimes;
   #staleSince?: number;
 
   constructor(

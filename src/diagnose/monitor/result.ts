@@ -3,10 +3,11 @@ import { longestLived } from '../../pki/certificate.ts';
 import type { Validity } from '../../pki/sign.ts';
 import { firstToExpire } from '../checks/expiry.ts';
 import type { Diagnosis } from '../diagnose.ts';
+import type { Facts } from '../facts.ts';
 import { finding, type Finding } from '../finding.ts';
-import type { InjectionResult } from '../injection/assess.ts';
 import type { ServerState } from '../state.ts';
 import type { Subject } from '../subject.ts';
+import { type UnneededCas, unneededCas } from './leftovers.ts';
 
 export interface MonitorResult {
   findings: Finding[];
@@ -18,17 +19,16 @@ export interface MonitorResult {
   bundle?: Validity;
   /** The message of the problem that the injector reports by itself. */
   injectorSays?: string;
+  /** Absent when there are none. */
+  unneeded?: UnneededCas[];
 }
 
 function bundleOf({ servers }: Subject): Validity | undefined {
   return firstToExpire(servers.map(({ bundle }) => longestLived(bundle?.certificates ?? [])));
 }
 
-export function toResult(
-  subject: Subject,
-  { findings, servers }: Diagnosis,
-  injection?: InjectionResult,
-): MonitorResult {
+export function toResult(facts: Facts, { findings, servers }: Diagnosis): MonitorResult {
+  const { subject, injection } = facts;
   const counts = { verified: 0, failing: 0, unverified: 0 };
   // A failure whose every cause the object's annotation ignores must not page.
   for (const { endpoints, excused } of servers)
@@ -39,6 +39,7 @@ export function toResult(
     served: firstToExpire(servers.map(({ expiring }) => expiring)),
     bundle: bundleOf(subject),
     injectorSays: injection?.status.message,
+    unneeded: unneededCas(facts),
   };
 }
 

@@ -379,6 +379,31 @@ tests:
               summary: Webhooks are no longer checked.
               description: The monitor of cainjector-system/cainjector has missed three runs, so its other alerts are blind. Look at the log of the leader.
 
+  - name: a workload that is not restarted fires, unless it only waited for a rollout
+    interval: 1m
+    input_series:
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", exported_namespace="shop", kind="Deployment", name="paused", code="NotRestarted", severity="warning"}
+        values: 1x20
+      - series: cainjector_finding{job="cainjector", namespace="cainjector-system", exported_namespace="shop", kind="Deployment", name="rolling", code="NotRestarted", severity="warning"}
+        values: 1x5 stale
+    alert_rule_test:
+      - { alertname: CainjectorNotRestarted, eval_time: 14m, exp_alerts: [] }
+      - alertname: CainjectorNotRestarted
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                kind: Deployment,
+                name: paused,
+              }
+            exp_annotations:
+              summary: Pods have an old certificate, and a restart is unsafe or did not help.
+              description: Deployment shop/paused has not loaded its certificate. Its NotRestarted Event says why, and what to do.
+
   - name: a monitor that never ran fires
     interval: 1m
     input_series:

@@ -61,6 +61,7 @@ describe('the chart', () => {
       certificateIssuer: undefined,
       bundles: undefined,
       monitor: undefined,
+      restarts: undefined,
     };
     writeFileSync(join(chart, 'values.yaml'), JSON.stringify(older));
     const on = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, { enabled: true }]));
@@ -90,6 +91,21 @@ describe('the chart', () => {
     const added = (await rules(true)).filter((rule) => !before.includes(rule));
     expect(added.join()).toContain('pods');
     expect(added.join()).not.toMatch(/secrets|create|update|patch|delete/);
+  });
+
+  test.for([
+    ['namespace', { scope: 'namespace', namespace: 'shop' }],
+    ['named', { scope: 'named', named: { secrets: ['shop/tls'] } }],
+  ] as const)('lets restarts touch no workload outside the %s scope', async ([, sources]) => {
+    const grants = async (enabled: boolean) =>
+      (await render({ monitor: { enabled: true }, restarts: { enabled }, sources })).flatMap(
+        ({ metadata, rules = [] }) =>
+          rules
+            .filter(({ apiGroups }) => apiGroups.includes('apps'))
+            .map(({ verbs }) => `${metadata.namespace}: ${verbs}`),
+      );
+    expect(await grants(false)).toEqual([]);
+    expect(await grants(true)).toEqual(['shop: get,list,patch']);
   });
 
   test("waits for three of the monitor's own intervals before it calls it stopped", async () => {
@@ -143,6 +159,7 @@ describe('the chart', () => {
       { ...named({ secrets: ['a'] }), certificateIssuer: { enabled: true } },
       'in sources.named.certificates',
     ],
+    ['restarts with no monitor', { restarts: { enabled: true } }, 'monitor.enabled'],
     ['a monitor with no pause', { monitor: { interval: '0s' } }, 'interval'],
     ['replicas with no election', { replicaCount: 2, leaderElection: { enabled: false } }, 'leaderElection.enabled'],
     ['two certificates for metrics', { metrics: { tls: { secretName: 'a', dynamic: { enabled: true } } } }, 'not both'],

@@ -278,6 +278,7 @@ describe('the chart', () => {
     const optional = ['issuer', 'monitor', 'serviceMonitor', 'prometheusRule', 'grafanaDashboard', 'networkPolicy'];
     const controller = await install(where, {
       ...Object.fromEntries(optional.map((key) => [key, { enabled: true }])),
+      restarts: { enabled: true },
       certificateIssuer: { enabled: true, certManagerLeaseNamespace: where },
       sources: { scope: 'namespace' },
       targets: { extra },

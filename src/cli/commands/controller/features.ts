@@ -9,6 +9,9 @@ export async function loadFeatures(values: ControllerValues): Promise<StartFeatu
   else if (values['enable-certificate-issuer']) modules.push(import('./certificates.ts'));
   if (values['enable-ingress-certificates']) modules.push(import('./ingresses.ts'));
   if (values['enable-bundles']) modules.push(import('./bundles.ts'));
-  if (values['enable-monitor'] && !values.once) modules.push(import('./monitor.ts'));
+  // With `--once` no Pod could be given its time, so all that is left is to say what would be restarted.
+  const restarts = values['enable-restarts'] && (!values.once || values['dry-run']);
+  if (values['enable-monitor'] && (!values.once || restarts)) modules.push(import('./monitor.ts'));
+  if (restarts) modules.push(import('./restarts.ts'));
   return (await Promise.all(modules)).map(({ start }) => start);
 }

@@ -10,7 +10,9 @@ export const start: StartFeature = (runtime, injector) => {
   const { values, manager, metrics } = runtime;
   const monitor = new Monitor(manager, {
     ...runtime,
-    injector,
+    // `--once` starts the injector last, so there is nothing to wait for.
+    injector: values.once ? { conditions: () => [], settled: () => true, release() {} } : injector,
+    overlap: values['ca-overlap'],
     interval: values['monitor-interval'],
     leaseNamespace: values['leader-election-namespace'],
     certificateIssuer: values['enable-certificate-issuer'],

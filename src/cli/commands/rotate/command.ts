@@ -4,17 +4,19 @@ import { type Clock, SECOND, sleep } from '../../../base/clock.ts';
 import { formatDuration } from '../../../base/duration.ts';
 import { silentLog } from '../../../base/log.ts';
 import { messageOf, printable } from '../../../base/text.ts';
+import { type Dialer, dialerFor } from '../../../diagnose/dial.ts';
 import { servedBy } from '../../../diagnose/served.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
 import { PermanentError } from '../../../issuer/stores/store.ts';
 import { Client } from '../../../kube/client/client.ts';
 import { loadRestConfig } from '../../../kube/client/kubeconfig.ts';
 import { listOnce } from '../../../kube/watch/lister-watcher.ts';
+import { RotationRestarts } from '../../../rotation/restarts.ts';
 import { Rotation } from '../../../rotation/rotation.ts';
 import type { RotationStep } from '../../../rotation/steps.ts';
 import { findSubject, type Operand } from '../../../rotation/subject.ts';
 import type { Command, Invocation } from '../../command.ts';
-import { parseFlags, withDefaults } from '../../flags/flags.ts';
+import { parseFlags, UsageError, withDefaults } from '../../flags/flags.ts';
 import { INJECTION_FLAGS, settingsFrom } from '../../flags/injection-flags.ts';
 import { renderHelp } from '../../output/help.ts';
 import { parseOperand, ROTATE_FLAGS, rotateHelp, type RotateValues } from './flags.ts';
@@ -54,6 +56,12 @@ async function prepare(
     operand,
     values.namespace ?? (config.namespace?.trim() || 'default'),
   );
+  const dialOptions = { timeout: values['dial-timeout'], clock, signal, env };
+  const note = (text: string): void => progress.note(text);
+  const dialer = (): Dialer => dialerFor(dial, client, dialOptions);
+  const restarts = values.restart
+    ? new RotationRestarts({ ...cluster, settings, clock, signal, dialer, delay: values['restart-delay'], note })
+    : undefined;
   const rotation = new Rotation({
     ...cluster,
     subject,
@@ -62,8 +70,9 @@ async function prepare(
     dropOld,
     mayForward: dial !== 'direct',
     leaseNamespace: values['cert-manager-lease-namespace'],
-    servedBy: (targets) => servedBy(client, targets, { dial, timeout: values['dial-timeout'], clock, signal, env }),
-    note: (text) => progress.note(text),
+    servedBy: (targets) => servedBy(client, targets, { dial, ...dialOptions }),
+    restarts,
+    note,
     clock,
     signal,
   });
@@ -131,6 +140,7 @@ export const run: Command = async (invocation) => {
   }
   const values = withDefaults(ROTATE_FLAGS, given);
   const operand = parseOperand(operands);
+  if (values.restart && values.force) throw new UsageError('--force waits for no Pod, and --restart has to. Drop one.');
   const [running, connection] = [sharedController(), sharedController()];
   const timeout = `--timeout=${formatDuration(values.timeout)}`;
   onAbort(

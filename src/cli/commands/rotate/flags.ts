@@ -2,7 +2,7 @@ import { quote } from '../../../base/text.ts';
 import { isObjectName } from '../../../kube/names.ts';
 import type { Operand } from '../../../rotation/subject.ts';
 import { CONNECTION_FLAGS, HELP_FLAG } from '../../flags/common-flags.ts';
-import { CERT_MANAGER_LEASE_FLAG } from '../../flags/controller-flags.ts';
+import { CERT_MANAGER_LEASE_FLAG, CONTROLLER_FLAGS } from '../../flags/controller-flags.ts';
 import { type Flags, UsageError, type Values } from '../../flags/flags.ts';
 import { INJECTION_FLAGS } from '../../flags/injection-flags.ts';
 import { issuedKindNamed, parseOperands } from '../../flags/selection.ts';
@@ -18,6 +18,13 @@ export const ROTATE_FLAGS = {
     group: 'General',
     help: 'At the end, take the old CA out of ca.crt and out of every target. Use it for a leaked key.',
   },
+  restart: {
+    type: boolean,
+    default: 'false',
+    group: 'General',
+    help: 'Restart the workloads whose Pods do not load the new certificate, one at a time, where that is safe.',
+  },
+  'restart-delay': { ...CONTROLLER_FLAGS['restart-delay'], group: 'General' },
   force: {
     type: boolean,
     default: 'false',
@@ -71,6 +78,10 @@ secret/NAME is a Secret of "cainjector issue". For a certificate under a ca Issu
 Certificate. If the command is interrupted or times out, run it again.`,
     examples: [
       ['The key has leaked', `${program} rotate -n shop service/webhook --drop-old-ca`],
+      [
+        'The same, for a server that never reloads',
+        `${program} rotate -n shop service/webhook --drop-old-ca --restart`,
+      ],
       ['Replace a root, and every certificate under it', `${program} rotate -n shop certificate/root-ca`],
     ],
   };
