@@ -28,6 +28,7 @@ export interface TestPod {
   /** What answers on its port, unless `PodNetwork.route` says otherwise. */
   server: WebhookServer;
   ready: boolean;
+  terminating?: boolean;
 }
 
 export interface PodOptions {
@@ -101,7 +102,7 @@ export class TestApp {
       addressType: 'IPv4',
       endpoints: pods.map((pod) => ({
         addresses: [pod.address],
-        conditions: { ready: pod.ready },
+        conditions: { ready: pod.ready, terminating: pod.terminating },
         targetRef: targetRef(pod),
       })),
       ports,

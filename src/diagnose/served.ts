@@ -10,7 +10,7 @@ import { type Dialer, dialerFor, type DialMode, type DialOptions } from './dial.
 import { notChecked } from './injection/status.ts';
 import { clusterInputs } from './inputs/cluster.ts';
 import type { Inputs } from './inputs/inputs.ts';
-import { describePeers, dialRoute, lacksPort, resolveRoute, routedEndpoints } from './route.ts';
+import { describePeers, dialRoute, lacksPort, type Peer, resolveRoute, type Route, routedEndpoints } from './route.ts';
 import { type Server, serversOf } from './server.ts';
 
 /** It has either `chain` or `unverified`. */
@@ -33,6 +33,16 @@ export interface Served {
 
 const CONCURRENT_TARGETS = 16;
 
+/** A Pod that is being deleted still gets calls until every kube-proxy has heard of that, so it counts while it answers. */
+async function dialLeaving(server: Server, route: Route, dialer: Dialer): Promise<Peer[]> {
+  const routed = routedEndpoints(route);
+  const leaving = (route.endpoints ?? []).filter((each) => each.terminating && each.pod && !routed.includes(each));
+  if (leaving.length === 0) return [];
+  const endpoints = leaving.map((each) => ({ ...each, ready: true }));
+  const peers = await dialRoute(server, { ...route, endpoints }, { ...dialer, clusterIpFallback: false });
+  return peers.filter(({ handshake }) => handshake.is === 'done');
+}
+
 async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise<Served[]> {
   const { host, service } = server;
   const what = service ? `Service ${keyOf(service)}` : host;
@@ -42,7 +52,7 @@ async function servedAt(server: Server, inputs: Inputs, dialer: Dialer): Promise
   if (route.service === 'missing') return down('does not exist');
   if (lacksPort(route)) return down(`has no TCP port ${server.port}`);
   if (route.endpoints && routedEndpoints(route).length === 0) return down('has no ready endpoint');
-  const peers = await dialRoute(server, route, dialer);
+  const peers = (await Promise.all([dialRoute, dialLeaving].map((dial) => dial(server, route, dialer)))).flat();
   if (peers.length === 0)
     return [{ what, host, service, unverified: `${what} is headless, and its endpoint is no Pod.` }];
   return peers.map(({ handshake, ...peer }) => {

@@ -150,6 +150,8 @@ test('a bad Secret restarts nothing, and after a restart Helm and server-side ap
   await upgrade(2);
   await cluster.api.apply(manifest, { force: false });
   expect(await templates()).toEqual(before);
+  // A rollout that is left open would hold up the next test's restarts.
+  await shop.rollOut(released);
 });
 
 test('an annotated Certificate restarts for what its Secret gains, also while no controller ran', async () => {
@@ -240,7 +242,11 @@ test('rotate --drop-old-ca --restart checks its permissions first, and finishes 
   await rotate.waitForLog(`Deployment ${shop.namespace}/server is restarting`);
   expect((await readCertificates(cluster.api, target)).map(String)).toContain(old);
   await admissionCall(cluster.api, target);
+  const leaving = { ...shop.podOf(server), name: 'leaving', ready: false, terminating: true };
+  shop.app.pods.push(leaving);
   await shop.rollOut(server);
+  await rotate.waitForLog(`certificate: Pod ${shop.namespace}/leaving still serves the old certificate.`);
+  network.route(leaving.address, undefined);
   expect((await rotate.exited).code, rotate.output).toBe(0);
   expect((await readCertificates(cluster.api, target)).map(String)).not.toContain(old);
   expect(await shop.restartsOf(server)).toBe(1);
