@@ -14,6 +14,7 @@ const layers = {
   runtime: ['base', 'kube', 'serving'],
   injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
   issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
+  admission: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
   bundles: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
   diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'bundles'],
   restarts: [

@@ -19,6 +19,7 @@ import { amongCrds, floor, largeBundles } from './scenarios/memory.ts';
 import { monitor } from './scenarios/monitor.ts';
 import { monitorSoak } from './scenarios/monitor-soak.ts';
 import { reconnect } from './scenarios/reconnect.ts';
+import { requests } from './scenarios/requests.ts';
 import { restarts } from './scenarios/restarts.ts';
 import { rotate } from './scenarios/rotate.ts';
 import { scale } from './scenarios/scale.ts';
@@ -43,6 +44,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   'issuer-time': issuerTime,
   'issuer-memory': issuerMemory,
   'trust-bundle': trustBundleCopies,
+  requests,
   monitor,
   restarts,
   manifests,

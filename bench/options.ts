@@ -25,6 +25,7 @@ const SCENARIOS = {
   'issuer-time': '1,000 leaves, from a start to all Ready',
   'issuer-memory': 'memory with 5,000 leaves',
   'trust-bundle': 'a Bundle in 500 and 5,000 namespaces',
+  requests: '1,000 CertificateRequests, and their webhook',
   monitor: 'memory with the monitor, among 5,000 Pods',
   restarts: "what restarts add to the monitor's memory",
   manifests: 'check -f on large input',

@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { Document, isScalar, parseAllDocuments, visit } from 'yaml';
 import { bundleDefinition } from './crds/bundle.mjs';
-import { definitions } from './crds/definitions.mjs';
+import { definitions, requestDefinitions } from './crds/definitions.mjs';
 import { policySpec } from './crds/policy.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -66,17 +66,29 @@ const texts = (files, source) =>
 
 /** The text of each generated file of the chart, by its path in the repository. */
 export function renderChartFiles() {
-  const crds = definitions.map((crd) => [`charts/cainjector/files/crds/${crd.spec.names.plural}.yaml`, [crd]]);
+  const fileIn = (folder) => (crd) => [`charts/cainjector/files/${folder}/${crd.spec.names.plural}.yaml`, [crd]];
+  const crds = [...definitions.map(fileIn('crds')), ...requestDefinitions.map(fileIn('request-crds'))];
   crds.push(['charts/cainjector/files/bundles-crd.yaml', [bundleDefinition]]);
   return texts({ ...Object.fromEntries(crds), 'charts/cainjector/files/policy.yaml': [policySpec] }, 'scripts/crds');
 }
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
-  const allAlerts = ['prometheusRule', 'issuer', 'certificateIssuer', 'bundles', 'monitor', 'restarts'];
+  const allAlerts = [
+    'prometheusRule',
+    'issuer',
+    'certificateIssuer',
+    'certificateRequests',
+    'bundles',
+    'monitor',
+    'restarts',
+  ];
   const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
   const newApis = ['--kube-version=1.34', '--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy'];
   const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true', ...newApis);
+  const requests = (template) =>
+    render(helm, template, '--set=certificateIssuer.enabled=true,certificateRequests.enabled=true', ...newApis);
+  const requestCrds = requestDefinitions.map(({ metadata }) => metadata.name);
   const files = {
     'config/default/serviceaccount.yaml': render(helm, 'serviceaccount.yaml'),
     'config/default/rbac.yaml': render(helm, 'rbac.yaml'),
@@ -89,6 +101,13 @@ export async function renderConfig(helm) {
     'config/certificates/controller/deployment.yaml': certificates('deployment.yaml').map(followPodNamespace),
     'config/bundles/crd.yaml': render(helm, 'crds.yaml', '--set=bundles.enabled=true', ...newApis),
     'config/bundles/controller/rbac.yaml': bundleRoles(helm),
+    'config/certificates/requests/crds/crds.yaml': requests('crds.yaml').filter(({ metadata }) =>
+      requestCrds.includes(metadata.name),
+    ),
+    'config/certificates/requests/crds/user-roles.yaml': requests('user-roles.yaml').filter(({ metadata }) =>
+      metadata.name.includes(':requests:'),
+    ),
+    'config/certificates/requests/controller/webhook.yaml': requests('webhook.yaml'),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
   return texts(files, 'charts/cainjector');

@@ -69,6 +69,13 @@ certificateIssuer:
 # Serves CertificateRequests: external issuers, Vault and approval. Needs certificateIssuer.enabled.
 certificateRequests:
   enabled: false
+  # With false nothing is approved here, and every issuance waits for an approver such as approver-policy.
+  autoApprove: true
+  # An empty list stands for all signers.
+  approveSignerNames:
+    - issuers.cert-manager.io/*
+    - clusterissuers.cert-manager.io/*
+  webhookPort: 10250
 
 # Fulfils trust.cert-manager.io Bundles: a copy of some CAs in every namespace.
 bundles:

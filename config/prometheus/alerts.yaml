@@ -137,6 +137,30 @@ groups:
         annotations:
           summary: The copies of a Bundle cannot be kept up to date.
           description: Bundle {{ $labels.name }} is not synced. "cainjector status bundle -o wide" gives the reason and the fix.
+      - alert: CainjectorCertificateRequestWaiting
+        expr: time() - min by (job, namespace, exported_namespace, waiting_for) (cainjector_certificate_requests_waiting_since_timestamp_seconds{job="cainjector", namespace="cainjector-system"}) > 900
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A CertificateRequest has no answer.
+          description: A request in {{ $labels.exported_namespace }} has waited {{ $value | humanizeDuration }} for its {{ $labels.waiting_for }}. "cainjector check" names it.
+      - alert: CainjectorAdmissionErrors
+        expr: sum by (job, namespace) (rate(cainjector_admission_reviews_total{job="cainjector", namespace="cainjector-system", result="error"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: CertificateRequests cannot be approved.
+          description: The webhook of {{ $labels.namespace }}/{{ $labels.job }} cannot ask the API server who may approve. Its log says why.
+      - alert: CainjectorAdmissionCertificateExpiring
+        expr: min by (job, namespace) (cainjector_admission_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system"}) - time() < 30 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The webhook's own certificate was not renewed.
+          description: The certificate of {{ $labels.namespace }}/{{ $labels.job }} has {{ $value | humanizeDuration }} left. After that no CertificateRequest can be written. Its log says why.
       - alert: CainjectorWebhookFailing
         expr: max by (job, namespace, kind, name) (cainjector_servers{job="cainjector", namespace="cainjector-system", state="failing"}) > 0
         for: 2m

@@ -16,7 +16,7 @@ import {
   time,
 } from './fields.mjs';
 
-const USAGES = [
+export const USAGES = [
   ...['signing', 'digital signature', 'content commitment', 'key encipherment', 'key agreement', 'data encipherment'],
   ...['cert sign', 'crl sign', 'encipher only', 'decipher only'],
   ...['any', 'server auth', 'client auth', 'code signing', 'email protection', 's/mime', 'timestamping'],
@@ -141,17 +141,19 @@ const output = {
   revisionHistoryLimit: int32('How many of its CertificateRequests are kept, where any are made.', { minimum: 1 }),
 };
 
+export const issuerRef = object(
+  {
+    'name!': string("The issuer's name.", { minLength: 1 }),
+    kind: string('Issuer, which is the default and is in this namespace; ClusterIssuer; or an external kind.'),
+    group: string('The API group of an external issuer. The default is cert-manager.io.'),
+  },
+  'What signs the certificate.',
+);
+
 const spec = object(
   {
     'secretName!': string('The Secret to write, in this namespace.', { minLength: 1 }),
-    'issuerRef!': object(
-      {
-        'name!': string("The issuer's name.", { minLength: 1 }),
-        kind: string('Issuer, which is the default and is in this namespace; ClusterIssuer; or an external kind.'),
-        group: string('The API group of an external issuer. The default is cert-manager.io.'),
-      },
-      'What signs the certificate.',
-    ),
+    'issuerRef!': issuerRef,
     ...names,
     ...lifetime,
     ...keyAndUse,

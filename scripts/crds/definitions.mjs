@@ -1,7 +1,8 @@
-// The CustomResourceDefinitions of Certificate, Issuer and ClusterIssuer.
+// The CustomResourceDefinitions of Certificate, Issuer and ClusterIssuer, and the two that come with CertificateRequests.
 import { certificate } from './certificate.mjs';
 import { mistyped, object } from './fields.mjs';
 import { issuer } from './issuer.mjs';
+import { challenge, request } from './request.mjs';
 
 const READY = '.status.conditions[?(@.type=="Ready")]';
 const column = (name, jsonPath, more) => ({ name, type: 'string', jsonPath, ...more });
@@ -30,7 +31,26 @@ const statusRule = {
   message: 'each number in the status must be a whole number, with no decimal point',
 };
 
-function definition({ kind, scope, shortNames, description, columns = [], selectable, spec, status, rules }) {
+const withReady = (...columns) => [
+  column('Ready', `${READY}.status`),
+  ...columns,
+  column('Status', `${READY}.message`, { priority: 1 }),
+];
+const ISSUER_REF = ['group', 'kind', 'name'].map((name) => `.spec.issuerRef.${name}`);
+
+function definition({
+  kind,
+  scope,
+  shortNames,
+  description,
+  columns = withReady(),
+  selectable,
+  spec,
+  status,
+  rules,
+  ...more
+}) {
+  const { group = 'cert-manager.io', categories = ['cert-manager'] } = more;
   const singular = kind.toLowerCase();
   const plural = `${singular}s`;
   const version = {
@@ -39,12 +59,7 @@ function definition({ kind, scope, shortNames, description, columns = [], select
     storage: true,
     subresources: { status: {} },
     selectableFields: selectable?.map((jsonPath) => ({ jsonPath })),
-    additionalPrinterColumns: [
-      column('Ready', `${READY}.status`),
-      ...columns,
-      column('Status', `${READY}.message`, { priority: 1 }),
-      column('Age', '.metadata.creationTimestamp', { type: 'date' }),
-    ],
+    additionalPrinterColumns: [...columns, column('Age', '.metadata.creationTimestamp', { type: 'date' })],
     schema: {
       openAPIV3Schema: {
         ...object({ 'spec!': spec, status }, description),
@@ -55,11 +70,11 @@ function definition({ kind, scope, shortNames, description, columns = [], select
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.cert-manager.io` },
+    metadata: { name: `${plural}.${group}` },
     spec: {
-      group: 'cert-manager.io',
+      group,
       scope,
-      names: { kind, listKind: `${kind}List`, singular, plural, shortNames, categories: ['cert-manager'] },
+      names: { kind, listKind: `${kind}List`, singular, plural, shortNames, categories },
       versions: [version],
     },
   };
@@ -71,8 +86,8 @@ export const definitions = [
     scope: 'Namespaced',
     shortNames: ['cert', 'certs'],
     description: 'Asks for a key and a certificate in a Secret, renewed before they expire.',
-    columns: [column('Secret', '.spec.secretName'), column('Issuer', '.spec.issuerRef.name', { priority: 1 })],
-    selectable: ['group', 'kind', 'name'].map((name) => `.spec.issuerRef.${name}`),
+    columns: withReady(column('Secret', '.spec.secretName'), column('Issuer', '.spec.issuerRef.name', { priority: 1 })),
+    selectable: ISSUER_REF,
     ...certificate,
   }),
   definition({
@@ -89,5 +104,36 @@ export const definitions = [
     description:
       'Signs Certificates of any namespace. The Secrets that it names are in the cluster resource namespace.',
     ...issuer,
+  }),
+];
+
+export const requestDefinitions = [
+  definition({
+    kind: 'CertificateRequest',
+    scope: 'Namespaced',
+    shortNames: ['cr', 'crs'],
+    description:
+      'Asks an issuer, once, to sign a certificate for a key that the requester keeps. It is signed when it is approved.',
+    columns: [
+      ...['Approved', 'Denied'].map((type) => column(type, `.status.conditions[?(@.type=="${type}")].status`)),
+      ...withReady(column('Issuer', '.spec.issuerRef.name'), column('Requester', '.spec.username')),
+    ],
+    selectable: ISSUER_REF,
+    ...request,
+  }),
+  definition({
+    kind: 'Challenge',
+    group: 'acme.cert-manager.io',
+    categories: ['cert-manager', 'cert-manager-acme'],
+    scope: 'Namespaced',
+    description:
+      'An ACME challenge. cainjector makes none and acts on none. Knative does not start unless it can list them.',
+    columns: [
+      column('State', '.status.state'),
+      column('Domain', '.spec.dnsName'),
+      column('Reason', '.status.reason', { priority: 1 }),
+    ],
+    selectable: ISSUER_REF,
+    ...challenge,
   }),
 ];

@@ -17,12 +17,18 @@ export interface Pause {
   message: string;
 }
 
+export function isOurWebhook({ metadata }: KubeObject): boolean {
+  return metadata.labels?.['cainjector/admission'] === 'true';
+}
+
 /** When a Lease was last renewed; 0 if it never was. */
 export function renewTimeOf(lease: KubeObject): number {
   return Date.parse(stringAt(lease, 'spec', 'renewTime') ?? stringAt(lease, 'spec', 'acquireTime') ?? '') || 0;
 }
 
+/** Ours has the same name, since `cmctl check api` goes by that, and a label. */
 export function hasItsWebhook(configuration: KubeObject): boolean {
+  if (isOurWebhook(configuration)) return false;
   return listAt(configuration, 'webhooks').some((webhook) => stringAt(webhook, 'name') === WEBHOOK_NAME);
 }
 

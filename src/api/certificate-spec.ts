@@ -4,11 +4,11 @@ import { DAY, HOUR, MINUTE } from '../base/clock.ts';
 import { quote } from '../base/text.ts';
 import { isDataKey, isObjectName } from '../kube/names.ts';
 import type { Hash, Profile } from '../pki/sign.ts';
-import { type IssuerRef, issuerRefOf } from './certificate.ts';
+import { isExternal, type IssuerRef, issuerRefOf } from './certificate.ts';
 import { readNameConstraints, readNames } from './certificate-names.ts';
 import { invalid, readSpec, type ReadSpec, SpecFields } from './fields.ts';
 import { readRenewal, type Renewal } from './renewal.ts';
-import { CERT_SIGN, USAGES } from './usages.ts';
+import { CERT_SIGN, DEFAULT_USAGES, USAGES } from './usages.ts';
 
 export interface KeySpec {
   algorithm: 'RSA' | 'ECDSA' | 'Ed25519';
@@ -61,9 +61,6 @@ export const OPTIONAL_FILES = [
 export const MAX_PASSWORD = 1024;
 const MAX_ALIAS = 1024;
 const MIN_RENEW_BEFORE = 5 * MINUTE;
-
-/** Digital signature and key encipherment. */
-const DEFAULT_USAGES = [0, 2];
 
 const SIGNATURES: Record<KeySpec['algorithm'], Record<string, Hash | undefined>> = {
   RSA: { SHA256WithRSA: 'sha256', SHA384WithRSA: 'sha384', SHA512WithRSA: 'sha512' },
@@ -180,13 +177,13 @@ function readKeystores(spec: SpecFields): Pick<CertificateSpec, KeystoreFormat> 
   return wanted;
 }
 
-/** For a Certificate that is not `isExternal`. */
 export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
   return readSpec(value, (spec) => {
     spec.only(CERTIFICATE_FIELDS);
     const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
     issuerRef.required('name');
-    issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
+    if (isExternal(issuerRefOf(value))) issuerRef.string('kind');
+    else issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
     issuerRef.string('group');
     if ((spec.integer('revisionHistoryLimit') ?? 1) < 1) invalid('spec.revisionHistoryLimit must be at least 1.');
     const privateKey = spec.object('privateKey').only(['algorithm', 'size', 'encoding', 'rotationPolicy']);

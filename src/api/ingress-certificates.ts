@@ -2,7 +2,7 @@
 import { isIP } from 'node:net';
 import { quote } from '../base/text.ts';
 import { apiVersionOf, type KubeObject } from '../kube/resource.ts';
-import { CERTIFICATES, isExternal, type IssuerRef } from './certificate.ts';
+import { CERTIFICATES, type IssuerRef } from './certificate.ts';
 import { readCertificateSpec } from './certificate-spec.ts';
 import { invalid } from './fields.ts';
 import {
@@ -92,7 +92,7 @@ export function certificatesFor(ingress: IngressObject, settings: IngressSetting
         ipAddresses: [...hosts.filter((host) => isIP(host)), ...ipAddresses],
       });
       // An external issuer has kinds of its own.
-      const { problem } = readCertificateSpec(isExternal(issuerRef) ? { ...spec, issuerRef: { name } } : spec);
+      const { problem } = readCertificateSpec(spec);
       if (problem) invalid(inTermsOfAnnotations(problem.message));
       return { apiVersion: apiVersionOf(CERTIFICATES), kind: 'Certificate', metadata: { ...metadata, name }, spec };
     });

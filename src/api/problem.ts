@@ -15,6 +15,8 @@ export const REASONS = [
   'PasswordNotFound',
   'CannotRegenerateKey',
   'CannotSign',
+  'RequestDenied',
+  'RequestFailed',
   'Expired',
   'NotPermitted',
   'AwaitingTrust',
@@ -34,6 +36,8 @@ export interface IssuanceProblem {
   recheckAt?: number;
   /** A fault of the cluster or of a signer, which is tried again with backoff. */
   fault?: unknown;
+  /** How many CertificateRequests in a row have failed, and when the last did. */
+  backoff?: { attempts: number; failedAt: number };
 }
 
 /** What someone should see to, although certificates are still issued. It has an Event for as long as it lasts. */
@@ -41,6 +45,7 @@ export interface IssuanceWarning {
   reason:
     | 'UnknownField'
     | 'InvalidAnnotation'
+    | 'CASourceUnusable'
     | 'CAExpiring'
     | 'PathLeftOut'
     | 'NotPermitted'

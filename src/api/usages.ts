@@ -1,5 +1,7 @@
 // The usages that a Certificate can ask for, by cert-manager's names.
 export const CERT_SIGN = 5;
+/** Digital signature and key encipherment. */
+export const DEFAULT_USAGES = [0, 2];
 export const ANY_USAGE = '2.5.29.37.0';
 
 /** A number is a bit of the key usage extension, and a string the OID of an extended key usage. */
@@ -28,6 +30,11 @@ export const USAGES = new Map<string, number | string>([
   ['microsoft sgc', '1.3.6.1.4.1.311.10.3.3'],
   ['netscape sgc', '2.16.840.1.113730.4.1'],
 ]);
+
+/** The numbers of the bits that a parsed key usage extension has set. */
+export function usageBits(keyUsage: number): number[] {
+  return [0, 1, 2, 3, 4, 5, 6, 7, 8].filter((bit) => keyUsage & (0x8000 >> bit));
+}
 
 export function usageName(oid: string): string {
   return [...USAGES].find(([, value]) => value === oid)?.[0] ?? oid;

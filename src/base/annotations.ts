@@ -36,3 +36,5 @@ export const RESTART_STATE = 'cainjector/restart-state';
 
 /** The key that holds the CA, in a source or a ConfigMap target, unless another is named. */
 export const DEFAULT_KEY = 'ca.crt';
+/** On a Certificate of an external issuer that gives no CA: where its roots are, as in `SOURCES`. */
+export const CA_SOURCES = 'cainjector/ca-sources';

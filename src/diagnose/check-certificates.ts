@@ -1,5 +1,6 @@
 // What is wrong with a cluster's Certificates, issuers and annotated Ingresses, whether or not a target names them.
 import { excludedBy } from '../injector/sources/scope.ts';
+import { hasOurWebhook, unansweredRequests } from './certificates/requests.ts';
 import {
   ByName,
   clusterLister,
@@ -44,7 +45,8 @@ export async function checkCertificates(
 ): Promise<Pick<CheckReport, 'findings' | 'objects'>> {
   const { scope } = context.settings;
   const lister = clusterLister(context);
-  const found = await takeSurvey(lister, options.ingress);
+  const servesRequests = options.certificateRequests || (await hasOurWebhook(context));
+  const found = await takeSurvey(lister, options.ingress, servesRequests);
   // A copy that is kept to some names has those Certificates alone.
   const named = new ByName(found.certificates.all.filter((certificate) => !excludedBy(scope, certificate)));
   const survey = scope.onlySources.length > 0 ? { ...found, certificates: named, ingresses: [] } : found;
@@ -69,6 +71,7 @@ export async function checkCertificates(
   const findings = [
     ...undecodable(survey),
     ...unissued,
+    ...(servesRequests ? await unansweredRequests(lister, context.clock.now()) : []),
     ...(scope.onlySources.length > 0 ? [] : unusedIssuers(survey, builtIn)),
     ...unservedIngresses(survey, { ...options, certificateIssuer: builtIn }),
     // That condition is ours, and nobody keeps it up to date while we stand by.

@@ -122,10 +122,10 @@ export async function checkManifests(
   }
   const report = toReport(results);
   if (!everything) return report;
-  const survey = await takeSurvey(manifestLister(index, complete), rest.ingress);
+  const survey = await takeSurvey(manifestLister(index, complete), rest.ingress, rest.certificateRequests);
   const others = [
     ...(await checkClaimants(index, covered, options)),
-    ...unknownKinds(manifests, rest.certificateIssuer),
+    ...unknownKinds(manifests, rest),
     ...unknownFields(index),
     ...invalidBundles(index),
     ...unusedIssuers(survey, rest.certificateIssuer),

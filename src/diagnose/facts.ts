@@ -19,6 +19,8 @@ export interface CheckEnvironment extends Pick<Inputs, 'is' | 'complete'> {
   kubernetesMinor?: number;
   /** The built-in issuer, and not cert-manager, is said to fulfil Certificates. */
   certificateIssuer: boolean;
+  /** It also serves CertificateRequests. */
+  certificateRequests?: boolean;
 }
 
 export interface Facts extends CheckEnvironment {

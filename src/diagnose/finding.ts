@@ -14,6 +14,8 @@ export const CODES = [
   'PasswordNotFound',
   'CannotRegenerateKey',
   'CannotSign',
+  'RequestDenied',
+  'RequestFailed',
   'NotPermitted',
   'UnknownField',
   'NotOwned',
@@ -53,6 +55,8 @@ export const CODES = [
   'CRDNotKept',
   'NeedsBundles',
   'BundleNotSynced',
+  'NeedsRequests',
+  'RequestWaiting',
   'StandingBy',
   'NotChecked',
 ] as const;

@@ -28,7 +28,9 @@ import { dialRoute, type Peer, resolveRoute, type Route, routedEndpoints, servic
 import { isBlank, type Server } from './server.ts';
 import type { Subject } from './subject.ts';
 
-export interface GatherOptions extends Partial<Pick<CheckEnvironment, 'kubernetesMinor' | 'certificateIssuer'>> {
+export interface GatherOptions extends Partial<
+  Pick<CheckEnvironment, 'kubernetesMinor' | 'certificateIssuer' | 'certificateRequests'>
+> {
   inputs: Inputs;
   clock: Clock;
   leaseNamespace: string;
@@ -52,8 +54,16 @@ export function environmentOf({
   clock,
   kubernetesMinor,
   certificateIssuer = false,
+  certificateRequests,
 }: GatherOptions): CheckEnvironment {
-  return { is: inputs.is, complete: inputs.complete, now: clock.now(), kubernetesMinor, certificateIssuer };
+  return {
+    is: inputs.is,
+    complete: inputs.complete,
+    now: clock.now(),
+    kubernetesMinor,
+    certificateIssuer,
+    certificateRequests,
+  };
 }
 
 async function gatherSources(subject: Subject, { status }: InjectionResult, inputs: Inputs): Promise<SourceFacts[]> {

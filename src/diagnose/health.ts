@@ -1,6 +1,6 @@
 // The health of an issued Secret, by what its issuer reports and by what it holds. Pure. `status` words the answer as a
 // row, and `check` and the monitor as a finding.
-import { type Condition, conditionOf } from '../api/status.ts';
+import { type Condition, conditionOf, MANUALLY_TRIGGERED } from '../api/status.ts';
 import type { KubeObject } from '../kube/resource.ts';
 import type { Validity } from '../pki/sign.ts';
 
@@ -9,6 +9,8 @@ export interface ReportedHealth {
   ready?: Condition;
   /** Why its next certificate is not being issued. That leaves `Ready` true while the last one is valid. */
   heldUp?: Condition;
+  /** What its next certificate waits for, such as a CertificateRequest. */
+  pending?: Condition;
   /** Whether its ClusterIssuer trusts its namespace with it. */
   permitted?: Condition;
 }
@@ -22,7 +24,8 @@ export function reportedHealth(certificate: KubeObject, about: 'current spec' | 
     .map((type) => conditionOf(certificate, type))
     .map((condition) => (about === 'current spec' && condition?.isStale ? undefined : condition));
   const isHeldUp = issuing?.status === false || issuing?.reason === 'AwaitingTrust';
-  return { ready, heldUp: isHeldUp ? issuing : undefined, permitted };
+  const isPending = issuing?.status && ['Pending', MANUALLY_TRIGGERED].includes(issuing.reason);
+  return { ready, pending: isPending ? issuing : undefined, heldUp: isHeldUp ? issuing : undefined, permitted };
 }
 
 /** `stored` is when the Secret's certificate is valid; undefined if that is not known. */

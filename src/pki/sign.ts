@@ -1,7 +1,7 @@
 // Makes certificates, encoded as Go's crypto/x509 encodes them. Only the issuers load this, and with it node-forge.
 import { createHash, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes, sign } from 'node:crypto';
 import asn1 from 'node-forge/lib/asn1.js';
-import { decodePem, encodePem } from './certificate.ts';
+import { type Certificate, decodePem, parseCertificate } from './certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from './certificate-and-key.ts';
 import { addressBytes } from './hosts.ts';
 import { type Rdn, rdnsOf, type SubjectName, type TypedValue } from './names.ts';
@@ -33,6 +33,8 @@ export interface Profile {
   subject: SubjectName;
   /** The whole subject, in order. Where it is given, `subject` only sums it up. */
   rdns?: readonly Rdn[];
+  /** The subject and the alternative names of a signing request, in DER. They take the place of all other names. */
+  encoded?: { subject: Buffer; altNames?: Buffer };
   dnsNames: readonly string[];
   /** As `parseAddress` spells them. */
   ipAddresses: readonly string[];
@@ -108,7 +110,8 @@ function directoryString(text: string): der.Value {
 }
 
 /** An RDN is a SET, which DER sorts by encoding. */
-export function nameOf({ subject, rdns = rdnsOf(subject) }: Profile): der.Value {
+export function nameOf({ subject, rdns = rdnsOf(subject), encoded }: Profile): der.Value {
+  if (encoded) return der.decode(encoded.subject);
   const sets = rdns.map((rdn) =>
     rdn
       .map(({ oid, value }) => der.encode(der.sequence(der.oid(oid), directoryString(value))))
@@ -153,11 +156,12 @@ function keyUsageBits(usages: readonly number[]): der.Value {
 export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; authority?: Buffer }): der.Value[] {
   const { isCa, pathLength, keyUsages, extendedKeyUsages, nameConstraints, issuerUrls = {} } = profile;
   const extensions: der.Value[] = [];
-  const add = (name: keyof typeof EXTENSIONS, value: der.Value, critical = false): void => {
-    const content = der.octets(der.encode(value));
+  const add = (name: keyof typeof EXTENSIONS, value: der.Value | Buffer, critical = false): void => {
+    const content = der.octets(Buffer.isBuffer(value) ? value : der.encode(value));
     extensions.push(der.sequence(der.oid(EXTENSIONS[name]), ...(critical ? [der.TRUE] : []), content));
   };
-  const names = alternativeNames(profile);
+  const listed = profile.encoded ? [] : alternativeNames(profile);
+  const names = profile.encoded?.altNames ?? (listed.length > 0 && der.sequence(...listed));
   const access = (['ocsp', 'caIssuers'] as const).flatMap((method) =>
     (issuerUrls[method] ?? []).map((url) => der.sequence(der.oid(ACCESS_METHODS[method]), generalName('uris', url))),
   );
@@ -176,8 +180,7 @@ export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; autho
   if (access.length > 0) add('authorityInfoAccess', der.sequence(...access));
   if (points.length > 0) add('crlDistributionPoints', der.sequence(...points));
   // RFC 5280: without a subject, the alternative names are critical.
-  if (names.length > 0)
-    add('alternativeNames', der.sequence(...names), (profile.rdns ?? rdnsOf(profile.subject)).length === 0);
+  if (names) add('alternativeNames', names, (profile.rdns ?? rdnsOf(profile.subject)).length === 0);
   if (nameConstraints) {
     const { permitted, excluded, critical } = nameConstraints;
     add('nameConstraints', der.sequence(...subtreesOf(0, permitted), ...subtreesOf(1, excluded)), critical);
@@ -185,15 +188,15 @@ export function extensionsOf(profile: Profile, keyIds: { subject?: Buffer; autho
   return extensions;
 }
 
-/** A certificate for `key`, a private key in PEM. Without a CA it signs itself. */
-export function signCertificate(
+/** A certificate for a SubjectPublicKeyInfo. `key` is the CA's, or without one the subject's own, in PEM. */
+export function signPublicKey(
   profile: Profile,
   { notBefore, notAfter }: Validity,
+  publicKey: Buffer,
   key: string,
-  ca?: CertificateAndKey,
-): CertificateAndKey {
-  const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
-  const signingKey = privateKeyOf(ca?.key ?? key);
+  ca?: Certificate,
+): Certificate {
+  const signingKey = privateKeyOf(key);
   const { hash, id } = algorithmFor(signingKey, profile.hash);
   const subject = nameOf(profile);
   // A certificate must repeat its CA's subject and key identifier byte for byte.
@@ -217,7 +220,21 @@ export function signCertificate(
     der.tagged(3, der.sequence(...extensions)),
   );
   const certificate = der.encode(der.sequence(body, id, der.bits(sign(hash, der.encode(body), signingKey))));
-  const made = readCertificateAndKey(Buffer.from(encodePem('CERTIFICATE', certificate)), Buffer.from(key));
+  const made = parseCertificate(certificate);
+  if (!made) throw new Error('a certificate that was just made cannot be parsed');
+  return made;
+}
+
+/** A certificate for `key`, a private key in PEM. Without a CA it signs itself. */
+export function signCertificate(
+  profile: Profile,
+  validity: Validity,
+  key: string,
+  ca?: CertificateAndKey,
+): CertificateAndKey {
+  const publicKey = createPublicKey(privateKeyOf(key)).export({ type: 'spki', format: 'der' });
+  const { pem } = signPublicKey(profile, validity, publicKey, ca?.key ?? key, ca);
+  const made = readCertificateAndKey(Buffer.from(pem), Buffer.from(key));
   if (!made) throw new Error('a certificate that was just made cannot be read back');
   return made;
 }

@@ -2,10 +2,9 @@
 import { createPublicKey, sign } from 'node:crypto';
 import { encodePem } from './certificate.ts';
 import * as der from './der.ts';
+import { EXTENSION_REQUEST } from './parse/csr.ts';
 import { privateKeyOf } from './private-key.ts';
 import { algorithmFor, EXTENSIONS, extensionsOf, nameOf, type Profile } from './sign.ts';
-
-const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
 
 /** In PEM, for `key`, a private key in PEM. Whether it is a CA is said beside the request, so it is left out. */
 export function writeCsr(profile: Profile, key: string): string {

@@ -17,6 +17,8 @@ export interface Component {
   failures?(): string[];
   /** For `--once`: what it looks after, such as `2 certificates`. */
   summary?(): string;
+  /** Called when the process is told to stop. It ends only after this has. */
+  linger?(): Promise<void>;
 }
 
 export interface ManagerOptions {
@@ -110,8 +112,10 @@ export class Manager {
   /** Campaigns for the Lease until `stop` aborts. Then it drains, and releases the Lease. */
   async run(stop: AbortSignal): Promise<void> {
     await (this.#elector ? this.#elector.run(stop) : aborted(stop));
+    const lingering = Promise.all(this.#components.flatMap((component) => component.linger?.() ?? []));
     await this.drain(DRAIN_TIMEOUT);
     await this.#elector?.release();
+    await lingering;
   }
 
   /** Starts no more reconciles, and waits at most this long for those under way and for their Events. */

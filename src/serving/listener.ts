@@ -58,21 +58,30 @@ async function serverFor(settings: ListenerSettings, signal: AbortSignal): Promi
   return server;
 }
 
-/** Serves the probes, and perhaps the metrics, until the signal aborts. Resolves with the URL. */
-export async function listen(settings: ListenerSettings, signal: AbortSignal): Promise<string> {
-  const { host, port } = settings.address;
-  const server = await serverFor(settings, signal);
+/** Listens until the signal aborts. `flag` is the one that gave the address. */
+export async function bind(
+  server: Server,
+  { host, port }: ListenAddress,
+  flag: string,
+  signal: AbortSignal,
+): Promise<void> {
   try {
     // In Go, 0.0.0.0 takes IPv6 too, and a Pod in an IPv6 cluster depends on that.
     await once(server.listen({ host: host === '0.0.0.0' ? undefined : host, port }), 'listening');
   } catch (cause) {
     const why =
       (cause as NodeJS.ErrnoException).code === 'EADDRINUSE' ? 'the port is already in use' : messageOf(cause);
-    throw new Error(`cannot listen on ${host ?? ''}:${port}: ${why}. Choose another address with ${settings.flag}.`, {
+    throw new Error(`cannot listen on ${host ?? ''}:${port}: ${why}. Choose another address with ${flag}.`, {
       cause,
     });
   }
   onAbort(signal, () => server.close().closeAllConnections());
+}
+
+/** Serves the probes, and perhaps the metrics, until the signal aborts. Resolves with the URL. */
+export async function listen(settings: ListenerSettings, signal: AbortSignal): Promise<string> {
+  const server = await serverFor(settings, signal);
+  await bind(server, settings.address, settings.flag, signal);
   const { address, family, port: bound } = server.address() as AddressInfo;
   return `${settings.tls ? 'https' : 'http'}://${family === 'IPv6' ? `[${address}]` : address}:${bound}`;
 }

@@ -93,7 +93,16 @@ export class Scene {
   }
 
   async leaderMetrics(): Promise<Metrics> {
-    return new Metrics(await this.api.request<string>('GET', `${objectPath(await this.leader())}:9402/proxy/metrics`));
+    return this.metricsOf(await this.leader());
+  }
+
+  async metricsOf(pod: KubeObject): Promise<Metrics> {
+    return new Metrics(
+      await this.api.request<string>(
+        'GET',
+        `${objectPath({ ...pod, ...ref('Pod'), metadata: pod.metadata })}:9402/proxy/metrics`,
+      ),
+    );
   }
 
   /** One key of a Secret, as text. */

@@ -58,6 +58,14 @@
 {{- $requests := include "cainjector.certificateRequests" . | fromJson }}
 {{- if $requests.enabled }}
 --enable-certificate-requests=true
+{{- if $requests.autoApprove }}
+--approve-signer-names={{ join "," $requests.approveSignerNames }}
+{{- else }}
+--auto-approve=false
+{{- end }}
+--webhook-listen-address=:{{ $requests.webhookPort }}
+--webhook-service={{ .Release.Namespace }}/{{ include "cainjector.webhookService" . }}
+--webhook-configuration-name={{ include "cainjector.webhookConfiguration" . }}
 {{- end }}
 {{- if $certificates.ingresses }}
 --enable-ingress-certificates=true

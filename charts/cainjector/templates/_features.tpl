@@ -21,7 +21,10 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 {{- define "cainjector.certificateRequests" -}}
 {{- $given := .Values.certificateRequests | default dict }}
 {{- toJson (dict
-  "enabled" (dig "enabled" false $given)) }}
+  "enabled" (dig "enabled" false $given)
+  "autoApprove" (dig "autoApprove" true $given)
+  "approveSignerNames" (dig "approveSignerNames" (list "issuers.cert-manager.io/*" "clusterissuers.cert-manager.io/*") $given | default (list "*"))
+  "webhookPort" (dig "webhookPort" 10250 $given)) }}
 {{- end }}
 
 {{- define "cainjector.bundles" -}}

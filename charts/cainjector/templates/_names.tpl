@@ -91,3 +91,11 @@ issuer.secrets, with their templates filled in.
 {{- define "cainjector.metricsCaSecretName" -}}
 {{- .Values.metrics.tls.dynamic.caSecretName | default (printf "%s-metrics-ca" (include "cainjector.fullname" .)) }}
 {{- end }}
+
+{{- define "cainjector.webhookService" -}}
+{{ include "cainjector.fullname" . | trunc 55 | trimSuffix "-" }}-webhook
+{{- end }}
+
+{{- define "cainjector.webhookConfiguration" -}}
+{{ include "cainjector.webhookService" . }}.{{ .Release.Namespace }}
+{{- end }}

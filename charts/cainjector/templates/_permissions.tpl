@@ -153,6 +153,49 @@ one without holds in the whole cluster.
   verbs: [get, list, watch]
 {{- end }}
 
+# CertificateRequests, and their webhook with its certificate.
+{{- $requests := include "cainjector.certificateRequests" . | fromJson }}
+{{- if $requests.enabled }}
+{{- $secret := printf "%s-tls" (include "cainjector.webhookService" .) }}
+- namespace: {{ quote $watched }}
+  apiGroups: [cert-manager.io]
+  resources: [certificaterequests]
+  verbs: [get, list, watch, create, delete]
+- namespace: {{ quote $watched }}
+  apiGroups: [cert-manager.io]
+  resources: [certificaterequests/status]
+  verbs: [patch]
+{{- if $requests.autoApprove }}
+- namespace: ""
+  apiGroups: [cert-manager.io]
+  resources: [signers]
+  {{- if not (has "*" $requests.approveSignerNames) }}
+  resourceNames: {{ toJson $requests.approveSignerNames }}
+  {{- end }}
+  verbs: [approve]
+{{- end }}
+- namespace: ""
+  apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+- namespace: ""
+  apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ include "cainjector.webhookConfiguration" . | quote }}]
+  verbs: [get, list, watch, patch]
+{{- if not (has $watched (list "" .Release.Namespace)) }}
+- namespace: {{ quote .Release.Namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ quote $secret }}, {{ print $secret "-ca" | quote }}]
+  verbs: [get, list, watch, update]
+- namespace: {{ quote .Release.Namespace }}
+  apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+{{- end }}
+{{- end }}
+
 # Ingresses and Gateways. Some clusters let only those who may update an owner's finalizers set blockOwnerDeletion.
 {{- if (include "cainjector.certificateIssuer" . | fromJson).ingresses }}
 - namespace: {{ quote $watched }}

@@ -19,6 +19,13 @@
 {{- if and (include "cainjector.certificateRequests" . | fromJson).enabled (or $named (not $certificates.enabled)) }}
 {{- fail "certificateRequests.enabled needs certificateIssuer.enabled=true, and the cluster or namespace scope." }}
 {{- end }}
+{{- $requests := include "cainjector.certificateRequests" . | fromJson }}
+{{- if not (or $requests.enabled $requests.autoApprove) }}
+{{- fail "certificateRequests.autoApprove=false needs certificateRequests.enabled=true. Without it nothing waits for approval." }}
+{{- end }}
+{{- if and $requests.enabled (has (int $requests.webhookPort) (list (int .Values.healthPort) (int .Values.metrics.port))) }}
+{{- fail "certificateRequests.webhookPort must differ from metrics.port and healthPort." }}
+{{- end }}
 {{- if and $certificates.defaultIssuerName (not $certificates.ingresses) }}
 {{- fail "certificateIssuer.defaultIssuer needs certificateIssuer.ingresses=true." }}
 {{- end }}

@@ -4,7 +4,8 @@ Deleting a CRD deletes its objects, so Helm, Argo CD and Flux are told to keep t
 */}}
 {{- $paths := list }}
 {{- if (include "cainjector.certificateIssuer" . | fromJson).installCRDs }}
-{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}{{ $paths = append $paths $path }}{{ end }}
+{{- $folders := (include "cainjector.certificateRequests" . | fromJson).enabled | ternary "{crds,request-crds}" "crds" }}
+{{- range $path, $_ := .Files.Glob (printf "files/%s/*.yaml" $folders) }}{{ $paths = append $paths $path }}{{ end }}
 {{- end }}
 {{- if (include "cainjector.bundles" . | fromJson).installCRDs }}
 {{- $paths = append $paths "files/bundles-crd.yaml" }}

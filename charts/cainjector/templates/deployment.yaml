@@ -35,6 +35,11 @@ spec:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
             {{- end }}
+            {{- $requests := include "cainjector.certificateRequests" . | fromJson }}
+            {{- if $requests.enabled }}
+            - name: webhook
+              containerPort: {{ $requests.webhookPort }}
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz

@@ -7,8 +7,17 @@ spec:
     matchLabels: {{- include "cainjector.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   {{- /* The probes need no rule: a Pod's own node can always reach it. */}}
-  {{- if .Values.metrics.enabled }}
+  {{- $requests := include "cainjector.certificateRequests" . | fromJson }}
+  {{- if or .Values.metrics.enabled $requests.enabled }}
   ingress:
+  {{- end }}
+  {{- /* No selector can name the API server. */}}
+  {{- if $requests.enabled }}
+    - ports:
+        - protocol: TCP
+          port: {{ $requests.webhookPort }}
+  {{- end }}
+  {{- if .Values.metrics.enabled }}
     - ports:
         - protocol: TCP
           port: {{ .Values.metrics.port }}

@@ -167,6 +167,32 @@ spec:
             summary: The copies of a Bundle cannot be kept up to date.
             description: 'Bundle {{ "{{ $labels.name }}" }} is not synced. "cainjector status bundle -o wide" gives the reason and the fix.'
         {{- end }}
+        {{- if (include "cainjector.certificateRequests" . | fromJson).enabled }}
+        - alert: CainjectorCertificateRequestWaiting
+          expr: |-
+            time() - min by (job, namespace, exported_namespace, waiting_for) (cainjector_certificate_requests_waiting_since_timestamp_seconds{ {{- $own -}} }) > 900
+          for: 5m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: A CertificateRequest has no answer.
+            description: '{{ "A request in {{ $labels.exported_namespace }} has waited {{ $value | humanizeDuration }} for its {{ $labels.waiting_for }}" }}. "cainjector check" names it.'
+        - alert: CainjectorAdmissionErrors
+          expr: |-
+            sum by (job, namespace) (rate(cainjector_admission_reviews_total{ {{- $own }}, result="error"}[5m])) > 0
+          for: 10m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: CertificateRequests cannot be approved.
+            description: 'The webhook of {{ "{{ $labels.namespace }}/{{ $labels.job }}" }} cannot ask the API server who may approve. Its log says why.'
+        - alert: CainjectorAdmissionCertificateExpiring
+          expr: |-
+            min by (job, namespace) (cainjector_admission_certificate_expiration_timestamp_seconds{ {{- $own -}} }) - time() < 30 * 86400
+          for: 15m
+          labels: {{- $warning | nindent 12 }}
+          annotations:
+            summary: The webhook's own certificate was not renewed.
+            description: 'The certificate of {{ "{{ $labels.namespace }}/{{ $labels.job }}" }} has {{ $left }} left. After that no CertificateRequest can be written. Its log says why.'
+        {{- end }}
         {{- if $monitor.enabled }}
         {{- /* Only this alert means that calls fail now. A target that is not ready may well have a bundle that works. */}}
         {{- $failing := printf "max %s (cainjector_servers{%s, state=\"failing\"}) > 0" $byObject $own }}

@@ -291,6 +291,12 @@ function checkCombinations(values: ControllerValues): void {
   settingsFrom(values);
   if (values['enable-certificate-requests'] && !values['enable-certificate-issuer'])
     throw new UsageError('--enable-certificate-requests needs --enable-certificate-issuer too.');
+  if (values['enable-certificate-requests'] && values['only-sources'].length > 0)
+    throw new UsageError('--enable-certificate-requests and --only-sources exclude each other. Use --namespace.');
+  if (!values['auto-approve'] && !values['enable-certificate-requests'])
+    throw new UsageError(
+      '--auto-approve=false needs --enable-certificate-requests too. Without it nothing waits for approval.',
+    );
   if (values['enable-ingress-certificates'] && !values['enable-certificate-issuer'])
     throw new UsageError('--enable-ingress-certificates needs --enable-certificate-issuer too.');
   if (values['enable-ingress-certificates'] && values['only-sources'].length > 0)

@@ -1,8 +1,6 @@
 // What depends on cert-manager besides Certificates: requests, CSI volumes, Bundles and add-ons.
 import { BUNDLES } from '../../api/bundle.ts';
-import { GROUP } from '../../api/certificate.ts';
 import { RESOURCES } from '../../api/issuer.ts';
-import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { at, listAt, stringAt } from '../../base/json.ts';
 import { messageOf, quote } from '../../base/text.ts';
 import { keyOf } from '../../kube/names.ts';
@@ -12,6 +10,7 @@ import type { ClusterContext } from '../context.ts';
 import type { Manifest } from '../inputs/manifests/parse.ts';
 import type { ReportedFinding } from '../report.ts';
 import { isAddOn, whyUnknown } from './kinds.ts';
+import { needsRequests } from './requests.ts';
 import { type About, findingAbout, type KindLister } from './survey.ts';
 
 const v1 = (group: string, plural: string): Resource => ({ group, version: 'v1', plural });
@@ -32,19 +31,16 @@ function stops(about: About, message: string): ReportedFinding {
   return findingAbout(about, 'error', 'Unsupported', message);
 }
 
-function whyItStops(pod: unknown): string | undefined {
+/** How a Pod depends on CertificateRequests, if it does. */
+function requesterIn(pod: unknown): string | undefined {
   const drivers = listAt(pod, 'volumes').map((volume) => stringAt(volume, 'csi', 'driver') ?? '');
   const driver = drivers.find((name) => /(^|\.)csi\.cert-manager\.io$/.test(name));
-  if (driver)
-    return `It has a volume of the CSI driver ${quote(driver)}, which needs cert-manager's CertificateRequests. Its certificates would expire, and new Pods would not start. Mount a Certificate's Secret instead.`;
+  if (driver) return `It has a volume of the CSI driver ${quote(driver)}. That makes CertificateRequests`;
   const [, program] =
     containersOf(pod)
       .map((each) => REQUESTERS.exec(stringAt(each, 'image') ?? ''))
       .find(Boolean) ?? [];
-  return (
-    program &&
-    `It runs ${program}, which needs cert-manager. The certificates that it hands out would stop being renewed.`
-  );
+  return program && `It runs ${program}. That makes CertificateRequests`;
 }
 
 /** Its `--name=value` arguments. */
@@ -74,8 +70,8 @@ export async function surveyWorkloads(
         const hasEnded =
           at(object, 'status', 'completionTime') ||
           ['Succeeded', 'Failed'].includes(stringAt(object, 'status', 'phase') ?? '');
-        const why = !hasEnded && whyItStops(at(template, 'spec'));
-        return why ? stops(about, why) : undefined;
+        const why = !hasEnded && requesterIn(at(template, 'spec'));
+        return why ? needsRequests(about, why) : undefined;
       }),
     ),
   );
@@ -88,29 +84,19 @@ export async function surveyWorkloads(
   return { findings, flags: only && !another ? only : new Map<string, string>() };
 }
 
-export async function surveyRequests(lister: KindLister): Promise<ReportedFinding[]> {
-  const lists = await Promise.all([
-    lister.list('CertificateRequest', v1(GROUP, 'certificaterequests'), ({ metadata }, about) =>
-      metadata.annotations?.[CERTIFICATE_NAME] || metadata.ownerReferences?.some(({ kind }) => kind === 'Certificate')
-        ? undefined
-        : stops(
+export async function surveySigningRequests(lister: KindLister): Promise<ReportedFinding[]> {
+  const found = await lister.list(
+    'CertificateSigningRequest',
+    v1('certificates.k8s.io', 'certificatesigningrequests'),
+    (object, about) =>
+      /^(cluster)?issuers\.cert-manager\.io\//.test(stringAt(object, 'spec', 'signerName') ?? '')
+        ? stops(
             about,
-            'It is for no Certificate, and cainjector answers no CertificateRequest. Whatever made it would get no further certificate. If nothing needs it any more, delete it.',
-          ),
-    ),
-    lister.list(
-      'CertificateSigningRequest',
-      v1('certificates.k8s.io', 'certificatesigningrequests'),
-      (object, about) =>
-        /^(cluster)?issuers\.cert-manager\.io\//.test(stringAt(object, 'spec', 'signerName') ?? '')
-          ? stops(
-              about,
-              "Its signer is one of cert-manager's issuers, and cainjector signs no such request. Whatever made it would get no further certificate.",
-            )
-          : undefined,
-    ),
-  ]);
-  return lists.flatMap((list) => list ?? []);
+            "Its signer is one of cert-manager's issuers, and cainjector signs no such request. Whatever made it would get no further certificate.",
+          )
+        : undefined,
+  );
+  return found ?? [];
 }
 
 /** What becomes of trust-manager's Bundles, and the chart values that they need. */
@@ -146,10 +132,15 @@ export async function surveyCrds(lister: KindLister): Promise<ReportedFinding[]>
 }
 
 function addOnFinding(about: About, group: string): ReportedFinding {
-  const message =
-    about.kind === 'CertificateRequestPolicy'
-      ? 'cainjector has no approval step, so this policy would no longer limit what is signed. Replace it with an admission policy for Certificates, and delete it.'
-      : `This kind of ${group} is not known to cainjector, and what serves it may need cert-manager. If nothing needs it any more, delete it.`;
+  if (about.kind.endsWith('Issuer'))
+    return needsRequests(about, 'It is an external issuer. That answers CertificateRequests');
+  if (about.kind === 'CertificateRequestPolicy') {
+    const message =
+      "It applies to a Certificate only if the controller that makes the request may use it. Bind each role that lets cert-manager's " +
+      "ServiceAccount use it to cainjector's too, or no renewal is approved.";
+    return findingAbout(about, 'warning', 'NeedsRequests', message);
+  }
+  const message = `This kind of ${group} is not known to cainjector, and what serves it may need cert-manager. If nothing needs it any more, delete it.`;
   return findingAbout(about, 'error', 'UnknownKind', message);
 }
 

@@ -7,6 +7,7 @@ import { ignoredBy } from '../finding.ts';
 import type { Manifest } from '../inputs/manifests/parse.ts';
 import type { ReportedFinding } from '../report.ts';
 import { findingAbout } from './survey.ts';
+import type { IssuerSetup } from './verdicts.ts';
 
 const ACME = `acme.${GROUP}`;
 const TRUST_GROUP = `trust.${GROUP}`;
@@ -16,7 +17,6 @@ const API_VERSIONS = new Map([
   ...['Order', 'Challenge'].map((kind) => [kind, `${ACME}/v1`] as const),
   ['Bundle', `${TRUST_GROUP}/v1alpha1`],
 ]);
-const NEED_CERT_MANAGER = ['CertificateRequest', 'Order', 'Challenge'];
 
 /** A kind of one of cert-manager's add-ons, such as approver-policy or an external issuer. */
 export function isAddOn(group: string, kind: string): boolean {
@@ -33,11 +33,15 @@ export function whyUnknown({ group, kind, object }: Manifest): string | undefine
   return `There is no kind ${quote(kind)} in ${quote(apiVersion)}, so it cannot be applied. The nearest is ${meant} in ${API_VERSIONS.get(meant)}.`;
 }
 
-export function unknownKinds(manifests: readonly Manifest[], builtIn: boolean): ReportedFinding[] {
+export function unknownKinds(
+  manifests: readonly Manifest[],
+  setup: Pick<IssuerSetup, 'certificateIssuer' | 'certificateRequests'>,
+): ReportedFinding[] {
   return manifests.flatMap((manifest) => {
     const { group, kind, object, placeOf } = manifest;
     const unknown = whyUnknown(manifest);
-    const isUnserved = builtIn && [GROUP, ACME].includes(group) && NEED_CERT_MANAGER.includes(kind);
+    const isRequest = group === GROUP && kind === 'CertificateRequest';
+    const isUnserved = setup.certificateIssuer && (isRequest ? !setup.certificateRequests : group === ACME);
     const code = unknown ? 'UnknownKind' : 'Unsupported';
     if ((!unknown && !isUnserved) || ignoredBy(object.metadata.annotations).includes(code)) return [];
     const about = { kind, name: keyOf(object.metadata), place: placeOf('/kind') };
@@ -46,7 +50,8 @@ export function unknownKinds(manifests: readonly Manifest[], builtIn: boolean): 
         about,
         'error',
         code,
-        unknown ?? `The kind ${kind} is not served by cainjector: it needs cert-manager.`,
+        unknown ??
+          `The kind ${kind} needs ${isRequest ? '--enable-certificate-requests (chart: certificateRequests.enabled), or ' : ''}cert-manager.`,
       ),
     ];
   });

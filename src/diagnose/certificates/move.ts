@@ -6,7 +6,8 @@ import { isNamespaceName } from '../../kube/names.ts';
 import { someOf } from '../../pki/verify/verify.ts';
 import { codeFor } from '../finding.ts';
 import type { ReportedFinding } from '../report.ts';
-import { surveyBundles, surveyCrds, surveyRequests, surveyWorkloads } from './dependants.ts';
+import { surveyBundles, surveyCrds, surveySigningRequests, surveyWorkloads } from './dependants.ts';
+import { moveRequests, surveyCertificateRequests } from './requests.ts';
 import {
   findingAbout,
   issuerFor,
@@ -165,16 +166,21 @@ export async function checkMove(
   given: CertManagerSettings,
   addOns: ReportedFinding[],
 ): Promise<MoveReport> {
-  const [workloads, requests, bundles, crds] = await Promise.all([
+  const [workloads, signingRequests, requests, bundles, crds] = await Promise.all([
     surveyWorkloads(lister),
-    surveyRequests(lister),
+    surveySigningRequests(lister),
+    surveyCertificateRequests(lister),
     surveyBundles(lister),
     surveyCrds(lister),
   ]);
   const { ingress, leaseNamespace, clusterResourceNamespace } = withFlags(given, workloads.flags);
-  const survey = await takeSurvey(lister, ingress);
+  const survey = await takeSurvey(lister, ingress, true);
   const namespace = clusterResourceNamespaceOf(survey, clusterResourceNamespace);
-  const others = [...requests, ...workloads.findings, ...addOns, ...bundles.findings];
+  const dependants = [...signingRequests, ...workloads.findings, ...addOns, ...bundles.findings];
+  const isApproverOff =
+    workloads.flags.get('controllers')?.split(',').includes('-certificaterequests-approver') ?? false;
+  const ofRequests = await moveRequests(lister, survey, requests, dependants, isApproverOff);
+  const others = [...ofRequests.findings, ...dependants];
   const findings = [
     ...crds,
     ...survey.certificates.all.flatMap((certificate) => whyItStops(certificate, survey)),
@@ -194,6 +200,7 @@ export async function checkMove(
     ...(namespace.value && { 'certificateIssuer.clusterResourceNamespace': namespace.value }),
     ...(leaseNamespace !== 'kube-system' && { 'certificateIssuer.certManagerLeaseNamespace': leaseNamespace }),
     ...(survey.ingresses.length > 0 && ingressValues(ingress)),
+    ...ofRequests.values,
     ...bundles.values,
     // The two injectors then never write at once.
     ...(lister.is === 'cluster' && { 'leaderElection.useCertManagerLease': 'true' }),
@@ -201,5 +208,5 @@ export async function checkMove(
   };
   const complete = !findings.some(({ code }) => code === 'NotChecked');
   const safe = complete && !findings.some(({ severity }) => severity === 'error');
-  return { safe, complete, objects: objectsIn(survey) + others.length, findings, values };
+  return { safe, complete, objects: objectsIn(survey) + requests.direct.length + dependants.length, findings, values };
 }

@@ -1,5 +1,5 @@
 // Lists cert-manager's kinds, and the objects that ask for Certificates, from a cluster or from manifests alike.
-import { CERTIFICATES } from '../../api/certificate.ts';
+import { CERTIFICATES, type IssuerRef } from '../../api/certificate.ts';
 import {
   asksForCertificates,
   INGRESS_KINDS,
@@ -11,6 +11,7 @@ import {
   readIngress,
 } from '../../api/ingress.ts';
 import { type CertManagerKind, type IssuerObject, readIssuer, RESOURCES } from '../../api/issuer.ts';
+import { SignerNames } from '../../api/signer-names.ts';
 import { type Condition, conditionOf, statusTime } from '../../api/status.ts';
 import { namespacesOf } from '../../injector/sources/scope.ts';
 import { discover } from '../../kube/discovery.ts';
@@ -39,6 +40,8 @@ export interface KindLister {
   complete: boolean;
   /** A `NotChecked` for each kind that could not be listed. */
   unlisted: ReportedFinding[];
+  /** The signer name of all issuers of this kind. From manifests it is a guess. */
+  signerOf(issuerRef: IssuerRef): Promise<string | undefined>;
   /** Undefined if the kind cannot be listed. One that is not served has no objects. */
   list<T>(
     kind: string,
@@ -55,6 +58,11 @@ export function clusterLister(context: ClusterContext): KindLister {
     is: 'cluster',
     complete: true,
     unlisted,
+    signerOf: (issuerRef) =>
+      new SignerNames(client, context.clock).of(issuerRef, '', signal).then(
+        (names) => names?.[0],
+        () => undefined,
+      ),
     async list(kind, resource, read, name) {
       const served = await discover(client, resource, signal).catch((error: Error) => error);
       if (!served) return [];
@@ -81,6 +89,7 @@ export function manifestLister(index: ManifestIndex, complete: boolean): KindLis
     is: 'manifests',
     complete,
     unlisted: [],
+    signerOf: ({ kind, group }) => Promise.resolve(`${(kind || 'Issuer').toLowerCase()}s.${group}/*`),
     list: (kind, resource, read, name) =>
       Promise.resolve(
         index.all(resource).flatMap(({ object, placeOf }) => {
@@ -138,6 +147,8 @@ export class ByName<T extends ObjectName> {
 }
 
 export interface Survey extends Pick<KindLister, 'is' | 'complete'> {
+  /** The built-in issuer serves CertificateRequests, or is assumed to. */
+  servesRequests: boolean;
   certificates: ByName<SurveyedCertificate>;
   issuers: Record<'Issuer' | 'ClusterIssuer', ByName<SurveyedIssuer>>;
   /** Those that ask for Certificates. */
@@ -192,7 +203,11 @@ async function listIngresses(lister: KindLister, settings: IngressSettings): Pro
   return asking.flat();
 }
 
-export async function takeSurvey(lister: KindLister, settings: IngressSettings): Promise<Survey> {
+export async function takeSurvey(
+  lister: KindLister,
+  settings: IngressSettings,
+  servesRequests = false,
+): Promise<Survey> {
   const [certificates, Issuer, ClusterIssuer, ingresses] = await Promise.all([
     lister.list('Certificate', CERTIFICATES, surveyedCertificate),
     listIssuers(lister, 'Issuer'),
@@ -200,7 +215,14 @@ export async function takeSurvey(lister: KindLister, settings: IngressSettings):
     listIngresses(lister, settings),
   ]);
   const { is, complete } = lister;
-  return { is, complete, certificates: new ByName(certificates), issuers: { Issuer, ClusterIssuer }, ingresses };
+  return {
+    is,
+    complete,
+    servesRequests,
+    certificates: new ByName(certificates),
+    issuers: { Issuer, ClusterIssuer },
+    ingresses,
+  };
 }
 
 export function issuersIn({ issuers }: Survey): SurveyedIssuer[] {

@@ -5,6 +5,7 @@ import { HOUR, MINUTE } from '../../base/clock.ts';
 import { quote, timestamp } from '../../base/text.ts';
 import { someOf } from '../../pki/verify/verify.ts';
 import { codeFor, excerpt, finding, type Finding } from '../finding.ts';
+import { certificateProblemOf } from '../inputs/objects.ts';
 import type { ReportedFinding } from '../report.ts';
 import {
   findingAbout,
@@ -40,7 +41,7 @@ export function issuerWords({ issuer }: SurveyedCertificate): string {
 export function specFinding(certificate: SurveyedCertificate, survey: Survey, builtIn: boolean): Finding | undefined {
   const issuer = issuerFor(certificate, survey);
   for (const [start, problem] of [
-    ['', certificate.problem],
+    ['', builtIn ? certificateProblemOf(certificate, survey.servesRequests) : certificate.problem],
     [`Its ${issuerWords(certificate)} cannot issue it. `, typeof issuer === 'object' ? issuer.problem : undefined],
   ] as const) {
     // cert-manager takes a few values that we refuse, and its status shows when it has.

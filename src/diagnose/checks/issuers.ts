@@ -9,6 +9,7 @@ import { someOf } from '../../pki/verify/verify.ts';
 import type { CertificateIssuance, CheckEnvironment, Facts, Issuance, ServiceIssuance } from '../facts.ts';
 import { type Code, codeFor, excerpt, finding, type Finding } from '../finding.ts';
 import { faultOf } from '../health.ts';
+import { certificateProblemOf } from '../inputs/objects.ts';
 import { describeClaimant, existing } from '../issuance.ts';
 import { annotationPointer } from '../subject.ts';
 import { notChecked } from './not-checked.ts';
@@ -81,12 +82,16 @@ function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined
 }
 
 /** What the specs show. cert-manager supports more than the built-in issuer, so `Unsupported` counts only for that. */
-function specProblem(issuance: CertificateIssuance, builtIn: boolean): IssuerProblem | undefined {
+function specProblem(
+  issuance: CertificateIssuance,
+  builtIn: boolean,
+  servesRequests?: boolean,
+): IssuerProblem | undefined {
   const { certificate, issuer } = issuance;
   const what = describeClaimant(issuance);
   const issuerName = `${certificate.issuer?.kind} ${quote(certificate.issuer?.name ?? '')}`;
   for (const [who, problem] of [
-    [what, certificate.problem],
+    [what, builtIn ? certificateProblemOf(certificate, servesRequests) : certificate.problem],
     [`${issuerName}, which issues ${what}`, existing(issuer)?.problem],
   ] as const) {
     if (problem && (builtIn || problem.reason === 'InvalidSpec'))
@@ -98,13 +103,14 @@ function specProblem(issuance: CertificateIssuance, builtIn: boolean): IssuerPro
 
 function certificateProblem(issuance: CertificateIssuance, environment: CheckEnvironment): IssuerProblem | undefined {
   const { certificate, secret, secretName } = issuance;
-  const ofSpec = (): IssuerProblem | undefined => specProblem(issuance, environment.certificateIssuer);
+  const ofSpec = (): IssuerProblem | undefined =>
+    specProblem(issuance, environment.certificateIssuer, environment.certificateRequests);
   if (environment.is === 'manifests') return conflict(issuance) ?? ofSpec();
   const known = conflict(issuance) ?? statusProblem(issuance);
   if (known) return known;
   if (!secretName || secret !== 'missing') return certificate.ready ? undefined : ofSpec();
   // Any issuer would have written the Secret, or a status that says why not.
-  const further = specProblem(issuance, true);
+  const further = specProblem(issuance, true, environment.certificateRequests);
   const message =
     `Secret ${keyOf(secretName)} does not exist, since nothing issues ${describeClaimant(issuance)}. Run the controller ` +
     `with --enable-certificate-issuer (chart: certificateIssuer.enabled), or install cert-manager.${further ? ` Besides, ${further.message}` : ''}`;

@@ -227,8 +227,15 @@ export interface CertificateFacts extends CertificateObject, ReportedHealth {
   ignored: string[];
 }
 
-function externalIssuer(group: string): IssuanceProblem {
-  const message = `Its issuer is of the group ${quote(group)}. An external issuer needs cert-manager.`;
+/** What the built-in issuer would say of a Certificate. */
+export function certificateProblemOf(
+  { issuerRef, problem }: CertificateFacts,
+  servesRequests = false,
+): IssuanceProblem | undefined {
+  if (servesRequests || !isExternal(issuerRef)) return problem;
+  const message =
+    `Its issuer is of the group ${quote(issuerRef.group)}. An external issuer needs --enable-certificate-requests ` +
+    '(chart: certificateRequests.enabled), or cert-manager.';
   return { reason: 'Unsupported', message };
 }
 
@@ -240,19 +247,17 @@ function allowsServers(usages: unknown[]): boolean {
 export function toCertificate(object: KubeObject): CertificateFacts {
   const { metadata, spec } = object;
   const certificate = readCertificate(object);
-  const { issuerRef } = certificate;
-  const external = isExternal(issuerRef) ? externalIssuer(issuerRef.group) : undefined;
   // With no issuerRef at all it is a fragment, such as a kustomize patch.
-  const isOurs = at(spec, 'issuerRef') !== undefined && !external;
+  const isWhole = at(spec, 'issuerRef') !== undefined;
   return {
     ...certificate,
     ...reportedHealth(object, 'any spec'),
     names: ['dnsNames', 'ipAddresses'].flatMap((key) => listAt(spec, key)).filter((each) => typeof each === 'string'),
-    issuer: isOurs ? issuerNameOf(certificate) : undefined,
+    issuer: isWhole && !isExternal(certificate.issuerRef) ? issuerNameOf(certificate) : undefined,
     overlap: overlapOn(metadata),
     allowsServers: allowsServers(listAt(spec, 'usages')),
     allowsInjection: at(spec, 'secretTemplate', 'annotations', ALLOW_INJECTION) === 'true',
-    problem: isOurs ? readCertificateSpec(spec).problem : external,
+    problem: isWhole ? readCertificateSpec(spec).problem : undefined,
     ignored: ignoredBy(metadata.annotations),
   };
 }

@@ -23,7 +23,10 @@ import { clusterInputs } from '../inputs/cluster.ts';
 import type { Subject } from '../subject.ts';
 import { type MonitorResult, toResult, uncheckedResult } from './result.ts';
 
-export interface CheckerContext extends Pick<GatherOptions, 'leaseNamespace' | 'certificateIssuer'> {
+export interface CheckerContext extends Pick<
+  GatherOptions,
+  'leaseNamespace' | 'certificateIssuer' | 'certificateRequests'
+> {
   client: Client;
   clock: Clock;
   log: Log;
@@ -87,6 +90,7 @@ export class Checker {
         clock,
         leaseNamespace,
         certificateIssuer,
+        certificateRequests: this.context.certificateRequests,
       };
       const injections = await this.#injections(subjects, signal);
       for (const subject of subjects) {

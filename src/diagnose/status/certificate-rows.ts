@@ -28,7 +28,7 @@ interface CertificateRow extends Row {
 
 function fromStatus(object: KubeObject): CertificateRow {
   const { namespace, name, secret } = readCertificate(object);
-  const { ready, heldUp, permitted } = reportedHealth(object, 'current spec');
+  const { ready, heldUp, pending, permitted } = reportedHealth(object, 'current spec');
   const cause = ready?.status ? (heldUp ?? permitted) : ready;
   const renewalTime = statusTime(object, 'renewalTime');
   const isOverlap = conditionOf(object, CA_CHANGING)?.status;
@@ -38,7 +38,7 @@ function fromStatus(object: KubeObject): CertificateRow {
     secret,
     ready: ready?.status === true,
     reason: cause?.reason || (ready?.status ? '' : 'Pending'),
-    message: ready ? (cause?.message ?? '') : UNSEEN,
+    message: ready ? ((pending ?? cause)?.message ?? '') : UNSEEN,
     serving: { notAfter: statusTime(object, 'notAfter'), renewalTime },
     caChange: isOverlap
       ? { waitingFor: 'overlap', until: renewalTime }

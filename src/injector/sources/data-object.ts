@@ -1,5 +1,5 @@
 // Secrets and ConfigMaps: the objects that hold CA data under a key.
-import { ALLOW_INJECTION, CERTIFICATE_NAME, DISTRUST, ISSUER_MARKS } from '../../base/annotations.ts';
+import { ALLOW_INJECTION, CA_SOURCES, CERTIFICATE_NAME, DISTRUST, ISSUER_MARKS } from '../../base/annotations.ts';
 import { isRecord, sizeOf, stringAt } from '../../base/json.ts';
 import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
@@ -87,7 +87,7 @@ function readKey(request: Omit<DataRequest, 'advice'>, found: DataObject): ReadR
   if (data && (data.certificates.length > 0 || data.error))
     return { is: 'read', what: `Key ${quote(key)} of ${what}`, data };
   const fix = keys.includes('tls.crt')
-    ? 'If its issuer gives no CA, as ACME issuers do not, name another source.'
+    ? `If its issuer gives no CA, as ACME issuers do not, name another source. For an external issuer, annotate the Certificate with ${CA_SOURCES}.`
     : 'Put the CA there, or name another key as the source.';
   return unusable(
     'SourceEmpty',

@@ -14,6 +14,8 @@ export interface IssuedChain {
   intermediates: readonly Certificate[];
   /** The top of the chain, which a client must trust. It is the leaf itself if no CA of it is known. */
   root: Certificate;
+  /** Its issuer has given no CA. Then `root` is only where the chain breaks off, and does not belong in `ca.crt`. */
+  rootless?: true;
 }
 
 /** How much of a PEM file is read. A tenant's megabyte of certificates would hold up the controller. */

@@ -127,7 +127,10 @@ function signStep(input: PlanInput, now: number): Step {
   const key = requestId || followsLeak(input) ? undefined : keyToReuse(input);
   // One that its own CA cannot renew still follows that CA's roots.
   const follows =
-    signer.ca && stored?.state && stored.issuerRef && isSameIssuer(stored.issuerRef, input.spec.issuerRef);
+    (signer.ca ?? signer.roots) &&
+    stored?.state &&
+    stored.issuerRef &&
+    isSameIssuer(stored.issuerRef, input.spec.issuerRef);
   return {
     is: 'sign',
     key,
@@ -144,7 +147,8 @@ export function nextStep(input: PlanInput, now: number): Step {
   const { root } = staged.chain;
   const promote = { is: 'promote', staged } as const;
   const served = protectedFrom(root, input, now);
-  if (!served) return promote;
+  // Without a root there is nothing to publish. Its signer has held it back for as long as that could help.
+  if (!served || staged.chain.rootless) return promote;
   const first = introduce(input, root, now);
   if (first) return first;
 

@@ -1,4 +1,6 @@
 // Reads back what a certificate says, in the terms of a spec.
+import type { RequestSpec } from '../../api/request-spec.ts';
+import { usageBits } from '../../api/usages.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { type Rdn, subjectOf, type TypedValue } from '../../pki/names.ts';
 import { CONSTRUCTED, DerReader, refuseIfMalformed, SEQUENCE, SET } from '../../pki/parse/der-reader.ts';
@@ -11,7 +13,6 @@ import { x509Of } from './chain.ts';
 const HASHES = new Map(
   Object.values(SIGNATURES).flatMap((oids) => Object.entries(oids).map(([hash, oid]) => [oid, hash as Hash] as const)),
 );
-const KEY_USAGE_BITS = [0, 1, 2, 3, 4, 5, 6, 7, 8];
 
 function sequenceIn(der: Buffer): DerReader {
   return new DerReader(der, () => {}).read(SEQUENCE);
@@ -44,10 +45,11 @@ function isCritical({ signed }: X509, oid: string): boolean {
     .some((extension) => extension.oid() === oid && extension.flag());
 }
 
-export function profileOf(certificate: Certificate): Profile {
-  const x509 = x509Of(certificate);
-  const { altNames, basicConstraints, nameConstraints, keyUsage, extendedKeyUsage, signatureAlgorithm } = x509;
-  const rdns = rdnsIn(x509.subject.der);
+function namesIn({
+  subject,
+  altNames,
+}: Pick<X509, 'subject' | 'altNames'>): Omit<Profile, 'isCa' | 'keyUsages' | 'extendedKeyUsages'> {
+  const rdns = rdnsIn(subject.der);
   return {
     subject: subjectOf(rdns),
     rdns,
@@ -56,9 +58,30 @@ export function profileOf(certificate: Certificate): Profile {
     uris: altNames?.uris ?? [],
     emailAddresses: altNames?.emails ?? [],
     otherNames: altNames?.others ? otherNamesIn(altNames.der) : [],
+  };
+}
+
+/** The names are the CSR's, byte for byte. What the certificate is good for is the spec's to say. */
+export function profileAskedBy({ csr, isCa, keyUsages, extendedKeyUsages }: RequestSpec): Profile {
+  const { subject, altNames, nameConstraints, criticalNameConstraints: critical } = csr;
+  return {
+    ...namesIn(csr),
+    encoded: { subject: subject.der, altNames: altNames && sequenceIn(altNames.der).element },
+    isCa,
+    nameConstraints: nameConstraints && { ...nameConstraints, critical },
+    keyUsages,
+    extendedKeyUsages,
+  };
+}
+
+export function profileOf(certificate: Certificate): Profile {
+  const x509 = x509Of(certificate);
+  const { basicConstraints, nameConstraints, keyUsage, extendedKeyUsage, signatureAlgorithm } = x509;
+  return {
+    ...namesIn(x509),
     isCa: basicConstraints?.isCa ?? false,
     nameConstraints: nameConstraints && { ...nameConstraints, critical: isCritical(x509, EXTENSIONS.nameConstraints) },
-    keyUsages: KEY_USAGE_BITS.filter((bit) => keyUsage & (0x8000 >> bit)),
+    keyUsages: usageBits(keyUsage),
     extendedKeyUsages: extendedKeyUsage,
     hash: HASHES.get(signatureAlgorithm.oid),
   };

@@ -54,7 +54,7 @@ function floorToSecond(time: number): number {
   return Math.floor(time / SECOND) * SECOND;
 }
 
-export function validityFor({ duration }: CertificateSpec, now: number): Validity {
+export function validityFor({ duration }: Pick<CertificateSpec, 'duration'>, now: number): Validity {
   const notBefore = floorToSecond(now);
   return { notBefore, notAfter: floorToSecond(notBefore + duration) };
 }

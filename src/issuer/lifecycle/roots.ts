@@ -34,8 +34,12 @@ export function succeedsItself({ stored, chain, keyOrigin }: RootChange): boolea
 
 /** A CA's Secret may hold a whole public bundle, which its leaves have no use for. */
 function inheritedBy({ signer }: RootChange): readonly Certificate[] {
-  const roots = signer?.ca?.roots ?? [];
-  return roots.length > MAX_OLD_ROOTS + 2 ? roots.slice(0, 1) : roots;
+  const roots = signer?.ca?.roots ?? signer?.roots ?? [];
+  return roots.length > MAX_OLD_ROOTS + 2 ? roots.slice(0, signer?.ca ? 1 : 0) : roots;
+}
+
+function rootOf(chain: IssuedChain | undefined): Certificate[] {
+  return chain && !chain.rootless ? [chain.root] : [];
 }
 
 /** When a root leaves that neither signs here nor is inherited. Infinity while that cannot be said yet. */
@@ -74,16 +78,17 @@ function arrivals({ stored, signer }: RootChange, waiting: readonly Certificate[
 export function rootsFor(change: RootChange, now: number): RootList {
   const { stored, chain, next, distrusted } = change;
   const isValid = ({ sha256, notAfter }: Certificate): boolean => now < notAfter && !distrusted.includes(sha256);
-  const ends = [chain.root, ...(next ? [next] : [])];
+  const [first, last] = [rootOf(chain), next ? [next] : []];
+  const ends = [...first, ...last];
   const inherited = without(inheritedBy(change), ends).filter(isValid);
-  const held = distinct([...(stored?.served ? [stored.served.root] : []), ...(stored?.trusted ?? [])]);
+  const held = distinct([...rootOf(stored?.served), ...(stored?.trusted ?? [])]);
   const leaving = without(held, [...ends, ...inherited])
     .filter(isValid)
     .map((root) => ({ root, time: leavingTime(change, root, now) }))
     .filter(({ time }) => now < time);
 
   const others = [...inherited, ...leaving.map(({ root }) => root)];
-  const list = (): Certificate[] => [chain.root, ...others, ...ends.slice(1)];
+  const list = (): Certificate[] => [...first, ...others, ...last];
   if (without(list(), held).length > 0) {
     // The root that has signed until now is not the one to make room.
     const served = others.find(({ sha256 }) => sha256 === stored?.served?.root.sha256);
@@ -102,7 +107,7 @@ export function rootsFor(change: RootChange, now: number): RootList {
   const maySign = others.filter((root) => inherited.includes(root) || stored?.state?.added?.[root.sha256]);
   return {
     roots,
-    added: arrivals(change, [...maySign, ...ends.slice(1)], now),
+    added: arrivals(change, [...maySign, ...last], now),
     until: Object.fromEntries(until.map(({ root, time }) => [root.sha256, time])),
     left: [...new Set(left)].filter((sha256) => !roots.some((root) => root.sha256 === sha256)).slice(0, MAX_OLD_ROOTS),
   };

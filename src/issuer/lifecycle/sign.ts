@@ -11,7 +11,7 @@ import { privateKeyOf } from '../../pki/private-key.ts';
 import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
 import { nameIn } from '../../pki/verify/errors.ts';
 import { writeCsr } from '../../pki/write-csr.ts';
-import type { Signer, SignerAnswer } from '../signers/signer.ts';
+import type { Signer, SignerAnswer, SigningRequest } from '../signers/signer.ts';
 import { casOf, type IssuedChain, isReadable, isUsable, MAX_CERTIFICATE_BYTES, signed, x509Of } from './chain.ts';
 import { distrustedIn } from './distrust.ts';
 import { choosePathFrom, isOutside, shortfalls } from './outside.ts';
@@ -111,11 +111,14 @@ export async function requestCertificate(
   const signHere = (ca?: CertificateAndKey, issuerUrls?: IssuerUrls): Certificate =>
     signCertificate({ ...profile, issuerUrls }, validity, key, ca);
   const csr = (): string => writeCsr(spec.csrWithoutUsages ? { ...profile, ...NO_USAGES } : profile, key);
+  const whyRefused: SigningRequest['whyRefused'] = (answer) => chainOf(answer, signer, order, clock.now()).problem;
   const answer = await signer.sign(
-    { publicKey, profile, validity, replaces: order.served?.leaf.sha256, csr, signHere },
+    { publicKey, profile, validity, replaces: order.served?.leaf.sha256, csr, signHere, whyRefused },
     signal,
   );
   if (answer.is !== 'signed') return answer;
   const { value: chain, problem } = chainOf(answer, signer, order, clock.now());
-  return chain ? { is: 'signed', chain } : { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };
+  return chain
+    ? { is: 'signed', chain: answer.rootless ? { ...chain, rootless: true } : chain }
+    : { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };
 }

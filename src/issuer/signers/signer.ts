@@ -20,6 +20,8 @@ export interface SigningRequest {
   replaces?: string;
   /** The same as a certificate signing request, in PEM, for a signer in another process. */
   csr(): string;
+  /** Why a Certificate would not take this answer. For a signer that must ask anew to get another. */
+  whyRefused?(answer: SignerAnswer & { is: 'signed' }): IssuanceProblem | undefined;
   /** Makes the certificate in this process: under a CA whose key we hold, or with none by the request's own key. */
   signHere(ca?: CertificateAndKey, urls?: IssuerUrls): Certificate;
 }
@@ -33,7 +35,7 @@ export type SignerAnswer =
    * `cas` lead from the certificate up to its root; an outside CA's may be in any order. The lifecycle verifies them, and has
    * a new root trusted first. If it refuses them, it asks again at `recheckAt`.
    */
-  | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[]; recheckAt?: number };
+  | { is: 'signed'; certificate: Certificate; cas: readonly Certificate[]; recheckAt?: number; rootless?: true };
 
 /** For the issuer's Ready condition. */
 export type Readiness = Checked<{ reason: string; message: string }>;
@@ -46,6 +48,10 @@ export interface Signer {
   isCurrent?(chain: IssuedChain): boolean;
   /** Each certificate is a root of its own, so `cainjector rotate` can ask for a new one. */
   makesRoots?: boolean;
+  /** Its request outlives this process, so the key must too. */
+  needsStoredKey?: boolean;
+  /** Of an external issuer: the roots that belong in `ca.crt`, besides that of the chain. */
+  roots?: readonly Certificate[];
   /** Present if we hold its CA. Then asking again is free and gives the same root, so a staged key is not stored. */
   ca?: HeldCa;
 }

@@ -165,6 +165,12 @@ function mappedAddress({ altNames, nameConstraints }: Extensions): RefusedByNewe
   return refusedFrom(GO_1_27, 'has an IPv4-mapped IPv6 address (::ffff:…)', 'with the plain IPv4 address');
 }
 
+/** From the content of one extension's OCTET STRING. */
+export function readExtension(oid: string, value: DerReader): Partial<Extensions> | void {
+  const known = KNOWN.get(oid);
+  return known && refuseIfMalformed(value, `${known.name} extension`, () => known.read(value));
+}
+
 /** From the content of a certificate's `[3]`, if it has one. */
 export function readExtensions(wrapper: DerReader | undefined): Extensions {
   const extensions: Extensions = { keyUsage: 0, extendedKeyUsage: [] };
@@ -181,12 +187,7 @@ export function readExtensions(wrapper: DerReader | undefined): Extensions {
     if (critical && known?.neverCritical) {
       wronglyCritical ??= refusedFrom(GO_1_23, `marks its ${name} critical`, 'without "critical" there');
     }
-    if (known) {
-      Object.assign(
-        extensions,
-        refuseIfMalformed(value, `${name} extension`, () => known.read(value)),
-      );
-    }
+    Object.assign(extensions, readExtension(oid, value));
     if (critical && (!known || known.handled?.(extensions) === false)) extensions.unhandledCritical ??= name;
   });
   wrapper?.end();

@@ -68,7 +68,9 @@ function schemeOf({ oid, parameters }: Algorithm): Scheme | undefined {
 }
 
 /** Why Go refuses the way in which a certificate is signed, and how to sign it. */
-export function refusedSignature({ signatureAlgorithm }: X509): { why: string; how: string } | undefined {
+export function refusedSignature({
+  signatureAlgorithm,
+}: Pick<X509, 'signatureAlgorithm'>): { why: string; how: string } | undefined {
   if (schemeOf(signatureAlgorithm)) return undefined;
   if (signatureAlgorithm.oid === RSA_PSS) {
     return {
@@ -100,8 +102,8 @@ export function refusedKey(key: PublicKey, kubernetesMinor: number): string | un
 
 /** Undefined for an ML-DSA signature that this Node cannot check, as none can before 24.6. */
 export function checkSignature(
-  { signatureAlgorithm, signature, signed }: X509,
-  { publicKey }: X509,
+  { signatureAlgorithm, signature, signed }: Pick<X509, 'signatureAlgorithm' | 'signature' | 'signed'>,
+  { publicKey }: Pick<X509, 'publicKey'>,
 ): boolean | undefined {
   const scheme = schemeOf(signatureAlgorithm);
   if (scheme?.key !== publicKey.type || signature.unused > 0) return false;

@@ -25,6 +25,7 @@ export const NO_OVERLAP = '--ca-overlap=0s';
 export const ISSUER_RULES = [
   rule('cert-manager.io', ['certificates', 'issuers', 'clusterissuers'], READ),
   rule('cert-manager.io', ['certificates/status', 'issuers/status', 'clusterissuers/status'], ['patch']),
+  rule('cert-manager.io', ['certificaterequests'], READ),
   rule('', ['secrets'], [...READ, 'create', 'update', 'delete']),
 ];
 export const LEASE_RULE = rule('coordination.k8s.io', ['leases'], READ, ['cert-manager-controller']);

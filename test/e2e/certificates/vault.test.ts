@@ -2,10 +2,20 @@
 import { createServer } from 'node:net';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { listen } from '../../../harness/faults/listen.ts';
+import { certificateRequest, csrFor, installRequestCrds } from '../../../harness/requests.ts';
 import { Vault } from '../../../harness/vault.ts';
-import { base64, type Controller, eventually, type KubeObject, ref, secret, tool } from '../../../harness/vitest.ts';
+import {
+  base64,
+  type Controller,
+  eventually,
+  type KubeObject,
+  ref,
+  rule,
+  secret,
+  tool,
+} from '../../../harness/vitest.ts';
 import { runOk } from '../../../harness/process.ts';
-import { conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, ON, pair, PERMISSIONS, renew, Tenant, useIssuerCluster } from './objects.ts';
 import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
@@ -234,4 +244,20 @@ test('a Vault that hangs delays no other issuer', async () => {
   vault.server.process.signal('SIGCONT');
   for (const each of waiting) await tenant.issued(each);
   expect(await signedCount()).toBe(names.length);
+});
+
+test('a CertificateRequest reaches Vault only once it is approved, and is signed once', async () => {
+  await installRequestCrds(cluster.api);
+  const answering = rule('cert-manager.io', ['certificaterequests/status'], ['patch']);
+  await cluster.controller.setPermissions({ ...PERMISSIONS, rules: [...PERMISSIONS.rules, answering] });
+  await issuer(await tokenAuth());
+  const request = await cluster.api.create(certificateRequest(tenant.name, FROM_VAULT, csrFor(['web.example'])));
+  const manual = await cluster.startController([...flags(), '--approve-signer-names=clusterissuers.cert-manager.io/*']);
+  await tenant.issued(await tenant.certificate('web', FROM_VAULT));
+  expect([await signedCount(), (await cluster.api.get(request)).status]).toEqual([1, undefined]);
+  await manual.kill();
+  await start();
+  const { status } = await tenant.has(request, 'Issued');
+  expect(atob(status.ca)).toBe((await tenant.read({ spec: { secretName: 'web-tls' } })).ca);
+  expect(await signedCount()).toBe(2);
 });

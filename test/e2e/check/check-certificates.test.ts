@@ -68,21 +68,15 @@ const STUCK = [
     ...certificate('public', { name: 'acme' }),
     metadata: shop('public', { 'cainjector/ignore-findings': 'Unsupported' }),
   },
-  certificate('external', { name: 'pca', kind: 'PcaIssuer', group: 'pca.example.com' }),
   gateway(shop('edge', asking({ issuer: 'acme' })), [listener('edge')]),
   listenerSet(shop('heir'), { name: 'edge' }, [listener('heir')]),
-  object('CertificateRequest', shop('mesh')),
-  deployment(shop('mounts'), {}, [{ name: 'tls', csi: { driver: 'csi.cert-manager.io' } }]),
-  object('CertificateRequestPolicy', { name: 'strict' }, {}, 'policy.cert-manager.io/v1'),
+  object('CertificateRequest', shop('mesh'), { issuerRef: { name: 'acme' } }),
 ];
 const STUCK_ERRORS = [
-  'Unsupported Certificate/shop/external',
   'Unsupported Certificate/shop/public',
   'Unsupported CertificateRequest/shop/mesh',
-  'Unsupported Deployment/shop/mounts',
   'Unsupported Gateway/shop/edge',
   'Unsupported ListenerSet/shop/heir',
-  'UnknownKind CertificateRequestPolicy/strict',
 ].sort();
 
 async function check(args: string[], options?: object) {
@@ -160,6 +154,32 @@ test('it names each thing that would stop, in a cluster and in files', async () 
   expect((await files([definition], MOVE)).errors).toEqual([
     'CRDNotKept CustomResourceDefinition/issuers.cert-manager.io',
   ]);
+});
+
+test('what needs CertificateRequests can move, with values that approve no more than cert-manager does', async () => {
+  const issuerRef = { name: 'pca', kind: 'PcaIssuer', group: 'pca.example.com' };
+  await installCrd(cluster.api, crd(issuerRef));
+  const objects = await forThisTest([
+    certificate('external', issuerRef),
+    deployment(shop('mounts'), {}, [{ name: 'tls', csi: { driver: 'csi.cert-manager.io' } }]),
+  ]);
+  const valuesOf = async (result) => Object.entries((await result).values).filter(([key]) => key.includes('Requests'));
+  const on = ['certificateRequests.enabled', 'true'];
+  expect(await check([MOVE])).toMatchObject({ code: 0, warnings: ['RequestWaiting Certificate/shop/external'] });
+  expect(await valuesOf(check([MOVE]))).toEqual([on]);
+
+  const status = { conditions: [{ type: 'Approved', status: 'True', reason: 'cert-manager.io' }] };
+  await forThisTest([{ ...object('CertificateRequest', shop('direct'), { issuerRef }), status }]);
+  const signer = ['certificateRequests.approveSignerNames[2]', 'pcaissuers.pca.example.com/*'];
+  expect(await valuesOf(check([MOVE]))).toContainEqual(signer);
+  expect(await valuesOf(files([...MOVABLE, ...objects], MOVE))).toContainEqual(signer);
+
+  await forThisTest([object('CertificateRequestPolicy', { name: 'strict' }, {}, 'policy.cert-manager.io/v1')]);
+  expect(await check([MOVE])).toMatchObject({ code: 0, warnings: ['NeedsRequests CertificateRequestPolicy/strict'] });
+  expect(await valuesOf(check([MOVE]))).toEqual([on, ['certificateRequests.autoApprove', 'false']]);
+
+  expect((await files([objects[0]], ON)).errors).toEqual(['Unsupported Certificate/shop/external']);
+  expect((await files([objects[0]], ON, '--enable-certificate-requests')).errors).toEqual([]);
 });
 
 test('what it cannot see makes it incomplete, while a plain check passes as it did', async () => {

@@ -599,3 +599,49 @@ tests:
             exp_annotations:
               summary: The copies of a Bundle cannot be kept up to date.
               description: Bundle corp is not synced. "cainjector status bundle -o wide" gives the reason and the fix.
+
+  - name: a request that waits, a webhook that cannot ask, and its certificate near the end
+    interval: 1m
+    input_series:
+      - series: cainjector_certificate_requests_waiting_since_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="shop", waiting_for="approval"}
+        values: 0x30
+      - series: cainjector_certificate_requests_waiting_since_timestamp_seconds{job="cainjector", namespace="cainjector-system", exported_namespace="busy", waiting_for="issuer"}
+        values: 0+60x30
+      - series: cainjector_admission_reviews_total{job="cainjector", namespace="cainjector-system", webhook="validate", result="error"}
+        values: 0x10 1+1x20
+      - series: cainjector_admission_reviews_total{job="cainjector", namespace="cainjector-system", webhook="validate", result="denied"}
+        values: 0+1x30
+      - series: cainjector_admission_certificate_expiration_timestamp_seconds{job="cainjector", namespace="cainjector-system", pod="a"}
+        values: 2592600x30
+    alert_rule_test:
+      - { alertname: CainjectorCertificateRequestWaiting, eval_time: 19m }
+      - { alertname: CainjectorAdmissionErrors, eval_time: 19m }
+      - { alertname: CainjectorAdmissionCertificateExpiring, eval_time: 19m }
+      - alertname: CainjectorCertificateRequestWaiting
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                job: cainjector,
+                namespace: cainjector-system,
+                exported_namespace: shop,
+                waiting_for: approval,
+              }
+            exp_annotations:
+              summary: A CertificateRequest has no answer.
+              description: A request in shop has waited 30m 0s for its approval. "cainjector check" names it.
+      - alertname: CainjectorAdmissionErrors
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
+            exp_annotations:
+              summary: CertificateRequests cannot be approved.
+              description: The webhook of cainjector-system/cainjector cannot ask the API server who may approve. Its log says why.
+      - alertname: CainjectorAdmissionCertificateExpiring
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
+            exp_annotations:
+              summary: The webhook's own certificate was not renewed.
+              description: The certificate of cainjector-system/cainjector has 29d 23h 40m 0s left. After that no CertificateRequest can be written. Its log says why.

@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { certificateCrds, installCertificateCrds } from '../../../harness/certificate-crds.ts';
+import { requestCrds } from '../../../harness/requests.ts';
 import {
   admissionCall,
   eventually,
@@ -161,6 +162,25 @@ describe('under the RBAC of', () => {
     await create(object('Issuer', 'self-signed', shop, { selfSigned: {} }));
     await expectIngressWorks(shop, asking({ issuer: 'self-signed' }));
     await controller.expectCleanRun();
+  });
+
+  test('config/certificates/requests, its webhook is trusted, and it may approve for its own issuers alone', async () => {
+    const overlay = tempDir();
+    const path = (folder) => relative(overlay, join(ROOT, folder));
+    const kustomization = {
+      resources: [path('config/certificates')],
+      components: [path('config/certificates/requests')],
+    };
+    writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
+    await applyKustomization(cluster, overlay);
+    const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
+    const approves = (name) => controller.may('approve', 'signers', { group: 'cert-manager.io', name });
+    expect([await approves('issuers.cert-manager.io/*'), await approves('signers.example.com/*')]).toEqual([
+      true,
+      false,
+    ]);
+    await controller.expectCleanRun();
+    await Promise.all(requestCrds().map((definition) => cluster.api.delete(definition)));
   });
 });
 

@@ -1,12 +1,14 @@
 // The Certificate issuer inside the controller. It is loaded only with --enable-certificate-issuer.
 import { printable } from '../../../base/text.ts';
+import type { Injector } from '../../../injector/injector.ts';
 import { apiServerClock } from '../../../issuer/api-server-clock.ts';
 import { CertificateIssuer } from '../../../issuer/controllers/certificates/certificate-issuer.ts';
+import type { RequestRouting } from '../../../issuer/controllers/certificates/context.ts';
 import { exportCertificateGauges } from '../../../issuer/controllers/certificates/gauges.ts';
 import { describe, type Item } from '../../../issuer/controllers/certificates/items.ts';
 import type { Summary } from '../../../issuer/controllers/certificates/job.ts';
 import { TrustViews } from '../../../issuer/controllers/trust-view.ts';
-import type { Runtime, StartFeature } from './wiring.ts';
+import type { Runtime } from './wiring.ts';
 
 function previewOf({ kind }: Item, { problem, would }: Summary): string | undefined {
   if (!problem) return would && `would ${would}`;
@@ -24,7 +26,7 @@ function previewPrinter(runtime: Runtime): (item: Item, summary: Summary) => voi
   };
 }
 
-export const start: StartFeature = (runtime, injector) => {
+export function start(runtime: Runtime, injector: Injector, requests?: RequestRouting): CertificateIssuer {
   const { values, settings, client, listerWatcher, log, manager, metrics } = runtime;
   const clock = apiServerClock(runtime.clock, client, log);
   const namespace = values['metrics-dynamic-serving-ca-secret-namespace'];
@@ -42,10 +44,11 @@ export const start: StartFeature = (runtime, injector) => {
       clusterResourceNamespace: values['cluster-resource-namespace'],
       certManagerLeaseNamespace: values['cert-manager-lease-namespace'],
       overlap: values['ca-overlap'],
+      requests,
       metricsSecret: namespace && name ? { namespace, name } : undefined,
     },
     previewPrinter(runtime),
   );
   exportCertificateGauges(issuer, metrics);
   return issuer;
-};
+}

@@ -16,6 +16,7 @@ export const start: StartFeature = (runtime, injector) => {
     interval: values['monitor-interval'],
     leaseNamespace: values['leader-election-namespace'],
     certificateIssuer: values['enable-certificate-issuer'],
+    certificateRequests: values['enable-certificate-requests'],
     connect: avoidingLinkLocal(connectDirectly, resolveName),
     systemRoots: () => readSystemRoots(process.env.SSL_CERT_FILE),
   });

@@ -2,6 +2,8 @@ import type { Fields } from '../../../base/log.ts';
 import { VERSION } from '../../../base/version.ts';
 import { isLimited } from '../../../injector/sources/scope.ts';
 import type { MetricsTls } from '../../../issuer/controllers/metrics-tls.ts';
+import { podNamespace } from '../../../kube/client/in-cluster.ts';
+import type { Component } from '../../../runtime/manager.ts';
 import { keyPairFromFiles, type KeyPairSource } from '../../../serving/key-files.ts';
 import { listen } from '../../../serving/listener.ts';
 import { tlsOptions } from '../../../serving/tls-settings.ts';
@@ -48,6 +50,17 @@ async function openListeners(
   return urls;
 }
 
+/** Outside a Pod no Service leads here, so it listens only when it is given an address. A dry run writes no certificate. */
+async function openWebhook(
+  runtime: Runtime,
+  namespace: string | undefined,
+): Promise<{ start(): Component } | undefined> {
+  const { values } = runtime;
+  const address = values['webhook-listen-address'] ?? (namespace ? { port: 10250 } : 'off');
+  if (!values['enable-certificate-requests'] || values['dry-run'] || address === 'off') return undefined;
+  return (await import('./admission.ts')).open(runtime, address, namespace);
+}
+
 function warnOfSharedLease({ values, settings, log }: Runtime): void {
   const scoped = isLimited(settings.scope) || Boolean(settings.targetSelector);
   if (!isElected(values) || !scoped || values['leader-election-id'] !== CONTROLLER_FLAGS['leader-election-id'].default)
@@ -59,19 +72,21 @@ function warnOfSharedLease({ values, settings, log }: Runtime): void {
 }
 
 /** Runs the controller until the signal aborts. */
-export async function serve(runtime: Runtime, { signal }: Invocation): Promise<number> {
+export async function serve(runtime: Runtime, { signal, env }: Invocation): Promise<number> {
   const { values, client, log, manager } = runtime;
   const dynamic = await dynamicTls(runtime);
   const features = await loadFeatures(values);
   let notReady = (): string[] => ['starting'];
   // A port in use must end the program before it has written anything.
   const urls = await openListeners(runtime, dynamic?.keys ?? metricsKeys(runtime), () => notReady());
+  const webhook = await openWebhook(runtime, podNamespace(env));
   log.info('Started.', { version: VERSION, server: client.config.server.origin, ...urls });
   warnOfSharedLease(runtime);
 
   const injector = runtime.createInjector();
   injector.start();
   for (const start of features) manager.add(start(runtime, injector));
+  if (webhook) manager.add(webhook.start());
   if (dynamic) manager.add(dynamic).start(manager.signal);
   notReady = () => manager.notReady();
   await manager.run(signal);

@@ -1,6 +1,5 @@
 // `--enable-certificate-issuer`: runs the controllers for Certificates and issuers, while cert-manager is not installed.
 import type { Pause } from '../../../api/cert-manager.ts';
-import { isExternal } from '../../../api/certificate.ts';
 import { RESOURCES } from '../../../api/issuer.ts';
 import { nextStatus, patchStatus, type StatusChange } from '../../../api/status.ts';
 import { onAbort, sharedController } from '../../../base/abort.ts';
@@ -9,6 +8,7 @@ import { excludedBy } from '../../../injector/sources/scope.ts';
 import { hasStatus, retryAfterOf } from '../../../kube/errors.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { type KubeObject, nameOf } from '../../../kube/resource.ts';
+import { Budget } from '../../../runtime/budget.ts';
 import { type Attempt, Controller, type Wake } from '../../../runtime/controller.ts';
 import { type Component, Manager } from '../../../runtime/manager.ts';
 import { Reporter } from '../../../runtime/reporter.ts';
@@ -18,7 +18,7 @@ import { WriteLimiter } from '../../../runtime/write-limiter.ts';
 import { KeyGenerator } from '../../lifecycle/key-generator.ts';
 import { SecretCache } from '../../stores/secret-cache.ts';
 import { Writer } from '../../stores/writer.ts';
-import type { IssuerContext, IssuerSettings } from './context.ts';
+import { isIssuedHere, type IssuerContext, type IssuerSettings } from './context.ts';
 import { Inventory } from './inventory.ts';
 import { reconcileIssuer } from './issuers.ts';
 import {
@@ -61,11 +61,13 @@ const WORKERS = 16;
 /** A standby keeps the list of Certificates and issuers, and reads no Secret. */
 export class CertificateIssuer implements Component {
   readonly #shared: Omit<IssuerContext, 'signal' | 'get'>;
-  readonly #watches: Watches<Wake>;
+  /** The controller of CertificateRequests shares them. */
+  readonly watches: Watches<Wake>;
   readonly #standby: Standby;
   readonly #certificates: Controller<CertificateItem, ItemState<CertificateItem>>;
   readonly #issuers: Controller<IssuerItem, ItemState<IssuerItem>>;
   readonly #standbyListeners: (() => void)[] = [];
+  readonly #followers: { enqueueAll(): void }[] = [];
   /** Aborts when cert-manager starts. */
   #turn = sharedController();
 
@@ -77,7 +79,10 @@ export class CertificateIssuer implements Component {
   ) {
     const { clock, log, signal, dryRun } = manager;
     const { scope, clusterResourceNamespace } = settings;
-    const watches = (this.#watches = new Watches<Wake>(settings, (wake) => wake(), signal));
+    const watches = (this.watches = new Watches<Wake>(settings, (wake) => wake(), signal, {
+      budget: new Budget(),
+      isExempt: () => false,
+    }));
     const notify = (id: string): void => watches.notify(id);
     this.#certificates = this.#controller({
       name: 'certificates',
@@ -91,13 +96,13 @@ export class CertificateIssuer implements Component {
     });
     this.#standby = new Standby({ ...settings, log }, () => this.#pauseChanged(), signal);
     const inventory = new Inventory(
-      { ...settings, notify, changed: (...change) => this.#changed(...change), listed: () => this.#enqueueAll() },
+      { ...settings, notify, changed: (...change) => this.#changed(...change), listed: () => this.enqueueAll() },
       signal,
     );
     const within = { namespace: scope.namespace, exceptNamespaces: scope.ignoreNamespaces };
     const isNamed = (key: string): boolean =>
       inventory.issuers.naming(key).length > 0 ||
-      inventory.certificates.naming(key).some(({ issuerRef }) => !isExternal(issuerRef));
+      inventory.certificates.naming(key).some((item) => isIssuedHere(settings, item));
     this.#shared = {
       ...settings,
       dryRun,
@@ -125,12 +130,17 @@ export class CertificateIssuer implements Component {
     this.#standbyListeners.push(listener);
   }
 
+  /** For a controller that reconciles by `inTurn`. */
+  addFollower(controller: { enqueueAll(): void }): void {
+    this.#followers.push(controller);
+  }
+
   /** The Certificates that are left to cert-manager, and that it has not issued or renewed in time. */
   overdue(): CertificateItem[] {
     const now = this.settings.clock.now();
     const certificates = this.pause ? [...this.#shared.inventory.certificates.byKey.values()] : [];
     return certificates.filter(
-      ({ namespace, dueAt, issuerRef }) => dueAt < now && !isExternal(issuerRef) && this.#standby.holds(namespace),
+      (item) => item.dueAt < now && isIssuedHere(this.settings, item) && this.#standby.holds(item.namespace),
     );
   }
 
@@ -146,11 +156,12 @@ export class CertificateIssuer implements Component {
   notReady(): string[] {
     const unknown = this.#standby.pause === 'pending' ? ['whether cert-manager is installed is not known yet'] : [];
     if (this.pause && isFault(this.pause)) unknown.push(this.pause.message);
-    return [...unknown, ...this.#shared.inventory.notReady()];
+    return [...unknown, ...this.#unlisted()];
   }
 
   settled(): boolean {
     if (this.#standby.pause === 'pending' || this.#shared.inventory.loading) return false;
+    if (this.settings.requests?.index.state === 'pending') return false;
     if (!this.#active) return true;
     if (this.#certificates.queue.working || this.#issuers.queue.working) return false;
     if (this.issuerReports().some(({ isBrief }) => isBrief)) return false;
@@ -172,7 +183,11 @@ export class CertificateIssuer implements Component {
   }
 
   get #active(): boolean {
-    return !this.#standby.pause && this.#shared.inventory.notReady().length === 0;
+    return !this.#standby.pause && this.#unlisted().length === 0;
+  }
+
+  #unlisted(): string[] {
+    return [...this.#shared.inventory.notReady(), ...(this.settings.requests?.index.notReady() ?? [])];
   }
 
   #reportsOf<T extends Item>({ states }: Controller<T, ItemState<T>>): Report<T>[] {
@@ -187,7 +202,7 @@ export class CertificateIssuer implements Component {
       name: kind.name,
       workers: WORKERS,
       leaderOnly: !this.manager.dryRun,
-      watches: this.#watches,
+      watches: this.watches,
       owns: ({ item }) =>
         item.kind === 'Certificate' && item.secret ? [this.#shared.secrets.watchOf(item.secret)] : [],
       added: (item) => ({ item, memory: this.#newMemory(), statusLimiter: new WriteLimiter(), summary: undefined }),
@@ -200,7 +215,8 @@ export class CertificateIssuer implements Component {
         return age === 0 ? 'unchanged' : 'changed';
       },
       removed: (state) => this.#forget(state),
-      reconcile: (state, attempt) => this.#reconcile(kind, state, attempt),
+      reconcile: (state, attempt) =>
+        this.inTurn(state.item.namespace, attempt, (context) => this.#reconcile(kind, state, context)),
     });
   }
 
@@ -213,7 +229,7 @@ export class CertificateIssuer implements Component {
     this.#standby.saw(before, after);
     if ((after ?? before)?.kind === 'Certificate') {
       const item = inventory.certificates.byKey.get(key);
-      return this.#certificates.set(key, item && !isExternal(item.issuerRef) ? item : undefined, from);
+      return this.#certificates.set(key, item && isIssuedHere(this.settings, item) ? item : undefined, from);
     }
     const item = inventory.issuers.byKey.get(key);
     // One whose Secret is out of scope belongs to another copy.
@@ -228,11 +244,13 @@ export class CertificateIssuer implements Component {
     for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
       if (this.#standby.holds(state.item.namespace)) this.#forget(state);
     for (const listener of this.#standbyListeners) listener();
-    this.#enqueueAll();
+    this.enqueueAll();
   }
 
-  #enqueueAll(): void {
-    if (this.#active) for (const controller of [this.#issuers, this.#certificates]) controller.enqueueAll();
+  /** After a list has answered, or the standby has changed. */
+  enqueueAll(): void {
+    if (this.#active)
+      for (const controller of [this.#issuers, this.#certificates, ...this.#followers]) controller.enqueueAll();
     this.manager.progressed();
   }
 
@@ -243,32 +261,39 @@ export class CertificateIssuer implements Component {
     Object.assign(state, { summary: undefined, memory: this.#newMemory() });
   }
 
-  /** Runs a reconcile under a signal that also aborts when cert-manager starts. */
-  async #reconcile<T extends Item>(kind: ItemKind<T>, state: ItemState<T>, { signal, get }: Attempt): Promise<Outcome> {
-    const { item, memory } = state;
-    if (!this.#active || this.#standby.holds(item.namespace)) return { is: 'wait' };
+  /** Runs a reconcile unless we stand by, under a signal that also aborts when cert-manager starts. */
+  async inTurn(
+    namespace: string,
+    { signal, get }: Attempt,
+    reconcile: (context: IssuerContext) => Promise<Outcome>,
+  ): Promise<Outcome> {
+    if (!this.#active || this.#standby.holds(namespace)) return { is: 'wait' };
     const turn = new AbortController();
     const listeners = [signal, this.#turn.signal].map((each) => onAbort(each, () => turn.abort()));
-    const context = { ...this.#shared, signal: turn.signal, get };
     try {
-      const object =
-        objectOf(item) ??
-        (await context.client.get({ resource: RESOURCES[item.kind], ...item }, { signal: turn.signal }));
-      // The watch brings the change in a moment, and all who depend on it hear of it then.
-      if (!object || object.metadata.uid !== item.uid || object.metadata.generation !== item.generation)
-        return { is: 'wait' };
-      const { summary, status } = await kind.reconcile(context, item, object, memory);
-      turn.signal.throwIfAborted();
-      const written = status && !context.dryRun ? await this.#writeStatus(context, kind, state, object, status) : {};
-      turn.signal.throwIfAborted();
-      const problem = summary.problem ? { fault: written.problem?.fault, ...summary.problem } : written.problem;
-      return this.#conclude(state, { ...summary, problem, recheckAt: soonest(summary.recheckAt, written.recheckAt) });
+      return await reconcile({ ...this.#shared, signal: turn.signal, get });
     } catch (error) {
       if (turn.signal.aborted) return { is: 'done' };
       throw error;
     } finally {
       for (const stopListening of listeners) stopListening();
     }
+  }
+
+  async #reconcile<T extends Item>(kind: ItemKind<T>, state: ItemState<T>, context: IssuerContext): Promise<Outcome> {
+    const { item, memory } = state;
+    const { signal } = context;
+    const object =
+      objectOf(item) ?? (await context.client.get({ resource: RESOURCES[item.kind], ...item }, { signal }));
+    // The watch brings the change in a moment, and all who depend on it hear of it then.
+    if (!object || object.metadata.uid !== item.uid || object.metadata.generation !== item.generation)
+      return { is: 'wait' };
+    const { summary, status } = await kind.reconcile(context, item, object, memory);
+    signal.throwIfAborted();
+    const written = status && !context.dryRun ? await this.#writeStatus(context, kind, state, object, status) : {};
+    signal.throwIfAborted();
+    const problem = summary.problem ? { fault: written.problem?.fault, ...summary.problem } : written.problem;
+    return this.#conclude(state, { ...summary, problem, recheckAt: soonest(summary.recheckAt, written.recheckAt) });
   }
 
   /** After a conflict, the watch brings the newer version. */

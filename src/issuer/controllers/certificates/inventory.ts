@@ -1,3 +1,4 @@
+import { isExternal } from '../../../api/certificate.ts';
 import { type CertManagerKind, issuerKeyOf, type IssuerKind, issuerNameOf, RESOURCES } from '../../../api/issuer.ts';
 import type { IssuanceProblem } from '../../../api/problem.ts';
 import { excludedBy, isLimited, type Scope } from '../../../injector/sources/scope.ts';
@@ -100,15 +101,19 @@ export class Inventory {
   }
 
   /** The caller is reconciled again when that issuer changes. */
-  issuerOf(certificate: CertificateItem, get: Get): IssuerItem | undefined {
-    const issuer = issuerNameOf(certificate);
+  issuerOf(asker: Pick<CertificateItem, 'namespace' | 'issuerRef'>, get: Get): IssuerItem | undefined {
+    if (isExternal(asker.issuerRef)) return undefined;
+    const issuer = issuerNameOf(asker);
+    if (issuer.kind === 'ClusterIssuer' && !this.#hasClusterIssuers) this.#watchIssuers('ClusterIssuer');
     get({ id: describe(issuer) });
     return this.issuers.byKey.get(issuerKeyOf(issuer));
   }
 
   certificatesUnder(issuer: IssuerItem): CertificateItem[] {
     const key = issuerKeyOf(issuer);
-    return [...this.certificates.byKey.values()].filter((each) => issuerKeyOf(issuerNameOf(each)) === key);
+    return [...this.certificates.byKey.values()].filter(
+      (each) => !isExternal(each.issuerRef) && issuerKeyOf(issuerNameOf(each)) === key,
+    );
   }
 
   /** The caller is reconciled again when there is room. */
@@ -179,8 +184,10 @@ export class Inventory {
 }
 
 function isSameButForStatus(
-  one: Item & Partial<Pick<IssuerItem, 'trustedNamespaces'> & Pick<CertificateItem, 'overlap'>>,
+  one: Item & Partial<Pick<IssuerItem, 'trustedNamespaces'> & Pick<CertificateItem, 'overlap' | 'caSources'>>,
   other: typeof one,
 ): boolean {
-  return (['uid', 'generation', 'trustedNamespaces', 'overlap'] as const).every((key) => one[key] === other[key]);
+  return (['uid', 'generation', 'trustedNamespaces', 'overlap', 'caSources'] as const).every(
+    (key) => one[key] === other[key],
+  );
 }

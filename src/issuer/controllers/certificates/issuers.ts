@@ -1,5 +1,4 @@
 // Opens the signer of an Issuer or a ClusterIssuer, and reports on it.
-import { isExternal } from '../../../api/certificate.ts';
 import { attempt, type Checked } from '../../../api/problem.ts';
 import { MINUTE, SECOND } from '../../../base/clock.ts';
 import { quote } from '../../../base/text.ts';
@@ -14,7 +13,7 @@ import { caExpiry } from '../../lifecycle/expiry.ts';
 import { leftOutWarning } from '../../signers/ca-secret.ts';
 import type { HeldCa, Lineage, Signer, SignerAccess } from '../../signers/signer.ts';
 import type { Contents } from '../../stores/store.ts';
-import { type IssuerContext, readSecret } from './context.ts';
+import { type IssuerContext, isIssuedHere, readSecret, targetsFedBy } from './context.ts';
 import { type CertificateItem, describe, type IssuerItem, type Item, overlapSetOn } from './items.ts';
 import { type Reconciled, soonest, type Summary } from './job.ts';
 
@@ -25,7 +24,7 @@ const MAX_SILENCE = MINUTE;
 const CHECKING = { status: false, reason: 'Pending', message: 'Its server has not answered yet.' };
 
 /** For an object that is missing, and that `item` names. */
-function whileArriving({ clock }: IssuerContext, item: Item): SignerAccess['whileArriving'] {
+function whileArriving({ clock }: IssuerContext, item: Pick<Item, 'createdAt'>): SignerAccess['whileArriving'] {
   const recheckAt = item.createdAt + ARRIVAL;
   return clock.now() < recheckAt ? { expected: true, recheckAt } : {};
 }
@@ -41,7 +40,7 @@ async function readLineage(context: IssuerContext, start: IssuerItem): Promise<L
       top = (await readSecret(context, secret)).contents;
       const claimants = inventory.certificates.naming(keyOf(secret));
       const certificate = holderOf(claimants, top) ?? (hasKey(top) ? undefined : oldestOf(claimants));
-      return certificate && !isExternal(certificate.issuerRef) ? certificate : undefined;
+      return certificate && isIssuedHere(context, certificate) ? certificate : undefined;
     },
   });
   const renewedBy = above.map(({ renewalPolicy }) => renewalPolicy);
@@ -71,8 +70,11 @@ async function openSigner(context: IssuerContext, issuer: IssuerItem): Promise<C
   );
 }
 
-/** The signer of a Certificate's `issuerRef`, or the issuer's problem as it is worded for the Certificate. */
-export async function signerFor(context: IssuerContext, certificate: CertificateItem): Promise<Checked<Signer>> {
+/** The signer of a Certificate's or a request's `issuerRef`, or the issuer's problem as it is worded for that object. */
+export async function signerFor(
+  context: IssuerContext,
+  certificate: Pick<CertificateItem, 'namespace' | 'issuerRef' | 'createdAt'>,
+): Promise<Checked<Signer>> {
   const { kind, name } = certificate.issuerRef;
   const issuer = context.inventory.issuerOf(certificate, context.get);
   if (!issuer) {
@@ -88,6 +90,23 @@ export async function signerFor(context: IssuerContext, certificate: Certificate
   if (problem.fault) return { problem };
   const reason = problem.reason === 'Unsupported' ? problem.reason : 'IssuerNotReady';
   return { problem: { ...problem, reason, message: `${describe(issuer)} is not ready. ${problem.message}` } };
+}
+
+/** An object for whose sake this issuer must not sign privileged names for this namespace, if there is one. */
+export async function trusterOf(
+  context: IssuerContext,
+  issuer: IssuerItem,
+  ca: HeldCa,
+  namespace: string,
+): Promise<string | undefined> {
+  const exempt = [context.clusterResourceNamespace, ...(issuer.trustedNamespaces?.split(/[\s,]+/) ?? [])];
+  if (issuer.kind !== 'ClusterIssuer' || exempt.includes(namespace) || exempt.includes('*')) return undefined;
+  // A new CA is in no bundle for a moment. The roots before it, and the targets that it is on its way to, count too.
+  const cas = [ca.chain.leaf, ...casOf(ca.chain), ...(ca.issuedBy ? ca.roots : [])];
+  return (
+    (await context.trustedCas.trusterOf(cas, context)) ??
+    targetsFedBy(context, context.inventory.certificatesUnder(issuer)).find(({ forPods }) => !forPods)?.name
+  );
 }
 
 function readySummary(ca: HeldCa | undefined, now: number): Summary {

@@ -1,13 +1,13 @@
 // What is kept in memory of each Certificate and issuer.
 import { createHash } from 'node:crypto';
 import { statusWrittenAt } from '../../../api/cert-manager.ts';
-import { type IssuerRef, readCertificate } from '../../../api/certificate.ts';
+import { isExternal, type IssuerRef, readCertificate } from '../../../api/certificate.ts';
 import { readCertificateSpec, type RenewalPolicy } from '../../../api/certificate-spec.ts';
 import type { ReadSpec } from '../../../api/fields.ts';
 import { type CertManagerKind, type IssuerKind, readIssuer, RESOURCES } from '../../../api/issuer.ts';
 import { conditionOf, statusTime } from '../../../api/status.ts';
 import { stringAt } from '../../../base/json.ts';
-import { CA_OVERLAP } from '../../../base/annotations.ts';
+import { CA_OVERLAP, CA_SOURCES } from '../../../base/annotations.ts';
 import { parseDuration } from '../../../base/duration.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf, type NamespacedName } from '../../../kube/names.ts';
@@ -42,6 +42,8 @@ export interface CertificateItem extends Item {
   dueAt: number;
   /** Its `cainjector/ca-overlap`, as written. */
   overlap?: string;
+  /** Likewise its `cainjector/ca-sources`, if its issuer is external. */
+  caSources?: string;
 }
 
 export interface IssuerItem extends Item {
@@ -76,6 +78,11 @@ function itemOf(object: KubeObject, secret: NamespacedName | undefined): Omit<It
   };
 }
 
+/** A longer annotation is not kept, and reads as invalid. */
+function upTo(text: string | undefined, most: number): string | undefined {
+  return text && text.length > most ? `(more than ${most} characters)` : text;
+}
+
 /** Undefined while it is being deleted: its Secret is not to come back in a namespace that is going away. */
 export function certificateItem(object: KubeObject): CertificateItem | undefined {
   if (object.metadata.deletionTimestamp) return undefined;
@@ -95,6 +102,7 @@ export function certificateItem(object: KubeObject): CertificateItem | undefined
     },
     dueAt,
     overlap: object.metadata.annotations?.[CA_OVERLAP]?.slice(0, MAX_DURATION_TEXT),
+    caSources: isExternal(issuerRef) ? upTo(object.metadata.annotations?.[CA_SOURCES], MAX_PACKED) : undefined,
   });
 }
 

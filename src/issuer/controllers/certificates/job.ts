@@ -1,17 +1,14 @@
 // What the parts of a Certificate's reconcile hand to each other.
-import type { CertificateSpec } from '../../../api/certificate-spec.ts';
 import type { IssuanceProblem, IssuanceWarning } from '../../../api/problem.ts';
 import type { Condition, StatusChange } from '../../../api/status.ts';
-import type { NamespacedName } from '../../../kube/names.ts';
-import type { KubeObject } from '../../../kube/resource.ts';
 import type { IssuedChain } from '../../lifecycle/chain.ts';
 import type { Proof } from '../../lifecycle/gate.ts';
 import type { Reissue } from '../../lifecycle/reissue.ts';
 import type { SecretState, Staged } from '../../stores/decode-certificate.ts';
 import { Writer } from '../../stores/writer.ts';
 import type { CaWait } from '../ca-change-gauge.ts';
-import type { IssuerContext } from './context.ts';
-import { type CertificateItem, referenceTo } from './items.ts';
+import type { Assignment } from './context.ts';
+import { referenceTo } from './items.ts';
 
 /** What is remembered of a Certificate between reconciles. Losing it breaks no call. */
 export interface Memory {
@@ -29,12 +26,7 @@ export interface Memory {
 }
 
 /** One reconcile of one Certificate whose spec is valid. */
-export interface Job {
-  context: IssuerContext;
-  item: CertificateItem;
-  object: KubeObject;
-  spec: CertificateSpec;
-  secret: NamespacedName;
+export interface Job extends Assignment {
   memory: Memory;
 }
 
@@ -46,6 +38,8 @@ export interface Seen {
   /** It is right, apart from a renewal. */
   ready: boolean;
   state?: SecretState;
+  /** With CertificateRequests, the count of failures in its status is ours to end. Without, it is cert-manager's. */
+  countsFailures?: boolean;
   /** What its status is to remember. */
   distrusted: readonly string[];
   renewal?: number;
@@ -90,6 +84,6 @@ export function soonest(...times: (number | undefined)[]): number {
   return Math.min(...times.map((time) => time ?? Infinity));
 }
 
-export function tell({ context, item }: Job, type: 'Normal' | 'Warning', reason: string, message: string): void {
+export function tell({ context, item }: Assignment, type: 'Normal' | 'Warning', reason: string, message: string): void {
   context.reporter.event(referenceTo(item), type, { reason, message });
 }

@@ -1,5 +1,13 @@
 // Reads all that a Certificate's next step depends on, and judges it. It writes nothing.
-import { attempt, type Checked, IssuanceError, type IssuanceWarning } from '../../../api/problem.ts';
+import { isExternal } from '../../../api/certificate.ts';
+import { unsupported } from '../../../api/fields.ts';
+import {
+  attempt,
+  type Checked,
+  IssuanceError,
+  type IssuanceProblem,
+  type IssuanceWarning,
+} from '../../../api/problem.ts';
 import { renewRequestedAt } from '../../../api/status.ts';
 import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
 import { stringAt } from '../../../base/json.ts';
@@ -26,8 +34,8 @@ import { readStored, type StoredCertificate } from '../../stores/decode-certific
 import type { Passwords } from '../../stores/keystores.ts';
 import { readDistrusted } from '../../stores/rotation-request.ts';
 import type { SecretSnapshot } from '../../stores/secret-store.ts';
-import { readSecret, targetsFedBy } from './context.ts';
-import { signerFor } from './issuers.ts';
+import { readSecret } from './context.ts';
+import { signerFor, trusterOf } from './issuers.ts';
 import { describe, overlapSetOn } from './items.ts';
 import type { Job, Seen } from './job.ts';
 import { readPasswords } from './passwords.ts';
@@ -39,6 +47,9 @@ export interface Situation extends PlanInput {
   passwords: Passwords;
   stage: Stage;
 }
+
+/** We know nothing of an external issuer, and reach it only through a request. */
+const EXTERNAL: Signer = { sign: () => unsupported('An external issuer') };
 
 function goWarning(served: IssuedChain): IssuanceWarning | undefined {
   const why = isBeyondGo(casOf(served)) && whyUnverifiable(served.leaf, casOf(served));
@@ -111,13 +122,7 @@ async function checkPermitted(
   const [first] = privileges;
   if (first === undefined) return [];
   if (wasGranted(privileges, namespace, served, ca.roots)) memory.granted = generation;
-  const exempt = [context.clusterResourceNamespace, ...(issuer.trustedNamespaces?.split(/[\s,]+/) ?? [])];
-  if (exempt.includes(namespace) || exempt.includes('*')) return [];
-  // A new CA is in no bundle for a moment. The roots before it, and the targets that it is on its way to, count too.
-  const cas = [ca.chain.leaf, ...casOf(ca.chain), ...(ca.issuedBy ? ca.roots : [])];
-  const truster =
-    (await context.trustedCas.trusterOf(cas, context)) ??
-    targetsFedBy(context, context.inventory.certificatesUnder(issuer)).find(({ forPods }) => !forPods)?.name;
+  const truster = await trusterOf(context, issuer, ca, namespace);
   if (!truster) return [];
   const why = whyNotPermitted(first, namespace, describe(issuer), truster);
   if (memory.granted !== generation) throw new IssuanceError('NotPermitted', why);
@@ -131,15 +136,17 @@ async function checkPermitted(
 export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situation>> {
   const { context, item, object, spec, secret } = job;
   const snapshot = await readSecret(context, secret, true);
-  const { value: signer, problem } = await signerFor(context, item);
+  const issuer: Checked<Signer> = isExternal(item.issuerRef) ? { value: EXTERNAL } : await signerFor(context, item);
   const now = context.clock.now();
-  const stored = snapshot.contents && readStored(snapshot.contents, now, signer?.ca?.chain.root);
+  const read = snapshot.contents && readStored(snapshot.contents, now, issuer.value?.ca?.chain.root);
+  const routed = issuer.value && context.requests?.route(job, issuer.value, read);
+  const { signer, stored } = routed ?? { signer: issuer.value, stored: read };
   const annotated = readDistrusted(stored?.annotations);
   const facts = {
     spec,
     stored,
     signer,
-    renewRequested: renewRequestedAt(object, stored?.state) ?? stored?.state?.renewing,
+    renewRequested: renewRequestedAt(object, stored?.state) ?? stored?.state?.renewing ?? routed?.renewal,
     overlap: overlapSetOn(item) ?? signer?.ca?.overlap ?? context.overlap,
     distrusted: [...annotated, ...rememberedBy(object), ...(signer?.ca?.distrusted ?? [])],
   };
@@ -153,10 +160,11 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
     reissue,
     ready: isRight(reissue) && isAnnotated,
     state,
+    countsFailures: context.requests !== undefined,
     distrusted: isAnnotated && signer ? toRemember(annotated, signer) : [],
     ...datesOf(facts, now),
   };
-  if (!signer) return { seen, problem };
+  if (!signer) return { seen, problem: issuer.problem as IssuanceProblem };
   const expired = isAnnotated && leftToExpire(facts, now);
   if (expired) return { seen, problem: expired };
 
@@ -168,7 +176,7 @@ export async function observe(job: Job): Promise<{ seen: Seen } & Checked<Situat
   if (rest.problem) return { seen, problem: rest.problem };
   const { warnings, passwords, stage } = rest.value;
   return {
-    seen: { ...seen, warnings: [...seen.warnings, ...warnings] },
+    seen: { ...seen, warnings: [...seen.warnings, ...warnings, ...(routed?.warnings ?? [])] },
     value: { ...facts, signer, reissue, keyOrigin, snapshot, passwords, stage, staged: stage.staged },
   };
 }

@@ -26,7 +26,9 @@ async function advance(job: Job): Promise<{ seen?: Seen; rest: Rest }> {
       seen = observed.seen;
       if (observed.problem) return { problem: observed.problem };
       const progress = await takeStep(job, observed.value, nextStep(observed.value, job.context.clock.now()));
-      if (progress !== 'again') return progress;
+      if (progress === 'again') continue;
+      if (!seen.reissue && !job.context.dryRun) await job.context.requests?.prune(job, seen.state);
+      return progress;
     }
     throw new Error(`Secret ${keyOf(job.secret)} keeps being changed by another writer`);
   });

@@ -4,6 +4,7 @@ import { SECOND } from '../../../base/clock.ts';
 import { ApiError, retryAfterOf } from '../../../kube/errors.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { holdsCaKey } from '../../lifecycle/claim.ts';
+import { isSameKind, keySpecOf, publicKeyOf } from '../../lifecycle/keys.ts';
 import type { PlanInput } from '../../lifecycle/plan.ts';
 import {
   encodeStaged,
@@ -25,9 +26,15 @@ export interface Stage {
   staged?: Staged;
   /** One that is not `durable` stays in memory. False if the Secret has changed since it was read. */
   save(staged: Staged, durable: boolean): Promise<boolean>;
+  /** The key that was stored for a CertificateRequest, if it still fits. `requestId` is that of `cainjector rotate`. */
+  keyFor(requestId: string | undefined): string | undefined;
+  /** False if the Secret has changed since it was read. */
+  saveKey(key: string, requestId: string | undefined): Promise<boolean>;
   discard(): Promise<void>;
 }
 
+/** The `cainjector rotate` request that a stored key was made for. A key from before it may have leaked. */
+const KEY_FOR = 'cainjector/key-for';
 const RECHECK = 30 * SECOND;
 
 function whyNotOurs(
@@ -57,15 +64,18 @@ export async function readStage(
   const { apiVersion, kind, name, uid = '' } = referenceTo(item);
   const owner = ownerOf(secret);
   const store = new SecretStore(context, pendingSecretOf(secret), 'Opaque', [{ apiVersion, kind, name, uid }]);
-  const mayExist = signer.ca ? stored?.state?.next && !memory.hasNoNextKey : reissue || !memory.hasNoNextKey;
-  const snapshot = stored && mayExist ? await store.read(signal) : store.snapshotOf(undefined);
-  if (stored && mayExist) memory.hasNoNextKey = !snapshot.object;
+  const isUsed = !signer.ca || signer.needsStoredKey;
+  const mayExist =
+    (stored ?? signer.needsStoredKey) &&
+    (isUsed ? reissue || !memory.hasNoNextKey : stored?.state?.next && !memory.hasNoNextKey);
+  const snapshot = mayExist ? await store.read(signal) : store.snapshotOf(undefined);
+  if (mayExist) memory.hasNoNextKey = !snapshot.object;
   const notOurs = whyNotOurs(store.name, snapshot.contents, { owner, role: 'ca' });
   // The Certificate that had the Secret before may have left its key here.
   const isAnothers = snapshot.object?.metadata.ownerReferences?.some((each) => each.name !== name);
-  const write = async (staged: Staged): Promise<boolean> => {
+  const own = notOurs || isAnothers ? undefined : snapshot.contents;
+  const write = async (contents: Contents): Promise<boolean> => {
     memory.hasNoNextKey = false;
-    const contents = encodeStaged(staged, owner);
     if (!isAnothers) return snapshot.replace(contents, signal);
     return (await snapshot.remove(signal)) && store.create(contents, signal);
   };
@@ -76,17 +86,30 @@ export async function readStage(
     return true;
   };
   return {
-    staged:
-      memory.staged ??
-      (snapshot.contents && !notOurs && !isAnothers ? readStaged(snapshot.contents, clock.now()) : undefined),
+    staged: memory.staged ?? (own && readStaged(own, clock.now())),
     async save(staged, durable) {
       memory.staged = undefined;
       if (!durable) return remember(staged);
       if (notOurs) return remember(staged, notOurs);
-      return write(staged).catch((error: unknown) => {
+      return write(encodeStaged(staged, owner)).catch((error: unknown) => {
         if (!(error instanceof ApiError) || retryAfterOf(error) > 0) throw error;
         return remember(staged, error.message);
       });
+    },
+    keyFor(requestId) {
+      const key = own?.annotations[KEY_FOR] === (requestId ?? '') ? own.files['tls.key'] : undefined;
+      // After a crash, it may be the one that is served by now.
+      const isServed =
+        key && publicKeyOf(key)?.equals(publicKeyOf(stored?.files['tls.key'] ?? Buffer.of()) ?? Buffer.of());
+      return key && !isServed && isSameKind(keySpecOf(key), job.spec.key) ? key.toString() : undefined;
+    },
+    saveKey(key, requestId = '') {
+      if (notOurs)
+        throw new IssuanceError('WriteFailed', `Its next key cannot be stored. ${notOurs}`, {
+          recheckAt: clock.now() + RECHECK,
+        });
+      const annotations = { ...annotationsOf({ owner, role: 'ca' }), [KEY_FOR]: requestId };
+      return write({ files: { 'tls.key': Buffer.from(key) }, annotations });
     },
     async discard() {
       memory.staged = undefined;

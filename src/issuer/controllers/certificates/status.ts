@@ -75,11 +75,11 @@ function issuingChange(
   const ours = issuingCondition(object, seen, rest, now);
   const requested = renewRequestedAt(object, state);
   if (requested) {
-    // The condition is the only record of the request, until the Secret has one.
-    if (requested === state?.renewed || requested === state?.renewing) return { Issuing: ours };
-    return problem && problem.reason !== 'Unsupported'
-      ? { Issuing: { status: true, reason: MANUALLY_TRIGGERED, message: `${problem.reason}: ${problem.message}` } }
-      : {};
+    // The condition is the only record of the request, until the Secret or a failed CertificateRequest has one.
+    if (requested === state?.renewed || requested === state?.renewing || problem?.backoff) return { Issuing: ours };
+    const message =
+      problem && problem.reason !== 'Unsupported' ? `${problem.reason}: ${problem.message}` : rest.pending;
+    return message ? { Issuing: { status: true, reason: MANUALLY_TRIGGERED, message } } : {};
   }
   const reason = conditionOf(object, 'Issuing')?.reason;
   if (reason === undefined || OUR_REASONS.includes(reason) || (ready && ours)) return { Issuing: ours };
@@ -132,6 +132,10 @@ export function certificateStatus(
       notAfter: date(served && endOf(served)),
       renewalTime: date(renewalOf(seen, rest)),
       revision: revision || undefined,
+      ...((problem?.backoff ?? (seen.countsFailures && revision > revisionOf(object))) && {
+        lastFailureTime: date(problem?.backoff?.failedAt),
+        failedIssuanceAttempts: problem?.backoff?.attempts,
+      }),
     },
   };
 }

@@ -116,8 +116,13 @@ async function sign(
   const { clock, client, keys, signal } = context;
   const { signer, snapshot, stage } = observed;
   checkMutable(job, snapshot);
-  const key = reused ?? (await keys.get(keyOf(item), spec.key));
+  const stored = signer.needsStoredKey ? stage.keyFor(requestId) : undefined;
+  const key = reused ?? stored ?? (await keys.get(keyOf(item), spec.key));
   if (!key) return { waitingFor: 'key' };
+  if (signer.needsStoredKey && !reused && !stored) {
+    if (await stage.saveKey(key, requestId)) keys.forget(keyOf(item));
+    return 'again';
+  }
   // Even a second ahead of the API server's clock, its calls would fail for that second.
   const notBefore = Math.min(clock.now(), client.serverTime() ?? Infinity);
   const renews = isRight(observed.reissue) ? observed.stored?.served : undefined;
@@ -134,7 +139,12 @@ async function sign(
   const answer = await requestCertificate(signer, order, clock, signal);
   if (answer.is === 'failed') return restWith(job, observed, meanwhile, { problem: answer.problem });
   if (answer.is === 'pending')
-    return { waitingFor: 'signer', pending: answer.message, isBrief: answer.isBrief, recheckAt: answer.recheckAt };
+    return restWith(job, observed, meanwhile, {
+      waitingFor: 'signer',
+      pending: answer.message,
+      isBrief: answer.isBrief,
+      recheckAt: answer.recheckAt,
+    });
 
   const staged = { chain: answer.chain, requestId, issuerRef: spec.issuerRef, issuedFor: issuedFor(spec, signer) };
   const step = nextStep({ ...observed, staged }, clock.now());
