@@ -1,9 +1,11 @@
 // The annotations that set a field of the Certificates of an Ingress, a Gateway or a ListenerSet.
+import { distance } from 'fastest-levenshtein';
 import { HOUR, MINUTE, SECOND } from '../base/clock.ts';
 import { parseDuration } from '../base/duration.ts';
 import { isRecord, parseJson } from '../base/json.ts';
-import { quote } from '../base/text.ts';
+import { nearest, quote } from '../base/text.ts';
 import { invalid } from './fields.ts';
+import { CLUSTER_ISSUER, IGNORE_LISTENERS, ISSUER, ISSUER_GROUP, ISSUER_KIND } from './ingress.ts';
 
 /** `read` gives undefined for text that is not `expected`. */
 interface Syntax {
@@ -87,6 +89,24 @@ const FIELDS: [annotation: string, field: string, syntax: Syntax][] = [
 ];
 
 export const ANNOTATED_FIELDS = FIELDS.map(([, field]) => field);
+
+const KEYS = [
+  ...[ISSUER, CLUSTER_ISSUER, ISSUER_KIND, ISSUER_GROUP, IGNORE_LISTENERS],
+  ...FIELDS.map(([suffix]) => `cert-manager.io/${suffix}`),
+];
+const MAX_EDITS = 2;
+const MAX_MISSPELLINGS = 3;
+
+/** A message for each annotation that is nearly one of ours. */
+export function misspellings(annotations: Record<string, string> = {}): string[] {
+  const suspects = Object.keys(annotations).filter((key) => /^cert/i.test(key) && !KEYS.includes(key));
+  const messages = suspects.flatMap((key) => {
+    const meant = nearest(key, KEYS) ?? '';
+    const isNear = distance(key.toLowerCase(), meant) <= MAX_EDITS && !(meant in annotations);
+    return isNear ? [`The annotation ${quote(key)} is misspelt, and has no effect. Rename it to ${meant}.`] : [];
+  });
+  return messages.slice(0, MAX_MISSPELLINGS);
+}
 
 /** Go leaves such a field out. */
 export function isBlank(value: unknown): boolean {

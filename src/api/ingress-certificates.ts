@@ -1,6 +1,7 @@
 // The Certificates that an Ingress, a Gateway or a ListenerSet asks for, field for field as cert-manager makes them.
 import { isIP } from 'node:net';
 import { quote } from '../base/text.ts';
+import { isObjectName } from '../kube/names.ts';
 import { apiVersionOf, type KubeObject } from '../kube/resource.ts';
 import { CERTIFICATES, type IssuerRef } from './certificate.ts';
 import { readCertificateSpec } from './certificate-spec.ts';
@@ -15,7 +16,7 @@ import {
   isTrue,
   referenceOf,
 } from './ingress.ts';
-import { inTermsOfAnnotations, isBlank, specFromAnnotations } from './ingress-annotations.ts';
+import { inTermsOfAnnotations, isBlank, misspellings, specFromAnnotations } from './ingress-annotations.ts';
 import { checked, type Checked } from './problem.ts';
 
 const ACME = 'acme.cert-manager.io/http01';
@@ -106,5 +107,10 @@ export function mistakesOf({ kind, skipped, secrets, annotations }: IngressObjec
     mistakes.push('It has no spec.tls, so it gets no Certificate. Add an entry with hosts and a secretName.');
   if (annotations[ALT_NAMES]?.includes(' '))
     mistakes.push(`${ALT_NAMES} has a space, which becomes part of a name that no client will match. Remove it.`);
-  return mistakes;
+  const group = annotations[ISSUER_GROUP];
+  if (group && !isObjectName(group))
+    mistakes.push(
+      `${ISSUER_GROUP} is ${quote(group)}, which is no API group, so nothing will issue its Certificates. Remove it, or give the group with no version.`,
+    );
+  return [...mistakes, ...misspellings(annotations)];
 }

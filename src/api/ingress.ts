@@ -21,7 +21,7 @@ export const ISSUER = 'cert-manager.io/issuer';
 export const CLUSTER_ISSUER = 'cert-manager.io/cluster-issuer';
 export const ISSUER_KIND = 'cert-manager.io/issuer-kind';
 export const ISSUER_GROUP = 'cert-manager.io/issuer-group';
-const IGNORE_LISTENERS = 'cert-manager.io/ignore-tls-listeners';
+export const IGNORE_LISTENERS = 'cert-manager.io/ignore-tls-listeners';
 
 /** The flags of cert-manager's controller for these kinds. */
 export interface IngressSettings {

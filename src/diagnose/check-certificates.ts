@@ -49,7 +49,7 @@ export async function checkCertificates(
   const found = await takeSurvey(lister, options.ingress, servesRequests);
   // A copy that is kept to some names has those Certificates alone.
   const named = new ByName(found.certificates.all.filter((certificate) => !excludedBy(scope, certificate)));
-  const survey = scope.onlySources.length > 0 ? { ...found, certificates: named, ingresses: [] } : found;
+  const survey = scope.onlySources.length > 0 ? { ...found, certificates: named, ingresses: [], misspelt: [] } : found;
   const pause = survey.certificates.all.length > 0 && (await readPause(context, options.certManagerLeaseNamespace));
   const builtIn = options.certificateIssuer && !pause;
 

@@ -7,6 +7,7 @@ import { keyOf } from '../../kube/names.ts';
 import { type KubeObject, nameOf, PODS, type Resource } from '../../kube/resource.ts';
 import { containersOf } from '../../workloads/pod.ts';
 import type { ClusterContext } from '../context.ts';
+import { isOf } from '../inputs/manifests/manifest-index.ts';
 import type { Manifest } from '../inputs/manifests/parse.ts';
 import type { ReportedFinding } from '../report.ts';
 import { isAddOn, whyUnknown } from './kinds.ts';
@@ -82,6 +83,16 @@ export async function surveyWorkloads(
   );
   const [only, another] = controllers;
   return { findings, flags: only && !another ? only : new Map<string, string>() };
+}
+
+/** Files have no Pods to show what a ReplicaSet, an Argo Rollout or the like would mount. */
+export function otherWorkloadsAmong(manifests: readonly Manifest[]): ReportedFinding[] {
+  return manifests.flatMap((manifest) => {
+    const { kind, object, placeOf } = manifest;
+    const isListed = WORKLOADS.some(([, resource]) => isOf(resource, manifest));
+    const why = !isListed && whyItStops(at(object, 'spec', 'template', 'spec'));
+    return why ? [stops({ kind, name: keyOf(object.metadata), place: placeOf('/spec') }, why)] : [];
+  });
 }
 
 export async function surveySigningRequests(lister: KindLister): Promise<ReportedFinding[]> {

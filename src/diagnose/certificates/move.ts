@@ -83,7 +83,10 @@ function whyItStops(certificate: SurveyedCertificate, survey: Survey): ReportedF
 function ofIngresses(survey: Survey, settings: IngressSettings): ReportedFinding[] {
   return survey.ingresses.flatMap((ingress) => {
     const { about, namespace, secrets } = ingress;
-    const { lacking, problem } = lackingCertificates(ingress, survey, settings);
+    // A file with no hosts may be a patch for one that has them, so its issuer counts all the same.
+    const isFragment = survey.is === 'manifests' && secrets.length === 0;
+    const whole = isFragment ? { ...ingress, secrets: [{ name: 'any.invalid', hosts: ['any.invalid'] }] } : ingress;
+    const { lacking, problem } = lackingCertificates(whole, survey, settings);
     if (problem) {
       // Certificates that exist go on being renewed, and are judged themselves.
       const mayLackOne =
@@ -108,8 +111,11 @@ function ofIngresses(survey: Survey, settings: IngressSettings): ReportedFinding
 
 function overLimit({ certificates, issuers }: Survey): ReportedFinding[] {
   const amounts = new Map<string, number>();
-  for (const { namespace } of [...certificates.all, ...issuers.Issuer.all])
-    amounts.set(namespace, (amounts.get(namespace) ?? 0) + 1);
+  // Files may have several of one name.
+  const distinct = [certificates, issuers.Issuer].flatMap((kind) => [
+    ...new Set(kind.all.map((each) => kind.find(each) ?? each)),
+  ]);
+  for (const { namespace } of distinct) amounts.set(namespace, (amounts.get(namespace) ?? 0) + 1);
   return [...amounts].flatMap(([name, amount]) => {
     const message = `It has ${amount} Certificates and Issuers, and only the oldest ${MAX_PER_NAMESPACE} would be renewed.`;
     return amount > MAX_PER_NAMESPACE

@@ -10,9 +10,11 @@ import {
   issuerAnnotationsOf,
   readIngress,
 } from '../../api/ingress.ts';
+import { misspellings } from '../../api/ingress-annotations.ts';
 import { type CertManagerKind, type IssuerObject, readIssuer, RESOURCES } from '../../api/issuer.ts';
 import { SignerNames } from '../../api/signer-names.ts';
 import { type Condition, conditionOf, statusTime } from '../../api/status.ts';
+import { quote } from '../../base/text.ts';
 import { namespacesOf } from '../../injector/sources/scope.ts';
 import { discover } from '../../kube/discovery.ts';
 import { keyOf, type ObjectName } from '../../kube/names.ts';
@@ -38,7 +40,7 @@ export interface KindLister {
   is: 'cluster' | 'manifests';
   /** What it does not have does not exist. */
   complete: boolean;
-  /** A `NotChecked` for each kind that could not be listed. */
+  /** A `NotChecked` for each kind that could not be listed, and each ListenerSet whose Gateway is not known. */
   unlisted: ReportedFinding[];
   /** The signer name of all issuers of this kind. From manifests it is a guess. */
   signerOf(issuerRef: IssuerRef): Promise<string | undefined>;
@@ -84,7 +86,7 @@ export function clusterLister(context: ClusterContext): KindLister {
   };
 }
 
-export function manifestLister(index: ManifestIndex, complete: boolean): KindLister {
+export function manifestLister(index: Pick<ManifestIndex, 'all'>, complete: boolean): KindLister {
   return {
     is: 'manifests',
     complete,
@@ -153,6 +155,8 @@ export interface Survey extends Pick<KindLister, 'is' | 'complete'> {
   issuers: Record<'Issuer' | 'ClusterIssuer', ByName<SurveyedIssuer>>;
   /** Those that ask for Certificates. */
   ingresses: SurveyedIngress[];
+  /** About those that do not ask, and seem to have meant to. */
+  misspelt: ReportedFinding[];
 }
 
 export function surveyedCertificate(object: KubeObject, about: About): SurveyedCertificate {
@@ -182,12 +186,18 @@ async function listIssuers(
     ready: reportedHealth(object, 'current spec').ready,
     undecodable: whyUndecodable(object.spec, ISSUER_SHAPE),
   });
-  return new ByName(await lister.list(kind, RESOURCES[kind], read));
+  // Files may give one name several times, as overlays do. The last is found, so that is one that needs cert-manager.
+  const rank = ({ problem }: SurveyedIssuer): number => Number(problem?.reason === 'Unsupported');
+  return new ByName((await lister.list(kind, RESOURCES[kind], read))?.sort((one, other) => rank(one) - rank(other)));
 }
 
-async function listIngresses(lister: KindLister, settings: IngressSettings): Promise<SurveyedIngress[]> {
+async function listIngresses(
+  lister: KindLister,
+  settings: IngressSettings,
+): Promise<Pick<Survey, 'ingresses' | 'misspelt'>> {
   const handedDown = new Map<string, Record<string, string>>();
   const asking: SurveyedIngress[][] = [];
+  const misspelt: ReportedFinding[] = [];
   // In turn, since a ListenerSet may ask through its Gateway.
   for (const kind of INGRESS_KINDS) {
     const found = await lister.list(kind, INGRESS_RESOURCES[kind], (object, about) => {
@@ -196,11 +206,19 @@ async function listIngresses(lister: KindLister, settings: IngressSettings): Pro
       const gateway = own.parent && (handedDown.get(keyOf(own.parent)) ?? handedDown.get(own.parent.name));
       const ingress = gateway ? inheriting(own, gateway) : own;
       const asks = asksForCertificates(kind, ingress.annotations, settings);
-      return asks ? { ...ingress, about, ignored: ignoredBy(object.metadata.annotations) } : undefined;
+      const ignored = ignoredBy(object.metadata.annotations);
+      if (asks) return { ...ingress, about, ignored };
+      if (own.parent && !gateway && !lister.complete && own.secrets.length > 0) {
+        const message = `Its Gateway ${quote(keyOf(own.parent))} is not among the files, and may name an issuer for it. Add it.`;
+        lister.unlisted.push(findingAbout(about, 'info', 'NotChecked', message));
+      }
+      for (const message of ignored.includes('InvalidAnnotation') ? [] : misspellings(object.metadata.annotations))
+        misspelt.push(findingAbout(about, 'warning', 'InvalidAnnotation', message));
+      return undefined;
     });
     asking.push(found ?? []);
   }
-  return asking.flat();
+  return { ingresses: asking.flat(), misspelt };
 }
 
 export async function takeSurvey(
@@ -221,7 +239,7 @@ export async function takeSurvey(
     servesRequests,
     certificates: new ByName(certificates),
     issuers: { Issuer, ClusterIssuer },
-    ingresses,
+    ...ingresses,
   };
 }
 

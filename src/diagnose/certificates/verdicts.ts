@@ -163,9 +163,10 @@ function ingressFindings(ingress: SurveyedIngress, survey: Survey, setup: Issuer
 }
 
 export function unservedIngresses(survey: Survey, setup: IssuerSetup): ReportedFinding[] {
-  return survey.ingresses.flatMap((ingress) =>
+  const findings = survey.ingresses.flatMap((ingress) =>
     ingressFindings(ingress, survey, setup)
       .filter(({ code }) => !ingress.ignored.includes(code))
       .map(({ severity, code, message }) => findingAbout(ingress.about, severity, code, message)),
   );
+  return [...findings, ...survey.misspelt];
 }

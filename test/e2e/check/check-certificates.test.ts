@@ -182,6 +182,25 @@ test('what needs CertificateRequests can move, with values that approve no more 
   expect((await files([objects[0]], ON, '--enable-certificate-requests')).errors).toEqual([]);
 });
 
+test('files are not called safe for what an overlay hides or leaves out', async () => {
+  const acme = object('Issuer', shop('ca'), { acme: { server: 'https://acme.invalid' } });
+  const web = certificate('web', { name: 'ca' });
+  const volumes = [{ name: 'tls', csi: { driver: 'csi.cert-manager.io' } }];
+  const overlays = [
+    acme,
+    object('Issuer', shop('ca'), { selfSigned: {} }),
+    web,
+    { ...web, spec: { duration: '24h' } },
+    ingress(shop('patch', asking({ issuer: 'ca' })), []),
+    object('Rollout', shop('canary'), { template: { spec: { volumes } } }, 'argoproj.io/v1alpha1'),
+    listenerSet(shop('heir'), { name: 'elsewhere' }, [listener('heir')]),
+  ];
+  expect(await files(overlays, MOVE)).toMatchObject({
+    errors: ['Unsupported Certificate/shop/web', 'Unsupported Ingress/shop/patch', 'Unsupported Rollout/shop/canary'],
+    notes: ['NotChecked ListenerSet/shop/heir'],
+  });
+});
+
 test('what it cannot see makes it incomplete, while a plain check passes as it did', async () => {
   const env = { KUBECONFIG: cluster.controller.kubeconfig };
   await cluster.controller.setPermissions({ rules: [...TARGET_RULES, rule('cert-manager.io', ['*'], ['get'])] });
@@ -231,6 +250,8 @@ test('check -f names an Ingress that nothing will serve, and a kind that does no
   expect(await files(chart)).toMatchObject({ code: 0, notes: ['NotChecked Ingress/shop/ui'] });
   expect(await files(chart, ON)).toMatchObject({ code: 1, errors: ['NotIssued Ingress/shop/ui'] });
   expect(await files(chart, ON, INGRESSES)).toMatchObject({ code: 0, findings: [] });
+  const misspelt = [ingress(shop('ui', asking({ clusterissuer: 'ca' })))];
+  expect((await files(misspelt)).warnings).toEqual(['InvalidAnnotation Ingress/shop/ui']);
   const wrong = [
     object('Certficate', shop('misspelt')),
     object('Issuer', shop('old'), { selfSigned: {} }, 'cert-manager.io/v1alpha2'),

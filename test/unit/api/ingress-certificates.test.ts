@@ -72,3 +72,11 @@ test('mistakes in spec.tls are named', () => {
   expect(mistakesOf(read({}, []))).toEqual([expect.stringContaining('no spec.tls')]);
   expect(mistakesOf(read({ 'alt-names': 'a, b' }))).toEqual([expect.stringContaining('has a space')]);
 });
+
+test('an annotation that would be silently of no use is named', () => {
+  expect(mistakesOf(read({ renewbefore: '24h' }))).toEqual([
+    expect.stringContaining('to cert-manager.io/renew-before.'),
+  ]);
+  expect(mistakesOf(read({ 'issuer-group': 'cert-manager.io/v1' }))).toEqual([expect.stringContaining('no API group')]);
+  expect(mistakesOf(read({ 'issuer-group': 'example.com', 'issuer-name': 'a', 'renew-before': '24h' }))).toEqual([]);
+});

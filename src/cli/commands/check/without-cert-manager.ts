@@ -1,10 +1,12 @@
 // `check --without-cert-manager`: what would stop if cert-manager were removed, and the chart values for the rest.
 import { unlessAborted } from '../../../base/abort.ts';
 import { count } from '../../../base/text.ts';
-import { addOnsAmong, addOnsIn } from '../../../diagnose/certificates/dependants.ts';
+import { addOnsAmong, addOnsIn, otherWorkloadsAmong } from '../../../diagnose/certificates/dependants.ts';
 import { checkMove, type MoveReport } from '../../../diagnose/certificates/move.ts';
 import { clusterLister, manifestLister } from '../../../diagnose/certificates/survey.ts';
-import { ManifestIndex } from '../../../diagnose/inputs/manifests/manifest-index.ts';
+import { isOf } from '../../../diagnose/inputs/manifests/manifest-index.ts';
+import type { Manifest } from '../../../diagnose/inputs/manifests/parse.ts';
+import type { Resource } from '../../../kube/resource.ts';
 import type { Invocation } from '../../command.ts';
 import { withConnection } from '../../connection.ts';
 import { UsageError } from '../../flags/flags.ts';
@@ -24,7 +26,10 @@ async function ask(values: CheckValues, invocation: Invocation): Promise<MoveRep
   };
   if (values.filename) {
     const manifests = await readManifests(values.filename, invocation.signal);
-    return checkMove(manifestLister(new ManifestIndex(manifests), values.complete), given, addOnsAmong(manifests));
+    // Of several with one name, as in the overlays for several clusters, any may be the one that is applied.
+    const all = (resource: Resource): Manifest[] => manifests.filter((manifest) => isOf(resource, manifest));
+    const others = [...addOnsAmong(manifests), ...otherWorkloadsAmong(manifests)];
+    return checkMove(manifestLister({ all }, values.complete), given, others);
   }
   if (values.complete) throw new UsageError('--complete is for manifests. Name them with -f.');
   return withConnection(values, [], invocation, (connection) => {
