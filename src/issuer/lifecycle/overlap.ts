@@ -1,5 +1,6 @@
 // The overlap: how long a new root is in `ca.crt` before it signs. Targets give proof that they hold it. Other clients read
 // a volume, minutes late, and can only be given time. Pure.
+import { allowedTime } from '../../api/renewal.ts';
 import { SECOND } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { readState, STATE } from '../stores/decode-certificate.ts';
@@ -24,5 +25,9 @@ export function overlapFor(facts: ReissueFacts, root: Certificate): Overlap | un
   const trustedUntil = readState(ca?.rootAnnotations[STATE])?.until?.[served.root.sha256] ?? Infinity;
   const policy = signer?.makesRoots ? spec : ca?.renewedBy[casOf(ca.chain).length];
   const length = Math.min(overlap, longestOverlap(root, policy), (Math.min(endOf(served), trustedUntil) - from) / 2);
-  return length > 0 ? { from, until: Math.ceil((from + length) / SECOND) * SECOND } : undefined;
+  if (length <= 0) return undefined;
+  const until = Math.ceil((from + length) / SECOND) * SECOND;
+  // A root's own renewal starts an overlap ahead of its window. One that started late still ends in a window.
+  const windows = signer?.makesRoots && Array.isArray(spec.renewal) ? spec.renewal : undefined;
+  return { from, until: allowedTime(windows, until, endOf(served)) };
 }

@@ -4,6 +4,7 @@ import { type CertificateSpec, readCertificateSpec } from '../../../../src/api/c
 import { systemClock } from '../../../../src/base/clock.ts';
 import { derOf } from '../../../../src/issuer/lifecycle/chain.ts';
 import { generateKey } from '../../../../src/issuer/lifecycle/keys.ts';
+import { overlapFor } from '../../../../src/issuer/lifecycle/overlap.ts';
 import { nextStep } from '../../../../src/issuer/lifecycle/plan.ts';
 import { mismatches, renewalTime, whyReissue } from '../../../../src/issuer/lifecycle/reissue.ts';
 import { rootsFor } from '../../../../src/issuer/lifecycle/roots.ts';
@@ -199,6 +200,18 @@ test.each([
 ])('a change to %j does not', async (change) => {
   const stored = await issue(specOf(), SELF);
   expect(whyReissue({ ...PLAIN, spec: specOf(change), stored, signer: SELF }, NOW)).toBeUndefined();
+});
+
+test.each([
+  ['on time', '2030-03-01T02:00:00Z', '2030-03-02T02:00:00Z'],
+  ['late', '2030-03-01T09:00:00Z', '2030-03-03T02:00:00Z'],
+  ['with no window left', '2030-03-31T06:00:00Z', '2030-03-31T15:00:00Z'],
+])('a new root that is published %s signs within a renewal window, if there is one', async (_, published, signs) => {
+  const spec = specOf({ renewal: { policy: 'RenewBefore', windows: [{ cron: '0 2 * * *', windowDuration: '1h' }] } });
+  const [old, next] = [await issue(spec, SELF), await issue(spec, SELF, undefined, Date.parse(published))];
+  const { root } = next.served!;
+  const stored = { ...old, state: { ...old.state!, added: { [root.sha256]: Date.parse(published) } } };
+  expect(overlapFor({ ...PLAIN, spec, stored, signer: SELF, overlap: DAY }, root)?.until).toBe(Date.parse(signs));
 });
 
 const permitting = (domain: string, critical = false) => ({
