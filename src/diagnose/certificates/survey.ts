@@ -136,15 +136,17 @@ export class ByName<T extends ObjectName> {
   /** The kind could be listed. */
   readonly listed: boolean;
   readonly #byKey: Map<string, T>;
+  readonly #byName: Map<string, T>;
 
   constructor(items: T[] | undefined) {
     this.all = items ?? [];
     this.listed = items !== undefined;
     this.#byKey = new Map(this.all.map((item) => [keyOf(item), item]));
+    this.#byName = new Map(this.all.map((item) => [item.name, item]));
   }
 
   find(name: ObjectName): T | undefined {
-    return this.#byKey.get(keyOf(name)) ?? this.#byKey.get(name.name);
+    return this.#byKey.get(keyOf(name)) ?? (name.namespace ? this.#byKey : this.#byName).get(name.name);
   }
 }
 

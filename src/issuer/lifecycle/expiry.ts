@@ -18,11 +18,12 @@ const MAX_NOTICE = 30 * DAY;
 export function nextRenewal(policy: RenewalPolicy, chain: IssuedChain, above: Lineage['renewedBy']): number {
   const { notBefore, notAfter } = chain.leaf;
   const ofCas = casOf(chain).map((ca, index) => {
-    const own = above[index];
-    if (own) return renewalTime(own, ca);
+    const ofCa = above[index];
+    if (ofCa) return renewalTime(ofCa, ca);
     return ca.notAfter < notAfter ? renewalTime(policy, { notBefore, notAfter: ca.notAfter }) : Infinity;
   });
-  return Math.max(notBefore, Math.min(renewalTime(policy, chain.leaf), ...ofCas));
+  const own = renewalTime(policy, chain.leaf);
+  return Math.max(notBefore, Math.min(own, ...ofCas.filter((time) => time < notAfter)));
 }
 
 /**

@@ -282,3 +282,13 @@ test('a Vault issuer needs its flag, its namespace and its grant, and its AWS lo
   expect((await files(vault({ aws: { role: 'web' } }), MOVE)).errors).toEqual(['Unsupported Certificate/shop/signed']);
   expect((await files(vault({}), ON, REQUESTS)).errors).toEqual(['InvalidSpec Certificate/shop/signed']);
 });
+
+test('a manifest with no namespace finds its Issuer in any', async () => {
+  const objects = [
+    object('Issuer', shop('self'), { selfSigned: {} }),
+    ingress({ name: 'web', annotations: asking({ issuer: 'self' }) }),
+  ];
+  expect((await files(objects, '--complete', ON, INGRESSES)).errors).toEqual([]);
+  const other = [object('Issuer', shop('other'), { selfSigned: {} }), objects[1]];
+  expect((await files(other, '--complete', ON, INGRESSES)).errors).toEqual(['IssuerNotFound Ingress/web']);
+});
