@@ -90,8 +90,8 @@ export function otherWorkloadsAmong(manifests: readonly Manifest[]): ReportedFin
   return manifests.flatMap((manifest) => {
     const { kind, object, placeOf } = manifest;
     const isListed = WORKLOADS.some(([, resource]) => isOf(resource, manifest));
-    const why = !isListed && whyItStops(at(object, 'spec', 'template', 'spec'));
-    return why ? [stops({ kind, name: keyOf(object.metadata), place: placeOf('/spec') }, why)] : [];
+    const why = !isListed && requesterIn(at(object, 'spec', 'template', 'spec'));
+    return why ? [needsRequests({ kind, name: keyOf(object.metadata), place: placeOf('/spec') }, why)] : [];
   });
 }
 

@@ -196,7 +196,8 @@ test('files are not called safe for what an overlay hides or leaves out', async 
     listenerSet(shop('heir'), { name: 'elsewhere' }, [listener('heir')]),
   ];
   expect(await files(overlays, MOVE)).toMatchObject({
-    errors: ['Unsupported Certificate/shop/web', 'Unsupported Ingress/shop/patch', 'Unsupported Rollout/shop/canary'],
+    errors: ['Unsupported Certificate/shop/web', 'Unsupported Ingress/shop/patch'],
+    values: { 'certificateRequests.enabled': 'true' },
     notes: ['NotChecked ListenerSet/shop/heir'],
   });
 });
