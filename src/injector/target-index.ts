@@ -20,6 +20,8 @@ export interface TargetTrust {
   trusted: readonly Certificate[];
   /** It is a Bundle, whose copies are for clients in Pods. The API server calls nothing with it. */
   forPods?: boolean;
+  /** It names other sources too. */
+  hasOthers?: boolean;
 }
 
 export interface TargetsOfSecret {
@@ -73,7 +75,11 @@ export class TargetIndex {
   targetsOf(secret: IssuedSecret): TargetsOfSecret {
     const keys = new Set(idsOf(secret).flatMap((id) => [...(this.#targets.get(id) ?? [])]));
     const bundles = this.#bundles?.(idsOf(secret)) ?? { synced: true, targets: [] };
-    const targets = [...[...keys].map(({ target }) => trustOf(target)), ...bundles.targets];
+    const own = [...keys].map((key) => ({
+      ...trustOf(key.target),
+      ...((this.#ids.get(key)?.length ?? 0) > 1 && { hasOthers: true }),
+    }));
+    const targets = [...own, ...bundles.targets];
     return { synced: this.#synced && bundles.synced, complete: this.complete, targets };
   }
 

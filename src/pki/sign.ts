@@ -248,11 +248,14 @@ function ecdsaKey(namedCurve: string): string {
   }).privateKey;
 }
 
+/** The common name of each CA that `makeCa` makes starts with this. */
+export const OWN_CA_NAME = 'cainjector CA';
+
 /** A root. Each has a name of its own, since OpenSSL picks among trusted roots by name. */
 export function makeCa(validity: Validity, curve: 'P-256' | 'P-384' = 'P-256', pathLength = 0): CertificateAndKey {
   const profile: Profile = {
     ...NO_NAMES,
-    subject: { commonName: [`cainjector CA ${randomBytes(6).toString('hex')}`] },
+    subject: { commonName: [`${OWN_CA_NAME} ${randomBytes(6).toString('hex')}`] },
     isCa: true,
     pathLength,
     keyUsages: [DIGITAL_SIGNATURE, CERT_SIGN],

@@ -38,7 +38,7 @@ function namesOf(cas: readonly Certificate[]): string {
   return cas.map(({ subject }) => subject).join(' and ');
 }
 
-const RECREATED = {
+export const RECREATED = {
   type: 'Warning',
   reason: 'CARecreated',
   message:

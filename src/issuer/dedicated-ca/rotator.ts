@@ -1,7 +1,7 @@
 import type { Clock } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { CertificateAndKey } from '../../pki/certificate-and-key.ts';
-import { changeFor, type IssuerEvent } from './change.ts';
+import { changeFor, type IssuerEvent, RECREATED } from './change.ts';
 import type { Proof, TrustView } from '../lifecycle/gate.ts';
 import { renewalOf } from './lifetime.ts';
 import { type Idle, nextStep, type ScheduleStep } from './schedule.ts';
@@ -49,6 +49,7 @@ export class Rotator {
   /** What the copy should hold, from the last time that nothing was left to do. */
   #toCopy?: Serving;
   #proof?: Proof;
+  #hasSeenCa = false;
   #idleUntil = Infinity;
   #writer: Writer;
 
@@ -119,6 +120,7 @@ export class Rotator {
       const { leaf, ca, state, view } = await this.#read(signal);
       const [policy, now] = [settings.policy(state), settings.clock.now()];
       const step = nextStep(state, policy, now, { view, proof: this.#proof });
+      this.#hasSeenCa ||= state.authority.signer !== undefined;
       if (step.is === 'idle') {
         this.#toCopy = settings.copy && state.serving;
         this.#proof = step.pending?.proof;
@@ -128,6 +130,8 @@ export class Rotator {
       const copy = this.#toCopy ? undefined : settings.copy?.store;
       for (const store of [copy, settings.leaf, settings.ca]) await store?.prepare?.();
       const change = changeFor(step, state, policy, now);
+      const isEmpty = step.is === 'create CA' && step.trusted.length === 0 && !state.authority.signer;
+      if (isEmpty && this.#hasSeenCa) change.events.push(RECREATED);
       const written = await ('authority' in change
         ? this.#writer.replace(ca, encodeAuthority(change.authority, settings.owner), signal)
         : this.#writer.replace(leaf, encodeServing(change.serving, settings.owner), signal));

@@ -65,6 +65,18 @@ function waitForReason(controller: Controller, service: string, reason: string) 
 }
 
 describe('--enable-issuer', () => {
+  test('warns of a new CA for a Service that lost both Secrets while it was down, if a target shows the old one', async () => {
+    const { service, pair, target, flags } = await scene();
+    const [web, injected] = [await service('web', 'tls'), await target()];
+    const first = await cluster.startController(flags);
+    await waitForBundle(cluster.api, injected, [{ cert: (await first.waitFor(() => pair.served())).bundle }]);
+    await first.stop();
+    expect(first.lines('CARecreated')).toEqual([]);
+    for (const lost of [pair.leaf, pair.ca]) await cluster.api.delete(lost);
+    await cluster.startController(flags);
+    expect(await waitForEvent(cluster.api, web, 'CARecreated')).toMatchObject({ type: 'Warning' });
+  });
+
   test('gives an annotated Service its certificate, keeps it, and lets go with the annotation', async () => {
     const { ns, service, pair, target, flags } = await scene();
     const since = cluster.audit.mark();

@@ -7,14 +7,17 @@ import { retryAfterOf } from '../../../kube/errors.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { SERVICES } from '../../../kube/resource.ts';
+import type { Certificate } from '../../../pki/certificate.ts';
+import { OWN_CA_NAME } from '../../../pki/sign.ts';
 import { type Attempt, Controller, type Wake, whyUnlisted } from '../../../runtime/controller.ts';
 import type { Component, Manager } from '../../../runtime/manager.ts';
 import { NamespaceQuota } from '../../../runtime/quota.ts';
 import { Reporter } from '../../../runtime/reporter.ts';
 import { changesOf, type Get, type Watch, Watches } from '../../../runtime/watches.ts';
 import type { Outcome } from '../../../runtime/workqueue.ts';
-import { INTENTIONS, type IssuerEvent } from '../../dedicated-ca/change.ts';
+import { INTENTIONS, type IssuerEvent, RECREATED } from '../../dedicated-ca/change.ts';
 import type { Rotator } from '../../dedicated-ca/rotator.ts';
+import { signed } from '../../lifecycle/chain.ts';
 import type { ClusterAccess } from '../../stores/secret-store.ts';
 import { PermanentError } from '../../stores/store.ts';
 import { TrustViews } from '../trust-view.ts';
@@ -47,6 +50,8 @@ interface ServiceEntry {
   /** Of the reconcile that is under way. */
   get?: Get;
   status?: ServiceStatus;
+  /** Its CA was made from nothing, and its targets have yet to show whether there was one before. */
+  mayBeLoss?: boolean;
   /** What a dry run last printed for it. */
   printed?: string;
 }
@@ -132,7 +137,10 @@ export class ServiceIssuer implements Component {
       clock: this.context.clock,
       defaultOverlap: this.context.caOverlap,
       targets: () => this.#trust.viewOf(service, entry.get),
-      report: (event) => this.#report(service, event),
+      report: (event) => {
+        if (event.reason === 'CACreated' || event.reason === 'CARecreated') entry.mayBeLoss = event.type === 'Normal';
+        this.#report(service, event);
+      },
     });
     const entry: ServiceEntry = { service, rotator };
     return entry;
@@ -177,6 +185,7 @@ export class ServiceIssuer implements Component {
         this.#setStatus(entry, {}, `Service ${keyOf(service)}: would ${INTENTIONS[step.is]} in Secret ${secret}`);
         return { is: 'wait' };
       }
+      if (entry.mayBeLoss) this.#reportLoss(entry, step.leaf);
       const status = statusWhenIdle(service, step, clock.now());
       this.#setStatus(entry, status);
       const recheckAfter = Math.min(
@@ -198,6 +207,21 @@ export class ServiceIssuer implements Component {
       });
       return { is: 'retry', notBefore: retryAfterOf(error) };
     }
+  }
+
+  /** Warns if a target holds another CA of our making, which no other source can have given it. */
+  #reportLoss(entry: ServiceEntry, leaf: Certificate): void {
+    const { service } = entry;
+    // This also has it reconciled again when the targets have been read.
+    if (this.#trust.viewOf(service, entry.get).unread?.length) return;
+    entry.mayBeLoss = false;
+    const { targets } = this.context.index.targetsOf(service);
+    const held = targets.flatMap(({ trusted, hasOthers, forPods }) => (hasOthers || forPods ? [] : trusted));
+    const now = this.context.clock.now();
+    if (!held.some((ca) => ca.subject.includes(OWN_CA_NAME) && now < ca.notAfter && !signed(ca, leaf))) return;
+    this.#report(service, RECREATED);
+    // `check` goes by the latest Event, so a Warning must not stay the latest.
+    this.#reporter.event(referenceTo(service), 'Normal', { reason: 'Ready', message: 'The new CA signs.' });
   }
 
   #report(service: AnnotatedService, { type, reason, message }: IssuerEvent): void {

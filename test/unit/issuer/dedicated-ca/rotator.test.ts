@@ -39,6 +39,7 @@ function setUp(policy: Partial<IssuePolicy> = {}) {
     },
   };
   const [leaf, ca, copy] = [new MemoryStore(), new MemoryStore(), new MemoryStore()];
+  const reasons: string[] = [];
   const rotator = new Rotator({
     owner: 'command',
     leaf,
@@ -46,9 +47,9 @@ function setUp(policy: Partial<IssuePolicy> = {}) {
     copy: { store: copy, owner: 'Secret/a/b' },
     policy: () => ({ hosts: ['a'], duration: 30 * MINUTE, caDuration: 600 * MINUTE, ...policy }),
     clock,
-    report() {},
+    report: ({ reason }) => reasons.push(reason),
   });
-  return { rotator, time, leaf, ca, copy };
+  return { reasons, rotator, time, leaf, ca, copy };
 }
 
 test('writes that the schedule calls for are never held back, however short the lifetimes', async () => {
@@ -93,4 +94,13 @@ test('a clock that is behind the start of the leaf gives a warning', async () =>
   const { leaf } = await setUp().rotator.ensure(signal);
   expect(clockWarning(leaf, START - 5 * MINUTE)).toBeUndefined();
   expect(clockWarning(leaf, START - 6 * MINUTE)).toContain('not valid before 2029-12-31T23:55:00Z');
+});
+
+test('the loss of both stores is a Warning, and the first CA is not', async () => {
+  const { rotator, leaf, ca, reasons } = setUp();
+  await rotator.ensure(signal);
+  expect(reasons).not.toContain('CARecreated');
+  leaf.contents = ca.contents = undefined;
+  await rotator.ensure(signal);
+  expect(reasons.filter((reason) => reason === 'CARecreated')).toHaveLength(1);
 });
