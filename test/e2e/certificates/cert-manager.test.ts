@@ -68,6 +68,9 @@ test.each([validatingWebhook, mutatingWebhook])(
     expect(await requestOn(old)).toBeUndefined();
     expect(await writesSince(since)).toEqual([]);
 
+    await cluster.api.delete(tenant.secretRef('old-tls'));
+    await eventually(async () => (await controller.metrics()).value('cainjector_certificate_overdue', { name: 'old' }));
+
     await cluster.api.delete(configuration);
     await tenant.issued(fresh);
     await tenant.refused(unsupported, 'Unsupported');

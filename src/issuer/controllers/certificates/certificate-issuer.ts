@@ -32,6 +32,7 @@ import {
   referenceTo,
 } from './items.ts';
 import { type Memory, type Reconciled, type Rest, soonest, type Summary } from './job.ts';
+import { LostSecrets } from './lost-secrets.ts';
 import { reconcileCertificate } from './reconcile.ts';
 import { isFault, Standby } from './standby.ts';
 import { TrustedCas } from './trusted-cas.ts';
@@ -58,12 +59,13 @@ interface ItemKind<T extends Item> {
 
 const WORKERS = 16;
 
-/** A standby keeps the list of Certificates and issuers, and reads no Secret. */
+/** A standby keeps the list of Certificates and issuers, and reads no Secret's data. */
 export class CertificateIssuer implements Component {
   readonly #shared: Omit<IssuerContext, 'signal' | 'get'>;
   /** The controller of CertificateRequests shares them. */
   readonly watches: Watches<Wake>;
   readonly #standby: Standby;
+  readonly #lostSecrets: LostSecrets;
   readonly #certificates: Controller<CertificateItem, ItemState<CertificateItem>>;
   readonly #issuers: Controller<IssuerItem, ItemState<IssuerItem>>;
   readonly #standbyListeners: (() => void)[] = [];
@@ -94,6 +96,7 @@ export class CertificateIssuer implements Component {
       read: (object) => issuerItem(object, clusterResourceNamespace),
       reconcile: reconcileIssuer,
     });
+    this.#lostSecrets = new LostSecrets(settings, signal);
     this.#standby = new Standby({ ...settings, log }, () => this.#pauseChanged(), signal);
     const inventory = new Inventory(
       { ...settings, notify, changed: (...change) => this.#changed(...change), listed: () => this.enqueueAll() },
@@ -140,7 +143,10 @@ export class CertificateIssuer implements Component {
     const now = this.settings.clock.now();
     const certificates = this.pause ? [...this.#shared.inventory.certificates.byKey.values()] : [];
     return certificates.filter(
-      (item) => item.dueAt < now && isIssuedHere(this.settings, item) && this.#standby.holds(item.namespace),
+      (item) =>
+        (item.dueAt < now || (item.secret && this.#lostSecrets.has(item.secret))) &&
+        isIssuedHere(this.settings, item) &&
+        this.#standby.holds(item.namespace),
     );
   }
 
@@ -241,6 +247,7 @@ export class CertificateIssuer implements Component {
   #pauseChanged(): void {
     this.#turn.abort();
     this.#turn = sharedController();
+    this.#lostSecrets.follow(this.pause !== undefined);
     for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
       if (this.#standby.holds(state.item.namespace)) this.#forget(state);
     for (const listener of this.#standbyListeners) listener();

@@ -112,7 +112,7 @@ export function exportCertificateGauges(issuer: CertificateIssuer, metrics: Metr
   );
   metrics.gauge(
     'cainjector_certificate_overdue',
-    'A Certificate that is left to cert-manager, and is past its renewal time or was never issued; always 1.',
+    'A Certificate that is left to cert-manager, and is past its renewal time or has no Secret; always 1.',
     ['namespace', 'name'],
     () => issuer.overdue().map(({ namespace, name }) => [{ namespace, name }, 1]),
   );
