@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE } from '../base/clock.ts';
 import { quote } from '../base/text.ts';
 import { isDataKey, isObjectName } from '../kube/names.ts';
 import type { Hash, Profile } from '../pki/sign.ts';
-import { isExternal, type IssuerRef, issuerRefOf } from './certificate.ts';
+import { GROUP, isExternal, type IssuerRef, issuerRefOf } from './certificate.ts';
 import { readNameConstraints, readNames } from './certificate-names.ts';
 import { invalid, readSpec, type ReadSpec, SpecFields } from './fields.ts';
 import { readRenewal, type Renewal } from './renewal.ts';
@@ -182,9 +182,11 @@ export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
     spec.only(CERTIFICATE_FIELDS);
     const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
     issuerRef.required('name');
+    const group = issuerRef.string('group');
+    if (group && !isObjectName(group))
+      invalid(`spec.issuerRef.group is ${quote(group)}. It must be an API group, such as ${GROUP}, with no version.`);
     if (isExternal(issuerRefOf(value))) issuerRef.string('kind');
     else issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
-    issuerRef.string('group');
     if ((spec.integer('revisionHistoryLimit') ?? 1) < 1) invalid('spec.revisionHistoryLimit must be at least 1.');
     const privateKey = spec.object('privateKey').only(['algorithm', 'size', 'encoding', 'rotationPolicy']);
     const key = readKey(privateKey);

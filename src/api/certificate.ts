@@ -28,9 +28,9 @@ export function issuerRefOf(spec: unknown): IssuerRef {
   return { name: part('name'), kind: part('kind'), group: part('group') };
 }
 
-/** Whether the Certificate belongs to an external issuer's controller. */
+/** Whether the Certificate belongs to an external issuer's controller. What is no API group's name is a mistake. */
 export function isExternal({ group }: IssuerRef): boolean {
-  return group !== '' && group !== GROUP;
+  return group !== GROUP && isObjectName(group);
 }
 
 export function readCertificate({ metadata: { namespace = '', name }, spec }: KubeObject): CertificateObject {

@@ -13,6 +13,7 @@ test.each([
   [{ secretName: 'A/b' }, 'spec.secretName'],
   [{ issuerRef: {} }, 'spec.issuerRef.name is missing'],
   [{ issuerRef: { name: 'a', kind: 'issuer' } }, 'one of Issuer, ClusterIssuer'],
+  [{ issuerRef: { name: 'a', group: 'cert-manager.io/v1' } }, 'with no version'],
   [{ dnsNames: [] }, 'has no name'],
   [{ dnsNames: ['bücher.example'] }, 'Punycode'],
   [{ dnsNames: [null] }, 'spec.dnsNames[0]'],
