@@ -32,6 +32,8 @@ export interface IssuanceProblem {
   message: string;
   /** It is normal while an operator is being installed, so it is shown in the status, and is not warned of. */
   expected?: boolean;
+  /** What it lacks may be further down the same manifest. */
+  mayArrive?: boolean;
   /** When time alone may end it. */
   recheckAt?: number;
   /** A fault of the cluster or of a signer, which is tried again with backoff. */
@@ -50,6 +52,7 @@ export interface IssuanceWarning {
     | 'PathLeftOut'
     | 'NotPermitted'
     | 'RefusedByGo'
+    | 'RefusedByOpenSSL'
     | 'WindowError';
   message: string;
 }
@@ -58,7 +61,11 @@ export interface IssuanceWarning {
 export class IssuanceError extends Error {
   readonly problem: IssuanceProblem;
 
-  constructor(reason: IssuanceReason, message: string, wait?: Pick<IssuanceProblem, 'expected' | 'recheckAt'>) {
+  constructor(
+    reason: IssuanceReason,
+    message: string,
+    wait?: Pick<IssuanceProblem, 'expected' | 'mayArrive' | 'recheckAt'>,
+  ) {
     super(message);
     this.problem = { reason, message, ...wait };
   }

@@ -79,7 +79,7 @@ export function nextStatus(object: KubeObject, { conditions, fields }: StatusCha
     else {
       byType.set(type, {
         type,
-        status: condition.status ? 'True' : 'False',
+        status: condition.status === undefined ? 'Unknown' : condition.status ? 'True' : 'False',
         reason: condition.reason,
         message: condition.message || undefined,
         lastTransitionTime: (stored?.status === condition.status && stored?.since) || timestamp(now - (now % SECOND)),

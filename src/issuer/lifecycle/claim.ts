@@ -3,7 +3,9 @@ import { IssuanceError } from '../../api/problem.ts';
 import { CERTIFICATE_NAME } from '../../base/annotations.ts';
 import { quote } from '../../base/text.ts';
 import { keyOf, type NamespacedName } from '../../kube/names.ts';
+import type { Certificate } from '../../pki/certificate.ts';
 import { readField } from '../../pki/field.ts';
+import { readSourceData } from '../../pki/source-data.ts';
 import { COMMON_NAME, type StoredCertificate } from '../stores/decode-certificate.ts';
 import { OWNER } from '../stores/format.ts';
 import type { Contents } from '../stores/store.ts';
@@ -57,14 +59,20 @@ export function hasKey(contents: Contents | undefined): boolean {
   return Boolean(contents?.files['tls.key']?.length);
 }
 
+/** Also those that Go would not find, as behind a byte order mark. */
+function everyCertificateIn(file: Buffer = Buffer.of()): readonly Certificate[] {
+  const { certificates } = readSourceData(file);
+  return certificates.length > 0 ? certificates : readField(file).certificates;
+}
+
 /** Under whatever name, and whether or not Go could use it. */
 export function holdsCaKey(contents: Contents): boolean {
   const casIn = (file: Buffer | undefined): Buffer[] =>
-    readField(file ?? Buffer.of())
-      .certificates.map(x509Of)
+    everyCertificateIn(file)
+      .map(x509Of)
       .flatMap(({ basicConstraints, publicKey }) => (basicConstraints?.isCa ? [publicKey.der] : []));
   // This key may be encrypted, so it is not compared.
-  const [first] = readField(contents.files['tls.crt'] ?? Buffer.of()).certificates;
+  const [first] = everyCertificateIn(contents.files['tls.crt']);
   if (hasKey(contents) && first && x509Of(first).basicConstraints?.isCa) return true;
   const files = Object.values(contents.files).filter((file) => file !== undefined);
   const keys = files.filter((file) => file.includes('PRIVATE KEY-----'));

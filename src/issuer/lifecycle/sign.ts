@@ -16,7 +16,7 @@ import { casOf, type IssuedChain, isReadable, isUsable, MAX_CERTIFICATE_BYTES, s
 import { distrustedIn } from './distrust.ts';
 import { choosePathFrom, isOutside, shortfalls } from './outside.ts';
 import { mismatches, validityFor } from './reissue.ts';
-import { isBeyondGo, usageLost, whyUnverifiable } from './verify.ts';
+import { isBeyondGo, usageLost, whyCommonNameBarred, whyUnverifiable } from './verify.ts';
 
 const NO_USAGES = { keyUsages: [], extendedKeyUsages: [] };
 
@@ -59,6 +59,9 @@ function flawOf(chain: IssuedChain, signer: Signer, order: SigningOrder, now: nu
   // What has never worked for Go has other clients, who still need it renewed.
   const unverifiable = before && isBeyondGo(before) && isBeyondGo(cas) ? undefined : whyUnverifiable(chain.leaf, cas);
   if (unverifiable) return `would not verify: it ${unverifiable}`;
+  const barred = whyCommonNameBarred(spec.profile, cas);
+  if (barred && !(before && whyCommonNameBarred(spec.profile, before)))
+    return `would be refused by OpenSSL and Java: it ${barred}`;
   const lost = before && spec.profile.extendedKeyUsages.length === 0 && usageLost(before, cas);
   if (lost)
     return `would no longer be good for "${lost}", which its new CA rules out. If that is meant, list what it needs in spec.usages.`;

@@ -1,8 +1,11 @@
 // Would a client accept this chain? It is the API server's verifier, for the usages that the certificate itself names.
 import { ANY_USAGE, usageName, USAGES } from '../../api/usages.ts';
+import { quote } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { X509 } from '../../pki/parse/x509.ts';
+import type { Profile } from '../../pki/sign.ts';
 import { nameIn, untrusted, type VerifyError } from '../../pki/verify/errors.ts';
+import { checkConstraints } from '../../pki/verify/name-constraints.ts';
 import { findPaths, parse } from '../../pki/verify/paths.ts';
 import { fingerprints, memoize } from './memoize.ts';
 
@@ -57,4 +60,33 @@ export function usageLost(before: readonly Certificate[], after: readonly Certif
       .map((ca) => parse(ca).extendedKeyUsage)
       .every((all) => all.length === 0 || all.includes(ANY_USAGE) || all.includes(String(USAGES.get(name))));
   return ['server auth', 'client auth'].find((name) => allow(before, name) && !allow(after, name));
+}
+
+/** What OpenSSL takes for a host name: two labels or more. */
+const HOST_LIKE = /^(?!-)[\w-]+(?<!-)(\.(?!-)[\w-]+(?<!-))+$/;
+
+const constraintsOf = memoize((ca: Certificate) => parse(ca).nameConstraints, fingerprints);
+
+/**
+ * Go ignores the common name. OpenSSL and Java hold it to a CA's DNS constraints if there is no DNS name. The answer
+ * completes a sentence whose subject is the certificate.
+ */
+export function whyCommonNameBarred(
+  { subject, dnsNames, isCa }: Pick<Profile, 'subject' | 'dnsNames' | 'isCa'>,
+  cas: readonly Certificate[],
+): string | undefined {
+  const dns = dnsNames.length > 0 || isCa ? [] : (subject.commonName ?? []).filter((name) => HOST_LIKE.test(name));
+  if (dns.length === 0) return undefined;
+  for (const ca of cas) {
+    const constraints = constraintsOf(ca);
+    const { barred } = constraints
+      ? checkConstraints(constraints, [{ dns, emails: [], uris: [], ips: [], others: false }])
+      : {};
+    if (barred !== undefined)
+      return (
+        `depends on ${nameIn(ca.subject)}, which may not sign for its common name ${quote(barred)}. ` +
+        'Add a name that it may sign for to spec.dnsNames, change the common name, or use another CA.'
+      );
+  }
+  return undefined;
 }

@@ -35,12 +35,12 @@ export const ca: SignerType = (fields) => {
     if (lineage.issuedBy && !hasKey(contents)) {
       const fact = `Secret ${secret} ${contents ? 'has no key' : 'does not exist'}.`;
       const message = `${fact} Certificate ${keyOf(lineage.issuedBy)} has not been issued yet; its status says why.`;
-      throw new IssuanceError('ErrGetKeyPair', message, { expected: true });
+      throw new IssuanceError('ErrGetKeyPair', message, { expected: true, mayArrive: true });
     }
     if (!contents) {
       const where = access.isClusterIssuer ? ' The namespace is that of --cluster-resource-namespace.' : '';
       const message = `Secret ${secret} does not exist. Create it, or a Certificate with isCA: true that names it.${where}`;
-      throw new IssuanceError('ErrGetKeyPair', message, access.whileArriving);
+      throw new IssuanceError('ErrGetKeyPair', message, { ...access.whileArriving, mayArrive: true });
     }
     const distrusted = [...readDistrusted(lineage.rootAnnotations), ...access.distrusted];
     return signerWith({ ...readCa(secret, contents, distrusted, access.now), ...lineage }, urls);

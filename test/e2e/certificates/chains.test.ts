@@ -88,6 +88,37 @@ test('a stored certificate that no client accepts is not Ready', async () => {
   expect(await tenant.read(certificate)).toMatchObject({ cert, key });
 });
 
+test("a common name outside its CA's DNS constraint is not signed, unless it is renewed for Go's clients", async () => {
+  const open = draftCa('root');
+  await tenant.ownCa('ca', { 'tls.crt': pem(open), 'tls.key': keyIn(open) });
+  const named = (name: string, commonName: string, dnsNames?: string[]) =>
+    tenant.certificate(name, { ...UNDER_CA, commonName, dnsNames });
+  const earlier = await named('earlier', 'b.example');
+  const { object } = await tenant.issued(earlier);
+  await cluster.api.delete(earlier);
+  const limited = pem(limitedCa('root', EXTENSIONS.nameConstraints, CORP_ONLY));
+  await cluster.api.patch(tenant.secretRef('ca'), { data: secret({ 'tls.crt': limited }).data });
+  await cluster.api.patch(object, { data: secret({ 'ca.crt': limited }).data });
+
+  expect(await tenant.refused(await named('outside', 'b.example'), 'CannotSign')).toMatch(/OpenSSL.*"b.example"/);
+  await tenant.issued(await named('inside', 'a.corp.example'));
+  await tenant.issued(await named('no-host', 'Jane Doe'));
+  await tenant.issued(await named('beside', 'b.example', ['a.corp.example']));
+  const adopted = await named('earlier', 'b.example');
+  const before = await tenant.issued(adopted);
+  await waitForEvent(cluster.api, adopted, 'RefusedByOpenSSL');
+  await renew(cluster.api, adopted);
+  await tenant.reissued(adopted, before);
+});
+
+test('under a SHA-1 intermediate, ca.crt has that CA and then its root, with a Warning', async () => {
+  const [root, middle] = [draftCa('root', { key: keyOf('P-256', 1) }), draftCa('middle', { hash: 'sha1' })];
+  const issuer = await tenant.ownCa('ca', { 'tls.crt': pem(middle, root) + pem(root), 'tls.key': keyIn(middle) });
+  const { roots } = await tenant.issued(await tenant.certificate('web', UNDER_CA));
+  expect(roots.map(({ subject }) => subject)).toEqual(['CN=middle', 'CN=root']);
+  expect((await waitForEvent(cluster.api, issuer, 'PathLeftOut')).message).toMatch(/SHA-1.*"CN=root"/);
+});
+
 test("a CA with explicit EC parameters gets the parser's reason", async () => {
   const ca = draftCa('root', { key: keyOf('explicit P-256') });
   const issuer = await tenant.ownCa('ca', { 'tls.crt': pem(ca), 'tls.key': keyIn(ca) });

@@ -10,12 +10,13 @@ import {
   eventually,
   type KubeObject,
   makeCa,
+  makeLeaf,
   mutatingWebhook,
   objectPath,
   secret,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { conditionOf, ON, patchStatus, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { conditionOf, ON, pair, patchStatus, renew, Tenant, useIssuerCluster } from './objects.ts';
 import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
@@ -52,7 +53,8 @@ test('Argo CD never reads Degraded for objects that arrive out of order, a chang
   const followers = await Promise.all(['Certificate', 'Issuer'].map(followHealth));
   const leaf = await tenant.certificate('leaf', { issuerRef: { name: 'ca' } });
   await tenant.has(leaf, 'IssuerNotFound', 'Issuing');
-  const ca = await tenant.ca('ca', { issuerRef: { name: 'late' } });
+  await tenant.has(await tenant.issuer('ca', { ca: { secretName: 'ca-tls' } }), 'ErrGetKeyPair');
+  const ca = await tenant.certificate('ca', { isCA: true, commonName: 'ca', issuerRef: { name: 'late' } });
   await tenant.has(leaf, 'IssuerNotReady', 'Issuing');
   await tenant.issuer('late');
   const first = await tenant.issued(leaf);
@@ -134,10 +136,7 @@ test('a mutating webhook that strips the state is Contested, and slows the write
   expect(calls - before).toBeLessThanOrEqual(7);
 });
 
-test('with the Secret quota full, a renewal is on time and no call fails', async () => {
-  await cluster.startController(flags);
-  const alone = await webhook('alone', {});
-  const before = await tenant.issued(alone.certificate);
+async function fillQuota() {
   // No controller manager runs here to count what is used.
   const hard = { secrets: '1' };
   const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata: tenant.meta('full'), spec: { hard } };
@@ -146,12 +145,33 @@ test('with the Secret quota full, a renewal is on time and no call fails', async
   });
   const another = secret({}, tenant.meta('another'));
   await eventually(() => cluster.api.create(another, { dryRun: 'All' }).then(() => false, Boolean));
+}
+
+test('with the Secret quota full, a renewal is on time and no call fails', async () => {
+  await cluster.startController(flags);
+  const alone = await webhook('alone', {});
+  const before = await tenant.issued(alone.certificate);
+  await fillQuota();
   await withTraffic([alone], async () => {
     await renew(cluster.api, alone.certificate);
     await tenant.reissued(alone.certificate, before);
     await eventually(() => alone.loaded.size === 2);
   });
   expect((await waitForEvent(cluster.api, alone.certificate, 'NextKeyNotStored')).message).toContain('exceeded quota');
+});
+
+test('with the Secret quota full, a takeover keeps a key that is of use, and gives up one that is about to expire', async () => {
+  await cluster.startController(flags);
+  const [lasting, ending] = await Promise.all([makeLeaf(), makeLeaf({ notAfter: 1800 })]);
+  await cluster.api.create(secret(pair(lasting), tenant.meta('lasting-tls')));
+  await cluster.api.create(secret(pair(ending), tenant.meta('ending-tls')));
+  await fillQuota();
+  const waiting = await tenant.certificate('lasting');
+  expect(await tenant.refused(waiting, 'WriteFailed')).toMatch(/before a takeover.*exceeded quota.*Make room/);
+  expect((await tenant.read(waiting)).key).toBe(lasting.key);
+  const taken = await tenant.certificate('ending');
+  await tenant.issued(taken);
+  expect(await waitForEvent(cluster.api, taken, 'TakenOver')).toMatchObject({ type: 'Warning' });
 });
 
 test('"cmctl renew" is remembered while the issuer is broken, and its condition says why', async () => {

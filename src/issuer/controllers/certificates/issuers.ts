@@ -1,5 +1,6 @@
 // Opens the signer of an Issuer or a ClusterIssuer, and reports on it.
 import { attempt, type Checked } from '../../../api/problem.ts';
+import { conditionOf } from '../../../api/status.ts';
 import { MINUTE, SECOND } from '../../../base/clock.ts';
 import { quote } from '../../../base/text.ts';
 import { keyOf } from '../../../kube/names.ts';
@@ -16,10 +17,11 @@ import type { Contents } from '../../stores/store.ts';
 import { type IssuerContext, isIssuedHere, readSecret, targetsFedBy } from './context.ts';
 import { type CertificateItem, describe, type IssuerItem, type Item, overlapSetOn } from './items.ts';
 import { type Reconciled, soonest, type Summary } from './job.ts';
+import { MAX_EXPECTED_WAIT } from './status.ts';
 
 /** The objects of one manifest arrive within this time of each other. */
 const ARRIVAL = 3 * SECOND;
-/** How long a new issuer has no status while its CA is on the way. Argo CD would read Ready=False as Degraded. */
+/** How long a new issuer has no status while its CA is on the way, which spares most of them a write. */
 const MAX_SILENCE = MINUTE;
 const CHECKING = { status: false, reason: 'Pending', message: 'Its server has not answered yet.' };
 
@@ -144,8 +146,12 @@ export async function reconcileIssuer(
       },
     };
   }
-  const ready = { status: false, reason: problem.reason, message: problem.message };
-  const summary = { ready, problem, warnings, recheckAt: problem.recheckAt };
+  // Argo CD reads Ready=Unknown as Progressing.
+  const awaitedUntil = item.createdAt + MAX_EXPECTED_WAIT;
+  const isAwaited = problem.mayArrive && now < awaitedUntil && conditionOf(object, 'Ready')?.status === undefined;
+  const ready = { status: isAwaited ? undefined : false, reason: problem.reason, message: problem.message };
+  const recheckAt = soonest(problem.recheckAt, isAwaited ? awaitedUntil : undefined);
+  const summary = { ready, problem, warnings, recheckAt };
   const silentUntil = item.createdAt + MAX_SILENCE;
   if (!object.status && problem.expected && now < silentUntil)
     return { summary: { ...summary, recheckAt: soonest(problem.recheckAt, silentUntil) } };

@@ -28,7 +28,7 @@ import {
 } from '../../lifecycle/reissue.ts';
 import { leftToExpire, windowWarning } from '../../lifecycle/renewal-limits.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
-import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
+import { isBeyondGo, whyCommonNameBarred, whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
 import { readStored, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import type { Passwords } from '../../stores/keystores.ts';
@@ -58,6 +58,13 @@ function goWarning(served: IssuedChain): IssuanceWarning | undefined {
     : undefined;
 }
 
+function openSslWarning({ spec }: ReissueFacts, served: IssuedChain): IssuanceWarning | undefined {
+  const why = whyCommonNameBarred(spec.profile, casOf(served));
+  return why
+    ? { reason: 'RefusedByOpenSSL', message: `OpenSSL and Java refuse the certificate: it ${why}` }
+    : undefined;
+}
+
 function datesOf(facts: ReissueFacts, now: number): Pick<Seen, 'renewal' | 'warnings' | 'recheckAt'> {
   const { spec, stored, signer } = facts;
   const served = stored?.served;
@@ -75,7 +82,9 @@ function datesOf(facts: ReissueFacts, now: number): Pick<Seen, 'renewal' | 'warn
   const renewal = isFromOutside(facts) ? outsideRenewalTime(facts, served) : nextRenewal(spec, served, renewedBy);
   return {
     renewal: renewal === Infinity ? undefined : renewal,
-    warnings: [warning, goWarning(served), windowWarning(facts)].filter((each) => each !== undefined),
+    warnings: [warning, goWarning(served), openSslWarning(facts, served), windowWarning(facts)].filter(
+      (each) => each !== undefined,
+    ),
     recheckAt: Math.min(...times.filter((time) => time > now)),
   };
 }

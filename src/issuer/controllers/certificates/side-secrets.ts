@@ -1,6 +1,6 @@
 // The two Secrets that may stand beside a Certificate's own: that of its next key, and that of a key that it displaced.
 import { IssuanceError } from '../../../api/problem.ts';
-import { SECOND } from '../../../base/clock.ts';
+import { HOUR, SECOND } from '../../../base/clock.ts';
 import { ApiError, retryAfterOf } from '../../../kube/errors.ts';
 import { keyOf } from '../../../kube/names.ts';
 import { holdsCaKey } from '../../lifecycle/claim.ts';
@@ -13,6 +13,7 @@ import {
   previousSecretOf,
   readStaged,
   type Staged,
+  type StoredCertificate,
 } from '../../stores/decode-certificate.ts';
 import { changesData } from '../../stores/encode-certificate.ts';
 import { annotationsOf, checkClaim } from '../../stores/format.ts';
@@ -36,6 +37,8 @@ export interface Stage {
 /** The `cainjector rotate` request that a stored key was made for. A key from before it may have leaked. */
 const KEY_FOR = 'cainjector/key-for';
 const RECHECK = 30 * SECOND;
+/** Time enough before a certificate expires to publish a new root, and for Pods to load what it signs. */
+const LAST_CALL = HOUR;
 
 function whyNotOurs(
   name: string,
@@ -119,7 +122,8 @@ export async function readStage(
 }
 
 /** Copies a Secret's certificate and key before a takeover, over an earlier leaf's. False if it must be tried again. */
-export async function keepPrevious(job: Job, { files }: Contents): Promise<boolean> {
+export async function keepPrevious(job: Job, stored: StoredCertificate): Promise<boolean> {
+  const { files, served } = stored;
   const { context, secret } = job;
   const { signal, clock } = context;
   const store = new SecretStore(context, previousSecretOf(secret), 'Opaque');
@@ -151,7 +155,14 @@ export async function keepPrevious(job: Job, { files }: Contents): Promise<boole
       `${takenOver} That key is kept in ${store.name}. Delete it when nothing needs it.`,
     );
   } catch (error) {
-    if (!(error instanceof DeniedError)) throw error;
+    if (!(error instanceof ApiError) || error.status !== 403) throw error;
+    // A quota or a policy has refused the copy. That is worth a wait, unless the key is a leaf's and of no further use.
+    const isSpent = served && served.leaf.notAfter - clock.now() < LAST_CALL && !holdsCaKey(stored);
+    if (!(error instanceof DeniedError || isSpent)) {
+      const fix = `Make room for it. Or back up Secret ${keyOf(secret)} and delete it, which fails calls until its Pods reload.`;
+      const message = `The key in Secret ${keyOf(secret)} must be kept before a takeover. ${error.message} ${fix}`;
+      throw new IssuanceError('WriteFailed', message, { recheckAt: clock.now() + RECHECK });
+    }
     tell(job, 'Warning', 'TakenOver', `${takenOver} That key cannot be kept. ${error.message}`);
   }
   return true;

@@ -20,7 +20,7 @@ import type { Rest, Seen } from './job.ts';
 const NEVER_READY: IssuanceReason[] = ['InvalidSpec', 'Unsupported', 'SecretConflict', 'Contested'];
 /** These end by themselves when the rest of a manifest arrives. */
 const MISSING_OBJECT: IssuanceReason[] = ['IssuerNotFound', 'IssuerNotReady', 'PasswordNotFound'];
-const MAX_EXPECTED_WAIT = 5 * MINUTE;
+export const MAX_EXPECTED_WAIT = 5 * MINUTE;
 /** cert-manager has none of these in an Issuing condition, so they show that one is ours. */
 const OUR_REASONS: string[] = [...REASONS, 'Pending'];
 
