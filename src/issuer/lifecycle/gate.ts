@@ -17,7 +17,12 @@ export interface TrustView {
   /** The source, as `NS/NAME`. It may be left out for the Secret that has the rotation request. */
   secret?: string;
   /** `name` is `Kind NAME`. `trusted` is what every one of its bundles held when it was last read. */
-  targets: readonly { name: string; trusted: readonly Pick<Certificate, 'sha256'>[]; forPods?: boolean }[];
+  targets: readonly {
+    name: string;
+    trusted: readonly Pick<Certificate, 'sha256'>[];
+    forPods?: boolean;
+    hasOthers?: boolean;
+  }[];
   /** Kinds or objects that should be known, and could not be read yet. They hold the gate as a lagging target does. */
   unread?: readonly string[];
   /** Why there may be targets that this process never sees, such as `--target-selector`. */

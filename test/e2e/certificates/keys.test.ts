@@ -192,3 +192,13 @@ test("a CA's Certificate that is restored without its Secret or status is a Warn
   await cluster.api.create(validatingWebhook({ annotations: fromCertificate(leaf), caBundle: (await makeCa()).cert }));
   await waitForEvent(cluster.api, await tenant.ca('ca'), 'CARecreated');
 });
+
+test('a first CA is no Warning for what its target has from another source', async () => {
+  const annotations = { 'cainjector/sources': `certificate:${tenant.name}/ca,certificate:${tenant.name}/other` };
+  const target = await cluster.api.create(validatingWebhook({ annotations, caBundle: (await makeCa()).cert }));
+  await waitForEvent(cluster.api, target, 'SourceNotFound');
+  const ca = await tenant.ca('ca');
+  await tenant.issued(ca);
+  await waitForEvent(cluster.api, await tenant.certificate('later'), 'Issued');
+  expect(await reasonsOf(ca)).not.toContain('CARecreated');
+});

@@ -185,7 +185,10 @@ function hadCaBefore({ context, item, object, secret }: Job, stored: StoredCerti
   if (revisionOf(object) > 0 || stored?.state) return true;
   const { inventory } = context;
   const leaves = inventory.issuers.naming(keyOf(secret)).flatMap((issuer) => inventory.certificatesUnder(issuer));
-  return targetsFedBy(context, [item, ...leaves]).some(({ trusted }) => trusted.length > 0);
+  // What a Bundle holds, or a target with several sources, may have come from another source.
+  return targetsFedBy(context, [item, ...leaves]).some(
+    ({ trusted, hasOthers, forPods }) => trusted.length > 0 && !hasOthers && !forPods,
+  );
 }
 
 /** How a new certificate differs from what the spec would lead one to expect. */
