@@ -429,7 +429,8 @@ describe('mistakes', () => {
     const slash = await tenant.issuer('slash', { ca: { secretName: `../../${other.name}/secrets/ca-tls` } });
     await tenant.refused(slash, 'InvalidSpec');
     expect(
-      await tenant.refused(await tenant.issuer('same', { ca: { secretName: 'ca-tls' } }), 'ErrGetKeyPair'),
+      conditionOf(await tenant.has(await tenant.issuer('same', { ca: { secretName: 'ca-tls' } }), 'ErrGetKeyPair'))
+        ?.message,
     ).toContain(`${tenant.name}/ca-tls`);
     const issuerRef = { kind: 'ClusterIssuer', name: `${other.name}/ca` };
     await tenant.refused(await tenant.certificate('web', { issuerRef }), 'IssuerNotFound');
@@ -445,7 +446,7 @@ describe('mistakes', () => {
     [
       'the key of the CA of Issuer',
       async () => {
-        await tenant.refused(await tenant.issuer('theirs', { ca: { secretName: 'web-tls' } }), 'ErrGetKeyPair');
+        await tenant.has(await tenant.issuer('theirs', { ca: { secretName: 'web-tls' } }), 'ErrGetKeyPair');
         return secret(pair(await makeCa()));
       },
     ],
