@@ -198,7 +198,7 @@ test('files are not called safe for what an overlay hides or leaves out', async 
   expect(await files(overlays, MOVE)).toMatchObject({
     errors: ['Unsupported Certificate/shop/web', 'Unsupported Ingress/shop/patch'],
     values: { 'certificateRequests.enabled': 'true' },
-    notes: ['NotChecked ListenerSet/shop/heir'],
+    notes: ['NeedsRequests Rollout/shop/canary', 'NotChecked ListenerSet/shop/heir'],
   });
 });
 
