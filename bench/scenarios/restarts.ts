@@ -44,6 +44,7 @@ export function restarts(options: Options): Promise<Section> {
   const measure = async (testbed: Testbed): Promise<Section> => {
     const { cluster, workload } = testbed;
     await installCertificateCrds(cluster.api);
+    await cluster.api.apply(ref('ServiceAccount', 'default', 'default'));
     await addTargets(testbed, options);
     await inParallel([...workload.sources.entries()], ([index, source]) => serve(cluster.api, source, index, servers));
     await addLastingNeed(cluster.api);
