@@ -7,7 +7,7 @@ import { type KnownLabels, maySelect, selects, toSelector } from '../kube/labels
 import { keyOf } from '../kube/names.ts';
 import { someOf, verify } from '../pki/verify/verify.ts';
 import type { Workload } from '../workloads/workload.ts';
-import type { Need, RunningPod } from './need.ts';
+import { aboutToExpireAt, type Need, type RunningPod } from './need.ts';
 import { isFor, type ServerSight, sightOfPod } from './sight.ts';
 
 export interface RestartCase {
@@ -88,13 +88,20 @@ export function rolloutAdvice({ kind, namespace, name }: Workload): string {
   return `See "kubectl -n ${namespace} rollout status ${kind.toLowerCase()}/${name}".`;
 }
 
-function restartFor({ restarts }: Workload, { revision }: Need): number | undefined {
-  return restarts.findLast(({ revisions }) => revisions.includes(revision))?.at;
+function restartFor({ restarts }: Workload, { cause, revision }: Need): number | undefined {
+  // A Secret can come back to what it held, as when a new root is distrusted. The Pods of a later restart lack that.
+  const counted = cause === 'SecretChanged' ? restarts.slice(-1) : restarts;
+  return counted.findLast(({ revisions }) => revisions.includes(revision))?.at;
 }
 
 /** A Pod that is only thought to be old, by the time of a write, is not if it came with the restart for this revision. */
 export function isMet(workload: Workload | undefined, need: Need): boolean {
   return need.cause === 'SecretChanged' && need.pod.createdAt >= ((workload && restartFor(workload, need)) ?? Infinity);
+}
+
+/** Whether the Pod's certificate is known to last, while the Secret's is about to expire, as after a restore from a backup. */
+function isStepBack({ secret: { chain }, urgentAt }: Need, now: number): boolean {
+  return chain !== undefined && aboutToExpireAt(chain[0]) <= now && now < urgentAt && urgentAt < Infinity;
 }
 
 /** A new Pod loads every Secret anew. So each of its servers must verify afterwards, unless it fails already. */
@@ -103,6 +110,8 @@ function badSecret({ needs, pods, servers }: RestartCase, now: number): Refusal 
   for (const need of needs) {
     const { chain, roots, fault } = need.secret;
     if (fault) return bad(`${secretOf(need)} ${fault}`);
+    if (isStepBack(need, now))
+      return bad(`the certificate in ${secretOf(need)} is about to expire, and the one that its Pods have is not`);
     if (need.cause === 'StaleServer' || !chain || roots.length === 0) continue;
     const { errors } = verify(chain, '', { anchors: roots, what: 'its ca.crt' }, now);
     const untrusted = errors.find(({ code }) => code === 'UnknownAuthority');
@@ -133,6 +142,14 @@ function futility(workload: Workload, need: Need): Refusal | undefined {
     return leave('NotMounted', `its Pod template does not take ${secretOf(need)}`, 'Mount that Secret, and serve it.');
   const fix = 'See which file the server reads its certificate from.';
   const restartedAt = restartFor(workload, need);
+  if (restartedAt && pod.createdAt < restartedAt) {
+    const why = `its restart at ${timestamp(restartedAt)} was undone, or did not replace Pod ${keyOf(pod)}`;
+    return leave(
+      'DidNotHelp',
+      why,
+      "Delete that Pod, and have whatever manages the workload keep its template's annotations.",
+    );
+  }
   if (restartedAt)
     return leave('DidNotHelp', `it was restarted for this certificate at ${timestamp(restartedAt)}`, fix);
   // This holds even if some tool keeps erasing the record.

@@ -25,6 +25,7 @@ import {
 } from './certificates.ts';
 import { describeNeeds, explain, rolloutAdvice } from './decide.ts';
 import { changedSecretNeeds } from './gains.ts';
+import { History } from './history.ts';
 import { Line } from './line.ts';
 import type { Need } from './need.ts';
 import { ReloadTimes } from './reload-times.ts';
@@ -86,6 +87,7 @@ export class Restarter implements Component {
   readonly #reporter: Reporter;
   /** The namespaces that wait for the monitor's first run. */
   readonly #early = new Set<string>();
+  readonly #history = new History();
   #line: Line;
 
   constructor(
@@ -161,7 +163,7 @@ export class Restarter implements Component {
 
   #lead(term: AbortSignal): void {
     for (const query of certificateQueries(this.context.scope)) this.#watch(query, term);
-    // All that a restart must remember is in the cluster, so the next term starts from nothing.
+    // All that a restart must remember is in the cluster, so the next term needs none of this.
     onAbort(term, () => {
       this.#namespaces.handler.replaced(new Map());
       this.#lists.clear();
@@ -283,6 +285,7 @@ export class Restarter implements Component {
       })),
       covers: () => true,
       dueAt: reloads.round(startedAt),
+      history: this.#history,
       restarted,
       isAskedFor: false,
       looksAhead: this.manager.dryRun,
@@ -337,7 +340,7 @@ export class Restarter implements Component {
         return true;
       }
       try {
-        await restart(context, each);
+        await restart(context, each, this.#history);
       } catch (error) {
         if (hasStatus(error, 404, 409)) return true;
         // After a timeout it may have been carried out all the same.

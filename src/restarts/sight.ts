@@ -50,7 +50,9 @@ function sightOf(each: ServerFacts, facts: Facts): ServerSight {
     const leaf = shown?.chain[0];
     const isStored = each.stored.some(({ chain }) => chain[0].sha256 === leaf?.sha256);
     const expiring = firstToExpire([leaf, shown?.verdict.signer]);
-    const urgentAt = shown?.verdict.errors.length ? 0 : expiring ? aboutToExpireAt(expiring) : Infinity;
+    // Calls that would fail with the Secret's certificate too are no reason to interrupt the Pod's other callers.
+    const isCurable = shown?.verdict.errors.length && !own?.verdict.errors.length;
+    const urgentAt = isCurable ? 0 : expiring ? aboutToExpireAt(expiring) : Infinity;
     const isStale = Boolean(own && shown && !isStored && !isExpected && !isWrongServer(shown, each));
     return [
       {
@@ -92,12 +94,12 @@ export function isFor({ chain, name }: TlsSecret, { host, stored }: ServerSight)
   return stored?.secret === name || (chain !== undefined && covers(chain[0], host));
 }
 
-/** `dueAt` gives the end of a Pod's time to load a certificate. It gets an id for that pair. */
+/** `dueAt` gives the end of a Pod's time to load a certificate. */
 export function staleServerNeeds(
   servers: readonly ServerSight[],
   pods: readonly RunningPod[],
   secrets: ReadonlyMap<string, TlsSecret>,
-  dueAt: (id: string) => number,
+  dueAt: (id: string, revision: string) => number,
 ): Need[] {
   return servers.flatMap((server) => {
     const secret = secrets.get(server.stored?.secret ?? '');
@@ -109,8 +111,8 @@ export function staleServerNeeds(
     return taking.flatMap((pod): Need[] => {
       const { isStale, urgentAt = Infinity, leaf: served } = sightOfPod(server, pod) ?? {};
       // A Pod that has moved on to some other certificate does reload, so its time starts again.
-      const id = `${pod.uid} ${served} ${revision}`;
-      return isStale ? [{ cause: 'StaleServer', pod, secret, revision, dueAt: dueAt(id), urgentAt }] : [];
+      const id = `${pod.uid} ${served}`;
+      return isStale ? [{ cause: 'StaleServer', pod, secret, revision, dueAt: dueAt(id, revision), urgentAt }] : [];
     });
   });
 }

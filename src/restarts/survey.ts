@@ -22,6 +22,7 @@ import {
   WORKLOADS,
 } from '../workloads/workload.ts';
 import { decide, isMet, type RestartCase, type RestartDecision, ROLLOUT_DEADLINE } from './decide.ts';
+import type { History } from './history.ts';
 import { type Need, type RunningPod, type TlsSecret, toRunningPod, toTlsSecret } from './need.ts';
 import { type ServerSight, staleServerNeeds } from './sight.ts';
 
@@ -137,8 +138,9 @@ export interface SurveyPlan {
   changed: readonly { secret: TlsSecret; needsOf(pods: readonly RunningPod[]): Need[] }[];
   /** Whether a Pod that serves another certificate than this Secret's is of concern. */
   covers(secret: string): boolean;
-  /** When a stale Pod's time is up. It gets an id for the Pod and the certificate. */
-  dueAt(id: string): number;
+  /** When a stale Pod's time is up. It gets an id for the Pod and what it serves, and the revision that it lacks. */
+  dueAt(id: string, revision: string): number;
+  history: History;
   /** Workloads that were restarted, and may have no Pod with a need any more. */
   restarted: readonly Workload[];
   isAskedFor: boolean;
@@ -161,7 +163,7 @@ export async function survey(context: SurveyContext, plan: SurveyPlan): Promise<
   if (names.length === 0) return [];
   const pods = await readPods(context, namespace, names, local);
   const needs = [
-    ...staleServerNeeds(local, pods, secrets, (id) => plan.dueAt(id)),
+    ...staleServerNeeds(local, pods, secrets, (id, revision) => plan.dueAt(id, revision)),
     ...changed.flatMap((each) => each.needsOf(pods)),
   ].map((need) => (plan.looksAhead ? { ...need, dueAt: 0 } : need));
   if (needs.length === 0) return [];
@@ -173,7 +175,7 @@ export async function survey(context: SurveyContext, plan: SurveyPlan): Promise<
     const [{ pod }] = group;
     const name = workloadOf(pod, namespace);
     const object = name && (await readObject(context, name));
-    const workload = name && object && toWorkload(name.kind, object);
+    const workload = name && object && plan.history.recall(toWorkload(name.kind, object));
     const [first, ...others] = group.filter((need) => !isMet(workload, need));
     if (first) found.push({ needs: [first, ...others] as const, object, workload });
   }
@@ -205,10 +207,15 @@ export async function survey(context: SurveyContext, plan: SurveyPlan): Promise<
 }
 
 /** Carries out a decision to restart. It rejects with a 409 if the workload has changed since it was judged. */
-export async function restart({ client, clock, signal }: SurveyContext, judged: Judged): Promise<Workload> {
+export async function restart(
+  { client, clock, signal }: SurveyContext,
+  judged: Judged,
+  history: History,
+): Promise<void> {
   const { workload, object, decision } = judged;
   if (!workload || !object || decision.is !== 'restart') throw new Error(`${judged.what} is not to be restarted`);
   const { kind, namespace, name } = workload;
-  const operations = restartPatch(object, decision.revisions, clock.now());
-  return toWorkload(kind, await client.patch({ resource: WORKLOADS[kind], namespace, name }, operations, { signal }));
+  const operations = restartPatch(object, workload.restarts, decision.revisions, clock.now());
+  const patched = await client.patch({ resource: WORKLOADS[kind], namespace, name }, operations, { signal });
+  history.remember(toWorkload(kind, patched));
 }

@@ -13,6 +13,7 @@ import { keyOf, type NamespacedName } from '../kube/names.ts';
 import { list } from '../kube/watch/list.ts';
 import { explain } from '../restarts/decide.ts';
 import { asksForRestarts, changedSecretNeeds } from '../restarts/gains.ts';
+import { History } from '../restarts/history.ts';
 import { listSubjects, look } from '../restarts/look.ts';
 import type { Need, RunningPod } from '../restarts/need.ts';
 import { ReloadTimes } from '../restarts/reload-times.ts';
@@ -64,6 +65,7 @@ const idOf = (mounted: Mounted, { pod, startedAt }: Consumer): string => `${phas
 
 export class RotationRestarts {
   readonly #events: EventRecorder;
+  readonly #history = new History();
   /** By namespace. */
   readonly #reloads: (namespace: string) => ReloadTimes;
   /** By namespace: the `keyOf` each Certificate that asks for restarts. */
@@ -177,6 +179,7 @@ export class RotationRestarts {
       changed,
       covers: (name) => concerns.some(({ secret }) => secretNameOf(secret.secret).name === name),
       dueAt: this.#reloads(namespace).round(clock.now()),
+      history: this.#history,
       restarted: [],
       isAskedFor: true,
     });
@@ -215,7 +218,7 @@ export class RotationRestarts {
     if (!workload || this.#current) return `${what} is next to be restarted`;
     this.#current = { workload, secrets };
     try {
-      await restart(this.context, judged);
+      await restart(this.context, judged, this.#history);
     } catch (error) {
       if (!(error instanceof ApiError) || hasStatus(error, 504)) throw error;
       this.#current = undefined;

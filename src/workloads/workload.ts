@@ -148,8 +148,13 @@ function annotate(holder: unknown, pointer: string, name: string, value: string)
 }
 
 /** The restart and its record are one conditional write, so no crash or second writer can repeat it. */
-export function restartPatch(object: KubeObject, revisions: string[], now: number): PatchOperation[] {
-  const restarts = [...readRestarts(object), { at: Math.floor(now / SECOND) * SECOND, revisions }]
+export function restartPatch(
+  object: KubeObject,
+  past: readonly PastRestart[],
+  revisions: string[],
+  now: number,
+): PatchOperation[] {
+  const restarts = [...past, { at: Math.floor(now / SECOND) * SECOND, revisions }]
     .slice(-MAX_RESTARTS_KEPT)
     .map((each) => ({ at: timestamp(each.at), for: each.revisions }));
   const path = ['f:spec', 'f:template', 'f:metadata', 'f:annotations', `f:${RESTARTED_AT}`];

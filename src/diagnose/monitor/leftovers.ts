@@ -1,6 +1,7 @@
 // The CAs that a merged bundle still holds, that no source gives, and that the Pods behind it can do without. Pure.
 import { MINUTE } from '../../base/clock.ts';
 import type { Released } from '../../injector/plan.ts';
+import { keyOf } from '../../kube/names.ts';
 import { type Certificate, without } from '../../pki/certificate.ts';
 import { type Chain, verify } from '../../pki/verify/verify.ts';
 import type { Facts, ServerFacts } from '../facts.ts';
@@ -13,7 +14,7 @@ export interface UnneededCas {
   /** The JSON pointers of the fields that it is verified against. */
   fields: string[];
   sha256s: string[];
-  /** The longest that is set on a Certificate or Service that the object depends on. */
+  /** The longest that is set on a Certificate or Service that this server depends on. */
   overlap?: number;
 }
 
@@ -44,19 +45,27 @@ function unneededBy(each: ServerFacts, facts: Facts, given: readonly Certificate
   return leftovers.filter((ca) => !dependent.some((chain) => verifies(chain, [ca])));
 }
 
+/** What is set for another server of the same object does not count. */
+function overlapOf(server: ServerFacts, { servers, issuances }: Facts): number | undefined {
+  const servedBy = ({ intended }: ServerFacts): string | undefined => intended && keyOf(intended.secret);
+  const others = new Set(
+    servers.flatMap((each) => servedBy(each) ?? []).filter((secret) => secret !== servedBy(server)),
+  );
+  const overlaps = issuances
+    .filter(({ secretName }) => !secretName || !others.has(keyOf(secretName)))
+    .flatMap((each) => (each.kind === 'Service' ? each.service : each.certificate).overlap ?? []);
+  return overlaps.length > 0 ? Math.max(...overlaps) : undefined;
+}
+
 /** Undefined when there are none. */
 export function unneededCas(facts: Facts): UnneededCas[] | undefined {
   const { injection, servers } = facts;
   if (!injection?.complete) return undefined;
-  const overlaps = facts.issuances.flatMap(
-    (each) => (each.kind === 'Service' ? each.service : each.certificate).overlap ?? [],
-  );
-  const overlap = overlaps.length > 0 ? Math.max(...overlaps) : undefined;
   const found = servers.flatMap((each) => {
     const { host, port, pointers } = each.server;
     const sha256s = unneededBy(each, facts, injection.status.certificates).map(({ sha256 }) => sha256);
     const fields = pointers.map((pointer) => `${pointer}/caBundle`);
-    return sha256s.length > 0 ? [{ server: `${host}:${port}`, fields, sha256s, overlap }] : [];
+    return sha256s.length > 0 ? [{ server: `${host}:${port}`, fields, sha256s, overlap: overlapOf(each, facts) }] : [];
   });
   return found.length > 0 ? found : undefined;
 }

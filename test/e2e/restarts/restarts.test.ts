@@ -1,14 +1,16 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import { PodNetwork } from '../../../harness/pod-network.ts';
 import {
   admissionCall,
   certificate,
   type Controller,
+  conversionCrd,
   eventually,
   eventuallyPasses,
+  fromSecret,
   type KubeObject,
   makeCa,
   readCertificates,
@@ -154,6 +156,27 @@ test('a bad Secret restarts nothing, and after a restart Helm and server-side ap
   await shop.rollOut(released);
 });
 
+test('a restart that is undone is not repeated, and a target that fails either way excuses no gap', async () => {
+  const { shop } = await open();
+  const undone = await shop.deploy('undone');
+  const single = await shop.deploy('single', { strategy: { type: 'Recreate' } });
+  await shop.webhook();
+  await shop.webhook({ annotations: {}, caBundle: newCa.cert });
+  const controller = await start(shop);
+  await shop.renew(ca);
+  await shop.restarted(undone, 1);
+
+  await shop.undo(undone);
+  await shop.says(single, 'so a restart would interrupt it');
+  await monitorRuns(controller, 3);
+  expect([await shop.restartsOf(undone), await shop.restartsOf(single)]).toEqual([0, 0]);
+
+  // The next certificate gets its restart, and the erased one counts towards the limits again.
+  await shop.renew(ca);
+  await shop.restarted(undone, 2);
+  await shop.rollOut(undone);
+});
+
 test('an annotated Certificate restarts for what its Secret gains, also while no controller ran', async () => {
   const { shop } = await open();
   const owned = { 'cert-manager.io/certificate-name': 'client' };
@@ -269,8 +292,11 @@ test('a leftover CA leaves the fields whose Pods all do without it, and no other
   const kept = [await shop.webhook(), await shop.webhook()];
   await cluster.api.annotate(kept[0], { 'cainjector/rotation': 'merge' });
   await cluster.api.annotate(kept[1], { 'cainjector/retain': '1h' });
+  const { clientConfig } = shop.app;
+  const converted = await cluster.api.create(conversionCrd({ clientConfig, annotations: fromSecret(shop.secret) }));
+  onTestFinished(() => cluster.api.delete(converted));
   const controller = await start(shop, [...MONITORING, '--ca-overlap=1s']);
-  for (const each of [target, ...kept]) await waitForBundle(cluster.api, each, [ca]);
+  for (const each of [target, converted, ...kept]) await waitForBundle(cluster.api, each, [ca]);
   const sizes = async (object: KubeObject) =>
     (await cluster.api.get(object)).webhooks.map(
       ({ clientConfig }) => atob(clientConfig.caBundle).split('BEGIN').length - 1,
@@ -288,7 +314,9 @@ test('a leftover CA leaves the fields whose Pods all do without it, and no other
   await monitorRuns(controller, 2);
   expect(await sizes(target)).toEqual([2, 2, 2, 2]);
 
+  await cluster.api.annotate(converted, { edited: 'meanwhile' });
   network.route(address, server.port);
+  await waitForBundle(cluster.api, converted, [newCa]);
   await eventuallyPasses(async () => expect(await sizes(target)).toEqual([1, 1, 2, 2]));
   await monitorRuns(controller, 1);
   expect(await Promise.all([target, ...kept].map(sizes))).toEqual([[1, 1, 2, 2], [2], [2]]);

@@ -18,6 +18,7 @@ import { textOf } from '../issuer/stored.ts';
 
 export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 const MERGE = { 'content-type': 'application/merge-patch+json' };
+const ONE_POD = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
 const MOUNT = {
   spec: { volumes: [{ name: 'tls', secret: { secretName: 'tls' } }] },
   container: { volumeMounts: [{ name: 'tls', mountPath: '/tls' }] },
@@ -103,8 +104,14 @@ export class Shop {
     await this.app.publish();
     for (const each of old) await api.delete(ref('Pod', each.name, this.namespace));
     this.#pods.set(name, [pod]);
-    const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
-    await this.#setStatus(deployment, { observedGeneration: generation, ...counts });
+    await this.#setStatus(deployment, { observedGeneration: generation, ...ONE_POD });
+  }
+
+  /** Takes a restart and its record away before any Pod is replaced, as `kubectl rollout undo` does. */
+  async undo(deployment: KubeObject): Promise<void> {
+    const bare = { metadata: { annotations: null } };
+    const undone = await this.cluster.api.patch(deployment, { ...bare, spec: { template: bare } });
+    await this.#setStatus(deployment, { observedGeneration: undone.metadata.generation, ...ONE_POD });
   }
 
   async restartsOf(deployment: KubeObject): Promise<number> {

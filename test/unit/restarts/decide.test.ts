@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE } from '../../../src/base/clock.ts';
 import { toInterceptor } from '../../../src/diagnose/admission.ts';
 import { toLabels } from '../../../src/kube/labels.ts';
 import { parseCertificate } from '../../../src/pki/certificate.ts';
-import { decide, type RestartCase } from '../../../src/restarts/decide.ts';
+import { decide, isMet, type RestartCase } from '../../../src/restarts/decide.ts';
 import { type Need, type RunningPod, toTlsSecret } from '../../../src/restarts/need.ts';
 import type { ServerSight } from '../../../src/restarts/sight.ts';
 import { toWorkload, type WorkloadKind } from '../../../src/workloads/workload.ts';
@@ -14,6 +14,7 @@ const NOW = Date.now();
 const [ca, otherCa] = await Promise.all([makeCa(), makeCa()]);
 const leaf = await ca.issue({ hosts: [HOST] });
 const [expired, foreign] = [await ca.issue({ hosts: [HOST], notAfter: -60 }), await otherCa.issue({ hosts: [HOST] })];
+const ending = await ca.issue({ hosts: [HOST], notAfter: 300 });
 const parsed = ({ der }: TestCertificate) => parseCertificate(der)!;
 const holding = ({ cert, key }: TestCertificate, files = {}) =>
   toTlsSecret(secret({ 'tls.crt': cert, 'tls.key': key, ...files }, { name: 'tls' }) as never, NOW);
@@ -152,6 +153,9 @@ describe.for([
         ],
       },
       'a second target that fails either way': { servers: [server(), server({ ...otherTrust, fails: true })] },
+      'a certificate that is about to expire, like the one that is served': {
+        need: { secret: holding(ending), ...URGENT },
+      },
       'the next certificate': { workload: workload({}, { restarts: earlier(1, HOUR) }) },
       'a short-lived certificate, many times a day': {
         workload: workload({}, { restarts: earlier(12, 40 * MINUTE) }),
@@ -194,6 +198,7 @@ describe.for([
     'BadSecret',
     {
       'another key': { need: { secret: holding(leaf, { 'tls.key': ca.key }) } },
+      'about to expire, while the one that is served lasts': { need: { secret: holding(ending), urgentAt: NOW + DAY } },
       expired: { need: { secret: holding(expired) } },
       'untrusted, though the calls fail already': {
         need: { secret: holding(foreign), ...URGENT },
@@ -286,4 +291,18 @@ describe.for([
   ],
 ] as [string, Record<string, object>][])('%s', ([expected, cases]) => {
   test.for(Object.entries(cases))('%s', ([, given]) => expect(decision(given)).toBe(expected));
+});
+
+test('a Secret that comes back to what it held is restarted for again, if a restart came in between', () => {
+  const need = { cause: 'SecretChanged', pod: { ...pod, createdAt: NOW - HOUR }, revision: 'new' } as Need;
+  const first: [number, string] = [DAY, 'new'];
+  const twice = workload({}, { restarts: [first, [HOUR, 'with a root that is distrusted now']] });
+  expect([isMet(workload({}, { restarts: [first] }), need), isMet(twice, need)]).toEqual([true, false]);
+  expect(decision({ workload: twice, need })).toBe('restart');
+});
+
+test('a Pod that is older than its restart is not blamed for reading the wrong file', () => {
+  const needs = [{ cause: 'StaleServer', pod, secret: holding(leaf), revision: 'new', dueAt: NOW, urgentAt: Infinity }];
+  const subject = { needs, pods: [pod], servers: [], workload: workload({}, { restarts: [[HOUR, 'new']] }) };
+  expect(decide(subject as never, NOW)).toMatchObject({ why: expect.stringContaining('was undone') });
 });

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { makeCa } from '../../../../harness/index.ts';
 import { MINUTE } from '../../../../src/base/clock.ts';
-import { LeftoverTimes } from '../../../../src/diagnose/monitor/leftovers.ts';
+import { LeftoverTimes, unneededCas } from '../../../../src/diagnose/monitor/leftovers.ts';
+import { parseCertificate } from '../../../../src/pki/certificate.ts';
 
 /** The minutes at which a CA is released, under an overlap of three. A negative minute is a run in which it was needed. */
 function released(minutes: number[], overlap?: number): number[] {
@@ -19,4 +21,31 @@ test('a leftover is released after an unbroken overlap of proof', () => {
   expect(released([1, 2, -3, 4, 5, 6, 7])).toEqual([7]);
   expect(released([1, 2, 10, 11, 12, 13])).toEqual([13]);
   expect(released([1, 2, 3], MINUTE)).toEqual([2, 3]);
+});
+
+test("one server's overlap is not that of the object's other server", async () => {
+  const [old, ca] = await Promise.all([makeCa(), makeCa()]);
+  const leaf = await ca.issue({ hosts: ['a', 'b'] });
+  const [leftover, given, served] = [old, ca, leaf].map(({ der }) => parseCertificate(der)!);
+  const secret = (name: string) => ({ namespace: 'shop', name });
+  const server = (host: string) => {
+    const peers = [{ pod: secret(host), handshake: { is: 'done' } }];
+    const endpoints = [{ address: '10.0.0.1', ready: true, ports: new Map([['', 443]]) }];
+    return {
+      server: { host, port: 443, pointers: [`/${host}`], bundle: { certificates: [leftover, given] } },
+      route: { endpoints, port: { name: '' }, unread: [] },
+      peers,
+      held: { anchors: [leftover, given] },
+      presented: [{ peers, chain: [served], verdict: { errors: [] } }],
+      intended: { secret: secret(host), chain: [served] },
+    };
+  };
+  const facts = {
+    now: Date.now(),
+    subject: {},
+    injection: { complete: true, status: { certificates: [given] } },
+    servers: [server('a'), server('b')],
+    issuances: [{ kind: 'Certificate', secretName: secret('a'), certificate: { overlap: 0 } }],
+  };
+  expect(unneededCas(facts as never)?.map(({ overlap }) => overlap)).toEqual([0, undefined]);
 });
