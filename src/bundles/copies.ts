@@ -41,6 +41,9 @@ export interface CopyJob {
   failure?: { message: string; refused: boolean };
 }
 
+/** A key in the queue takes a few KiB, so only this many copies wait there for their first write. */
+const MAX_QUEUED = 64;
+
 export class Copies {
   listState: ListState = 'pending';
   /** By `NAMESPACE/NAME`, or `NAME` for a ClusterTrustBundle. */
@@ -50,6 +53,8 @@ export class Copies {
   readonly #stop: AbortController;
   /** How many jobs have had no answer yet. */
   #untried = 0;
+  /** Those of them that are not in the queue yet. */
+  readonly #backlog = new Set<CopyJob>();
   #content?: BundleContent;
 
   constructor(
@@ -113,6 +118,7 @@ export class Copies {
   setContent(content: BundleContent | undefined): void {
     if (content === this.#content) return;
     this.#content = content;
+    this.#backlog.clear();
     for (const key of this.jobs.keys()) this.#drop(key);
     this.#limiters.clear();
     this.reviewAll();
@@ -235,8 +241,18 @@ export class Copies {
     } else if (!job) {
       this.jobs.set(key, (job = { copies: this, key, undone }));
       if (!undone && this.#untried++ === 0) this.changed();
+      if (!undone && this.#untried - this.#backlog.size > MAX_QUEUED) this.#backlog.add(job);
     }
-    this.context.schedule(this.#queueKey(key), job);
+    if (!this.#backlog.has(job)) this.context.schedule(this.#queueKey(key), job);
+  }
+
+  /** A job has had its first answer, or needs none, which makes room for the next. */
+  #answered(): void {
+    if (--this.#untried === 0) this.changed();
+    const [next] = this.#backlog;
+    if (!next || this.#untried - this.#backlog.size >= MAX_QUEUED) return;
+    this.#backlog.delete(next);
+    this.context.schedule(this.#queueKey(next.key), next);
   }
 
   /** The copy is right. A fight over it stays a failure until it has ended. */
@@ -261,15 +277,17 @@ export class Copies {
   #update(job: CopyJob, change: Partial<CopyJob>): void {
     const wasUntried = isUntried(job);
     Object.assign(job, change);
-    if (wasUntried && --this.#untried === 0) this.changed();
+    if (wasUntried) this.#answered();
   }
 
   #drop(key: string): void {
     const job = this.jobs.get(key);
     if (!job) return;
     this.jobs.delete(key);
+    this.#backlog.delete(job);
     this.context.schedule(this.#queueKey(key), undefined);
-    if ((isUntried(job) && --this.#untried === 0) || job.failure || this.jobs.size === 0) this.changed();
+    if (isUntried(job)) this.#answered();
+    if (job.failure || this.jobs.size === 0) this.changed();
   }
 
   /** It starts with the namespace, so that namespaces take turns. */

@@ -276,6 +276,17 @@ describe('copies', () => {
     expect(await writesSince(mark)).toEqual([]);
   });
 
+  test('reach more namespaces than wait in the queue at once, past as many that refuse', async () => {
+    const { api, scene } = await setUp();
+    const name = uniqueName('bundle');
+    const some = () => Promise.all(Array.from({ length: 70 }, () => scene.namespace()));
+    const [refusing, others] = [await some(), await some()];
+    await Promise.all(refusing.map((namespace) => api.create(configMap({ 'ca.crt': 'theirs' }, { name, namespace }))));
+    const bundle = await scene.bundle([{ inLine: a.cert }], {}, { name });
+    await scene.has(bundle, 'SyncConfigMapTargetFailed', 'Refused copies: 70.');
+    expect(await api.list('ConfigMap', { labelSelector: `${LABEL}=${name}` })).toHaveLength(others.length + 1);
+  });
+
   test('lose a key or a target that is dropped from the spec, and keep the keys of others', async () => {
     const { api, scene, shop, controller } = await setUp();
     const target = { secret: { key: 'ca.pem' }, additionalFormats: { jks: { key: 'ca.jks' } } };
@@ -594,12 +605,15 @@ test('the CRD refuses a spec that cannot be meant, and the controller reports wh
     [[{ secret: { name: 'x', key: 'ca.crt', includeAllKeys: true } }], {}, 'either key or includeAllKeys'],
     [inLine, { additionalFormats: { jks: { key: 'ca.crt' } } }, 'a key of its own'],
     [inLine, { configMap: undefined }, 'configMap, secret, or both'],
+    [inLine, { configMap: { key: 'ca.crt', metadata: { labels: { [LABEL]: 'x' } } } }, 'reserved'],
+    [inLine, { additionalFormats: {} }, 'jks, pkcs12, or both'],
+    [[{ useDefaultCAs: false }], {}, 'gives certificates'],
+    [[{ useDefaultCAs: true }, { useDefaultCAs: true }], {}, 'at most once'],
   ] as const)
     await expect(api.create(trustBundle([...sources], target))).rejects.toThrow(message);
   for (const [target, metadata, message] of [
     [{ namespaceSelector: { matchExpressions: [{ key: 'team', operator: 'In' }] } }, {}, 'values must be set'],
     [{ namespaceSelector: { matchLabels: { 'not a key': 'x' } } }, {}, 'that no label can have'],
-    [{ configMap: { key: 'ca.crt', metadata: { labels: { [LABEL]: 'x' } } } }, {}, 'reserved'],
     [{}, { name: 'x'.repeat(64) }, 'at most 63'],
     [{}, { annotations: { 'cainjector/retain': 'long' } }, 'a duration'],
   ] as const)
