@@ -179,6 +179,11 @@ spec:
                   maxItems: 100
                   minItems: 1
                   type: array
+                  x-kubernetes-validations:
+                    - message: set useDefaultCAs at most once
+                      rule: self.filter(each, has(each.useDefaultCAs)).size() <= 1
+                    - message: add a source that gives certificates
+                      rule: self.exists(each, !has(each.useDefaultCAs) || each.useDefaultCAs)
                 target:
                   description: Where the copies go.
                   properties:
@@ -230,6 +235,9 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                       type: object
+                      x-kubernetes-validations:
+                        - message: set jks, pkcs12, or both
+                          rule: has(self.jks) || has(self.pkcs12)
                     configMap:
                       description: Writes a ConfigMap with the Bundle's name in each namespace.
                       properties:
@@ -245,9 +253,15 @@ spec:
                             annotations:
                               additionalProperties: { type: string }
                               type: object
+                              x-kubernetes-validations:
+                                - message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
+                                  rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
                             labels:
                               additionalProperties: { type: string }
                               type: object
+                              x-kubernetes-validations:
+                                - message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
+                                  rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
                           type: object
                       required:
                         - key
@@ -299,9 +313,15 @@ spec:
                             annotations:
                               additionalProperties: { type: string }
                               type: object
+                              x-kubernetes-validations:
+                                - message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
+                                  rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
                             labels:
                               additionalProperties: { type: string }
                               type: object
+                              x-kubernetes-validations:
+                                - message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
+                                  rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
                           type: object
                       required:
                         - key

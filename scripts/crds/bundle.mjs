@@ -52,11 +52,23 @@ const source = ruled(atomic(object(sourceFields)), [
   'set exactly one of configMap, secret, inLine and useDefaultCAs',
 ]);
 
+const sources = ruled(
+  list(source, 'Where the certificates come from. Each is taken once.', { minItems: 1, maxItems: 100 }),
+  ['self.filter(each, has(each.useDefaultCAs)).size() <= 1', 'set useDefaultCAs at most once'],
+  ['self.exists(each, !has(each.useDefaultCAs) || each.useDefaultCAs)', 'add a source that gives certificates'],
+);
+
+const unreserved = () =>
+  ruled(stringMap(), [
+    "self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))",
+    'the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved',
+  ]);
+
 const template = (kind) =>
   object(
     {
       'key!': key('The key that gets the certificates, as PEM.'),
-      metadata: object({ annotations: stringMap(), labels: stringMap() }, 'Put on each copy.'),
+      metadata: object({ annotations: unreserved(), labels: unreserved() }, 'Put on each copy.'),
     },
     `Writes a ${kind} with the Bundle's name in each namespace.`,
   );
@@ -102,7 +114,10 @@ const target = ruled(
     {
       configMap: template('ConfigMap'),
       secret: template('Secret'),
-      additionalFormats: object(formats, 'Further keys of each copy, with the same certificates.'),
+      additionalFormats: ruled(object(formats, 'Further keys of each copy, with the same certificates.'), [
+        'has(self.jks) || has(self.pkcs12)',
+        'set jks, pkcs12, or both',
+      ]),
       namespaceSelector: selector('The namespaces that get a copy. All, by default.'),
     },
     'Where the copies go.',
@@ -114,7 +129,7 @@ const target = ruled(
 const schema = object(
   {
     'spec!': object({
-      'sources!': list(source, 'Where the certificates come from. Each is taken once.', { minItems: 1, maxItems: 100 }),
+      'sources!': sources,
       target,
     }),
     status: object({

@@ -181,6 +181,11 @@ spec:
                     x-kubernetes-validations:
                       - rule: '((has(self.configMap) ? 1 : 0) + (has(self.secret) ? 1 : 0) + (has(self.inLine) ? 1 : 0) + (has(self.useDefaultCAs) ? 1 : 0)) == 1'
                         message: set exactly one of configMap, secret, inLine and useDefaultCAs
+                  x-kubernetes-validations:
+                    - rule: self.filter(each, has(each.useDefaultCAs)).size() <= 1
+                      message: set useDefaultCAs at most once
+                    - rule: self.exists(each, !has(each.useDefaultCAs) || each.useDefaultCAs)
+                      message: add a source that gives certificates
                 target:
                   description: Where the copies go.
                   type: object
@@ -204,9 +209,15 @@ spec:
                             annotations:
                               type: object
                               additionalProperties: { type: string }
+                              x-kubernetes-validations:
+                                - rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
+                                  message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
                             labels:
                               type: object
                               additionalProperties: { type: string }
+                              x-kubernetes-validations:
+                                - rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
+                                  message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
                     secret:
                       description: Writes a Secret with the Bundle's name in each namespace.
                       type: object
@@ -226,9 +237,15 @@ spec:
                             annotations:
                               type: object
                               additionalProperties: { type: string }
+                              x-kubernetes-validations:
+                                - rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
+                                  message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
                             labels:
                               type: object
                               additionalProperties: { type: string }
+                              x-kubernetes-validations:
+                                - rule: self.all(key, !key.startsWith('trust.cert-manager.io/') && !key.startsWith('trust-manager.io/'))
+                                  message: the prefixes trust.cert-manager.io/ and trust-manager.io/ are reserved
                     additionalFormats:
                       description: Further keys of each copy, with the same certificates.
                       type: object
@@ -277,6 +294,9 @@ spec:
                                 - LegacyDES
                                 - Modern2023
                           x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                        - rule: has(self.jks) || has(self.pkcs12)
+                          message: set jks, pkcs12, or both
                     namespaceSelector:
                       description: The namespaces that get a copy. All, by default.
                       type: object
