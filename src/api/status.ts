@@ -6,6 +6,7 @@ import { timestamp } from '../base/text.ts';
 import type { Client } from '../kube/client/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
+import { REASONS } from './problem.ts';
 
 export interface Condition {
   /** Undefined for `Unknown`. */
@@ -29,6 +30,14 @@ export interface StatusChange {
 }
 
 export const MANUALLY_TRIGGERED = 'ManuallyTriggered';
+/** The reasons that we give an Issuing condition. */
+export const OUR_REASONS: string[] = [...REASONS, 'Pending'];
+/** With these, cert-manager announces an issuance that it decided on itself. We judge the Secret anew. */
+const CERT_MANAGERS_REASONS = [
+  ...['DoesNotExist', 'MissingData', 'InvalidKeyPair', 'InvalidCertificate', 'InvalidCertificateRequest'],
+  ...['SecretMismatch', 'IncorrectIssuer', 'IncorrectCertificate', 'RequestChanged', 'Renewing', 'Expired'],
+  ...['WindowError', 'ARIError'],
+];
 /** A Certificate's condition while a new root waits out the overlap. `status.renewalTime` is then the end of that. */
 export const CA_CHANGING = 'CAChanging';
 
@@ -55,15 +64,17 @@ export function revisionOf({ status }: KubeObject): number {
 }
 
 /**
- * When `cmctl renew` set the Issuing condition, if it has. Two requests can fall in one second. The write that reports the
- * Secret's revision also removes the first one's condition, so one that is there after it is the second, and gets a suffix.
+ * When `cmctl renew` or an operator set the Issuing condition, if one has.
+ *
+ * Two requests can fall in one second. The write that reports the Secret's revision also removes the first one's
+ * condition, so one that is there after it is the second, and gets a suffix.
  */
 export function renewRequestedAt(
   certificate: KubeObject,
   { renewed, revision = 0 }: { renewed?: string; revision?: number } = {},
 ): string | undefined {
   const issuing = conditionOf(certificate, 'Issuing');
-  if (!issuing?.status || issuing.reason !== MANUALLY_TRIGGERED) return undefined;
+  if (!issuing?.status || [...OUR_REASONS, ...CERT_MANAGERS_REASONS].includes(issuing.reason)) return undefined;
   const time = issuing.since ?? 'unknown';
   if (!renewed?.startsWith(time)) return time;
   return revisionOf(certificate) < revision ? renewed : `${time}#${revision}`;

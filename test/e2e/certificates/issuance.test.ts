@@ -505,3 +505,13 @@ test('each of three "cmctl renew" within one second reissues once', async () => 
     expect(issued.status.revision).toBe(revision);
   }
 });
+
+test('an operator renews by setting Issuing with a reason of its own', async () => {
+  const certificate = await tenant.certificate('web');
+  const first = await tenant.issued(certificate);
+  await renew(cluster.api, certificate, new Date(), 'ClusterScaled');
+  expect((await tenant.reissued(certificate, first)).status).toMatchObject({
+    revision: 2,
+    conditions: [{ type: 'Ready' }],
+  });
+});

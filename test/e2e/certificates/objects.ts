@@ -171,9 +171,14 @@ export function patchStatus(api: Api, object: KubeObject, status: object, fieldM
 }
 
 /** Asks for a renewal, as `cmctl renew` does. */
-export async function renew(api: Api, certificate: KubeObject, at = new Date()): Promise<void> {
+export async function renew(
+  api: Api,
+  certificate: KubeObject,
+  at = new Date(),
+  reason = 'ManuallyTriggered',
+): Promise<void> {
   const lastTransitionTime = at.toISOString().replace(/\.\d+/, '');
-  const issuing = { type: 'Issuing', status: 'True', reason: 'ManuallyTriggered', lastTransitionTime };
+  const issuing = { type: 'Issuing', status: 'True', reason, lastTransitionTime };
   await eventually(async () => {
     const current = await api.get(certificate);
     const conditions = [...current.status.conditions.filter(({ type }) => type !== 'Issuing'), issuing];

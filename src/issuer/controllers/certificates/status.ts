@@ -1,10 +1,11 @@
 // Turns what a reconcile found into the Certificate's status.
-import { type IssuanceReason, REASONS } from '../../../api/problem.ts';
+import type { IssuanceReason } from '../../../api/problem.ts';
 import {
   CA_CHANGING,
   type Condition,
   conditionOf,
   MANUALLY_TRIGGERED,
+  OUR_REASONS,
   renewRequestedAt,
   revisionOf,
   type StatusChange,
@@ -21,8 +22,6 @@ const NEVER_READY: IssuanceReason[] = ['InvalidSpec', 'Unsupported', 'SecretConf
 /** These end by themselves when the rest of a manifest arrives. */
 const MISSING_OBJECT: IssuanceReason[] = ['IssuerNotFound', 'IssuerNotReady', 'PasswordNotFound'];
 export const MAX_EXPECTED_WAIT = 5 * MINUTE;
-/** cert-manager has none of these in an Issuing condition, so they show that one is ours. */
-const OUR_REASONS: string[] = [...REASONS, 'Pending'];
 
 /** Ready is true for as long as what is served is right: through a renewal too, and while the issuer is broken. */
 export function readyCondition(seen: Seen | undefined, { problem }: Rest): Condition {
