@@ -1,5 +1,6 @@
 // cert-manager's CertificateRequest. This reader checks nothing; `request-spec.ts` reads what is asked for.
 import { stringAt } from '../base/json.ts';
+import { cut } from '../base/text.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
 import { GROUP } from './certificate.ts';
 import { conditionOf } from './status.ts';
@@ -30,8 +31,7 @@ export function progressOf(request: KubeObject): RequestProgress {
   );
   const by = (phase: RequestPhase, condition: typeof ready, time = condition?.since): RequestProgress => ({
     phase,
-    // A copy, since a slice keeps the whole of its string alive.
-    says: Buffer.from((condition?.message || condition?.reason || '').slice(0, MAX_SAYS)).toString(),
+    says: cut(condition?.message || condition?.reason || '', MAX_SAYS),
     endedAt: Date.parse(time ?? '') || undefined,
   });
   if (denied?.status) return by('denied', denied);

@@ -1,6 +1,7 @@
 // cert-manager's Certificate. This reader checks nothing, so it serves for an invalid spec too, and is light enough for the
 // injector. `certificate-spec.ts` reads what is asked for.
 import { at, stringAt } from '../base/json.ts';
+import { cut } from '../base/text.ts';
 import { isObjectName, type NamespacedName } from '../kube/names.ts';
 import type { KubeObject, Resource } from '../kube/resource.ts';
 
@@ -24,7 +25,7 @@ export interface CertificateObject extends NamespacedName {
 }
 
 export function issuerRefOf(spec: unknown): IssuerRef {
-  const part = (name: string): string => stringAt(spec, 'issuerRef', name)?.slice(0, 253) ?? '';
+  const part = (name: string): string => cut(stringAt(spec, 'issuerRef', name) ?? '', 253);
   return { name: part('name'), kind: part('kind'), group: part('group') };
 }
 

@@ -47,3 +47,8 @@ export function messageOf(error: unknown): string {
 export function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes);
 }
+
+/** The start of a user's text, for keeping. It is a copy, since a slice keeps the whole of its string in memory. */
+export function cut(text: string, most: number): string {
+  return text.length > most ? Buffer.from(text.slice(0, most)).toString() : text;
+}

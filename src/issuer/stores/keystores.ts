@@ -80,7 +80,8 @@ export async function keystoresFor(
   const names = [
     ...(spec.pkcs12 ? ['keystore.p12', 'truststore.p12'] : []),
     ...(spec.jks ? ['keystore.jks', 'truststore.jks'] : []),
-  ];
+    // With no root there is no truststore, as there is no `ca.crt`.
+  ].filter((name) => roots.length > 0 || name.startsWith('keystore'));
   if (names.length === 0) return { files: {} };
   const sent = distinct([chain.leaf, ...(tlsCrt ? certificatesIn(tlsCrt) : chain.intermediates)]);
   const settings = [
@@ -95,9 +96,10 @@ export async function keystoresFor(
       .digest('hex')
       .slice(0, 32);
   const present = Object.fromEntries(names.map((name) => [name, stored?.files[name]]));
-  const files =
+  const made =
     stored?.state?.keystores === digestOf(present)
       ? present
       : { ...(await pkcs12Files(input, sent, roots)), ...(await jksFiles(input, sent, roots)) };
+  const files = Object.fromEntries(names.map((name) => [name, made[name]]));
   return { files, digest: digestOf(files) };
 }

@@ -240,9 +240,6 @@ describe('an external issuer', () => {
       await first.answer(tenant, 'web-2');
       const two = await tenant.reissued(web.certificate, one);
       expect(two.key).not.toBe(one.key);
-      await eventually(
-        () => Date.now() / 1000 > Date.parse(conditionOf(two as KubeObject)!.lastTransitionTime) / 1000 + 2,
-      );
       await renew(cluster.api, web.certificate);
       await second.answer(tenant, 'web-3');
       expect((await tenant.reissued(web.certificate, two)).ca).toBe(second.pem + first.pem);
@@ -299,11 +296,12 @@ describe('an external issuer', () => {
 
   test('that gives no CA gets ca.crt from cainjector/ca-sources, and a root that is not there is waited for', async () => {
     await serve();
-    const certificate = await tenant.certificate('web', REMOTE);
+    const store = { create: true, password: 'changeit' };
+    const certificate = await tenant.certificate('web', { ...REMOTE, keystores: { pkcs12: store, jks: store } });
     const target = await cluster.api.create(validatingWebhook({ annotations: fromCertificate(certificate) }));
     await first.answer(tenant, 'web-1', { givesCa: false });
     const bare = await tenant.issued(certificate);
-    expect(Object.keys(bare.object.data)).toEqual(['tls.crt', 'tls.key']);
+    expect(Object.keys(bare.object.data)).toEqual(['keystore.jks', 'keystore.p12', 'tls.crt', 'tls.key']);
     expect((await waitForEvent(cluster.api, target, 'SourceEmpty')).message).toContain('cainjector/ca-sources');
 
     const optIn = { 'cert-manager.io/allow-direct-injection': 'true' };

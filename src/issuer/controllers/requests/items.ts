@@ -3,6 +3,7 @@ import { isExternal, type IssuerRef, issuerRefOf } from '../../../api/certificat
 import { bytesAt, isFinal, progressOf, type RequestProgress, REVISION } from '../../../api/certificate-request.ts';
 import { conditionOf } from '../../../api/status.ts';
 import { at, parseJson, stringAt } from '../../../base/json.ts';
+import { cut } from '../../../base/text.ts';
 import type { ObjectReference } from '../../../kube/events.ts';
 import type { NamespacedName } from '../../../kube/names.ts';
 import type { KubeObject } from '../../../kube/resource.ts';
@@ -39,6 +40,7 @@ export interface RequestItem extends NamespacedName, RequestProgress {
 
 /** A longer `status.ca` is a public bundle, of which only the certificate's own root is of use. */
 const MAX_ROOTS = 4;
+const MAX_UID = 64;
 const NONE: readonly Certificate[] = [];
 
 function readOrder(text: string | undefined): RequestOrder | undefined {
@@ -68,7 +70,7 @@ export function requestItem(object: KubeObject): RequestItem | undefined {
     issuerRef,
     isOpen,
     ...progress,
-    owner,
+    owner: owner && cut(owner, MAX_UID),
     revision: /^\d{1,9}$/.test(annotations[REVISION] ?? '') ? Number(annotations[REVISION]) : 0,
     order: readOrder(annotations[ORDER]),
     roots: roots.length > MAX_ROOTS ? NONE : roots,
