@@ -5,11 +5,12 @@ import { type Clock, SECOND } from '../base/clock.ts';
 import { at, listAt } from '../base/json.ts';
 import { messageOf } from '../base/text.ts';
 import { MUTATING_WEBHOOKS, type TargetKind, VALIDATING_WEBHOOKS } from '../injector/targets/kinds.ts';
-import { ownerFor, serviceHosts } from '../issuer/controllers/services/service.ts';
+import { serviceHosts } from '../issuer/controllers/services/service.ts';
 import { CA_DURATION, LEAF_DURATION } from '../issuer/dedicated-ca/lifetime.ts';
 import { Rotator } from '../issuer/dedicated-ca/rotator.ts';
 import { certificatesIn, signed } from '../issuer/lifecycle/chain.ts';
 import { PROPAGATION, type TrustView } from '../issuer/lifecycle/gate.ts';
+import { COMMAND } from '../issuer/stores/format.ts';
 import { type ClusterAccess, secretStores } from '../issuer/stores/secret-store.ts';
 import type { Store } from '../issuer/stores/store.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -72,7 +73,8 @@ export class ServingCertificate {
     this.#rotator = new Rotator({
       ...stores,
       clock,
-      owner: ownerFor(service.name),
+      // As a sidecar's, so that `cainjector rotate secret/NAME-tls` works on it. The Service is not annotated.
+      owner: COMMAND,
       policy: () => ({ ...policy, exactTime: client.serverTime() !== undefined }),
       targets: (signal) => this.#view(signal),
       report: ({ type, reason, message }) => this.#reporter.event(undefined, type, { reason, message }),

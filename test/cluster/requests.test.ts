@@ -10,7 +10,9 @@ test('no call is lost from the first install, through an upgrade, a renewal and 
   const scene = await Scene.open(context);
   const { api, name } = scene;
   const call = () => api.create(certificateRequest(name, { issuerRef: { name: 'ca' } }), { dryRun: 'All' });
-  await scene.install(VALUES, CHART, '--wait');
+  // The labels put its own webhook configurations within the release's selector.
+  const values = { ...VALUES, commonLabels: scene.labels };
+  await scene.install(values, CHART, '--wait');
 
   const failures: string[] = [];
   let [calls, isOver] = [0, false];
@@ -38,11 +40,11 @@ test('no call is lost from the first install, through an upgrade, a renewal and 
   };
   try {
     await more();
-    await scene.install({ ...VALUES, podAnnotations: { changed: 'yes' } });
+    await scene.install({ ...values, podAnnotations: { changed: 'yes' } });
     await more();
     await replacedBy(() => api.delete(ref('Secret', 'cainjector-webhook-tls', name)));
     await replacedBy(async () => {
-      const rotate = scene.cainjector('rotate', '-n', name, 'secret/cainjector-webhook-tls');
+      const rotate = scene.cainjector('rotate', '-n', name, 'secret/cainjector-webhook-tls', '--drop-old-ca');
       expect((await rotate.exited).code, rotate.output).toBe(0);
     });
     await api.delete(await scene.leader());
