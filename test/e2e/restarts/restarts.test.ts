@@ -277,6 +277,57 @@ test('rotate --drop-old-ca --restart checks its permissions first, and finishes 
   await admissionCall(cluster.api, target);
 });
 
+test("rotate --restart restarts an annotated Certificate's client until it has started without the old CA", async () => {
+  const shop = await new Shop(cluster).open(network);
+  const { api } = cluster;
+  const own = (kind: string, name: string, spec: object, annotations = {}) =>
+    api.create({
+      apiVersion: 'cert-manager.io/v1',
+      kind,
+      metadata: { name, namespace: shop.namespace, annotations },
+      spec,
+    });
+  await own('Issuer', 'self', { selfSigned: {} });
+  const spec = {
+    secretName: 'tls',
+    commonName: 'client',
+    privateKey: { algorithm: 'ECDSA' },
+    issuerRef: { name: 'self' },
+  };
+  await own('Certificate', 'client', spec, { 'cainjector/restart': 'true' });
+  await start(shop, ['--enable-certificate-issuer'], { kubeconfig: cluster.admin.kubeconfig });
+  const roots = async () => textOf(await api.get(shop.secret), 'ca.crt');
+  const old = await eventually(roots);
+  const client = await shop.deploy('client');
+  let loaded = old;
+
+  const args = [
+    'rotate',
+    '-n',
+    shop.namespace,
+    'certificate/client',
+    '--drop-old-ca',
+    '--restart',
+    '--restart-delay=1s',
+  ];
+  const rotate = cluster.spawn([...args, '--dial=direct'], { env: network.env() });
+  await eventually(
+    async () => {
+      const { metadata, status } = await api.get(client);
+      if (metadata.generation > status.observedGeneration) {
+        loaded = await roots();
+        await shop.rollOut(client);
+      }
+      return !rotate.running;
+    },
+    { what: 'rotate to end', interval: 200 },
+  );
+  expect((await rotate.exited).code, rotate.output).toBe(0);
+  expect(loaded).toBe(await roots());
+  expect(loaded).not.toContain(old);
+  expect(await shop.restartsOf(client)).toBeLessThanOrEqual(2);
+});
+
 test('a leftover CA leaves the fields whose Pods all do without it, and no others', async () => {
   const [{ shop }, { shop: lagging }] = [await open(), await open()];
   const [one, two] = [await shop.deploy('one'), await shop.deploy('two')];
