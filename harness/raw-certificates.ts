@@ -194,15 +194,18 @@ export function signDraft(draft: Draft, signer = draft): Buffer {
   return sequence(body, algorithm, der(0x03, [0], sign(hash, body, { key: signer.key.privateKey, ...options })));
 }
 
-export type CsrDraft = Pick<Draft, 'key' | 'subject' | 'extensions' | 'hash'>;
+export type CsrDraft = Pick<Draft, 'key' | 'subject' | 'extensions' | 'hash'> & {
+  /** What follows the extensions among the values of their attribute. */
+  moreValues: Buffer;
+};
 
 /** The DER of a certificate signing request, by default with an empty subject. */
-export function signCsr(changes: Partial<CsrDraft>): Buffer {
+export function signCsr({ moreValues, ...changes }: Partial<CsrDraft>): Buffer {
   const draft = draftCa('', { subject: sequence(), extensions: [], ...changes });
   const extensions = draft.extensions.map(({ id, critical, value }) =>
     sequence(oid(id), critical ? TRUE : undefined, der(0x04, value)),
   );
-  const requested = sequence(oid('1.2.840.113549.1.9.14'), der(0x31, sequence(...extensions)));
+  const requested = sequence(oid('1.2.840.113549.1.9.14'), der(0x31, sequence(...extensions), moreValues));
   const body = sequence(integer(0), draft.subject, draft.key.spki, der(0xa0, requested));
   const { algorithm, hash, options } = signing(draft.key, draft);
   return sequence(body, algorithm, der(0x03, [0], sign(hash, body, { key: draft.key.privateKey, ...options })));

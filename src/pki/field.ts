@@ -17,7 +17,7 @@ const BEGIN_LINE = /^-----BEGIN ([^\n]*)-----[ \t]*\r?\n/;
 const fields = { utf8: new SharedResults<Field>(), base64: new SharedResults<Field>() };
 
 /** The blocks that Go's `pem.Decode` finds: boundaries stand alone on their lines, with nothing before them. */
-function* blocksOf(text: string): Generator<{ label: string; hasHeaders: boolean; der: Buffer }> {
+export function* blocksOf(text: string): Generator<{ label: string; hasHeaders: boolean; der: Buffer }> {
   for (let from = 0, end; (end = text.indexOf(END, from)) >= 0; from = end + END.length) {
     // An END line belongs to the last BEGIN before it.
     const begin = from + text.slice(from, end).lastIndexOf(BEGIN);

@@ -1,6 +1,6 @@
 // Reads a certificate signing request (PKCS#10), and takes what Go and cert-manager take.
 import { createPublicKey, verify } from 'node:crypto';
-import { decodeBase64 } from '../certificate.ts';
+import { blocksOf } from '../field.ts';
 import { checkSignature, refusedKey, refusedSignature } from '../verify/signature.ts';
 import { type Algorithm, readAlgorithm } from './algorithm.ts';
 import { CONSTRUCTED, DerError, DerReader, OCTET_STRING, SEQUENCE, SET } from './der-reader.ts';
@@ -34,21 +34,22 @@ const SHA_1 = new Map([
   ['1.3.14.3.2.29', 'rsa'],
   ['1.2.840.10045.4.1', 'ecdsa'],
 ]);
+const BEGIN = '-----BEGIN ';
 const MAKE_ONE = 'Make one with "openssl req -new", and give its PEM in base64';
 
 function refuse(why: string): never {
   throw new CsrError(why);
 }
 
-/** The first block, whatever its label. */
+/**
+ * The first block, whatever its label. An approver must have judged the very request that is signed, and each version of Go
+ * skips other damaged blocks, so a damaged first block is refused.
+ */
 function derIn(pem: Buffer): Buffer {
-  const lines = pem.toString('latin1').split('\n');
-  const begin = lines.findIndex((line) => line.startsWith('-----BEGIN '));
-  const end = lines.findIndex((line, index) => index > begin && line.startsWith('-----END '));
-  const body = lines.slice(begin + 1, end).filter((line) => !line.includes(':'));
-  return (
-    (begin >= 0 && end > begin && decodeBase64(body.join('').replace(/\s/g, ''))) || refuse(`is not PEM. ${MAKE_ONE}`)
-  );
+  const [before = '', first = '', second] = pem.toString('latin1').split(BEGIN, 3);
+  const [block] = before === '' || before.endsWith('\n') ? blocksOf(BEGIN + first) : [];
+  const endsItsLine = second === undefined || /\n-----END [^\n]*\n/.test(first);
+  return block && endsItsLine ? block.der : refuse(`is not PEM. ${MAKE_ONE}`);
 }
 
 function readAttributes(attributes: DerReader | undefined): Omit<Csr, 'subject' | 'publicKey'> {
@@ -65,6 +66,8 @@ function readAttributes(attributes: DerReader | undefined): Omit<Csr, 'subject' 
       if (READ.includes(oid)) Object.assign(found, readExtension(oid, value));
       if (oid === NAME_CONSTRAINTS) found.criticalNameConstraints = critical;
     });
+    // Go skips the whole attribute if a later value is damaged. An approver would then not see these names.
+    values?.each((others) => others.read());
   });
   return found;
 }

@@ -71,6 +71,20 @@ test.each([
   expect(() => parse(pem)).not.toThrow(pem.split('\n')[1] ?? 'BEGIN');
 });
 
+// In each, Go reads the second request, or no names. An approver would judge that, and the first would be signed.
+const [hidden, shown] = [csrFor(['hidden.example']), csrFor(['shown.example'])];
+test.each([
+  ['another label at its end', hidden.replace('END CERTIFICATE', 'END X') + shown],
+  ['text after its BEGIN line', hidden.replace('REQUEST-----', 'REQUEST----- x') + shown],
+  ['text after its END line', `${hidden.trim()}${shown}${shown}`],
+  ['a header in its middle', hidden.replace('\n-----END', '\na: b\n-----END') + shown],
+  ['a form feed', hidden.replace('\n-----END', '\f\n-----END') + shown],
+  ['a request before it on an END line', `\n-----END ${shown}${hidden}`],
+  ['a damaged value after its extensions', csrFor(['hidden.example'], { moreValues: Buffer.of(0x04, 0x7f) })],
+])('refuses one that Go would read differently: %s', (_, pem) => expect(() => parse(pem)).toThrow(CsrError));
+
+test('reads the first of two', () => expect(parse(shown + hidden).altNames?.dns).toEqual(['shown.example']));
+
 const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255), fc.constantFrom(0, 1, 2)), { minLength: 1, maxLength: 4 });
 
 function damaged(bytes: Buffer, edits: [number, number, number][]): Buffer {
