@@ -22,9 +22,12 @@ const AT_ONCE = 4;
 const RECHECK = 5 * MINUTE;
 /** A standby, a replication secondary, one that is not initialized, and a sealed one. */
 const HEALTH_STATUSES = [429, 472, 473, 501, 503];
+/** A standby that has not caught up with the login yet, and a rate limit. */
+const TRY_LATER = [412, 429];
 
 export function isRefusal(error: unknown): boolean {
-  return error instanceof VaultError && error.status !== undefined && error.status < 500 && error.status !== 429;
+  const status = error instanceof VaultError ? error.status : undefined;
+  return status !== undefined && status < 500 && !TRY_LATER.includes(status);
 }
 
 export class VaultSession {

@@ -243,3 +243,8 @@ test.each([
   expect((await session()).readiness()?.problem?.message).toContain(words);
   expect(calls.map(({ path }) => path)).toEqual([HEALTH]);
 });
+
+test('a standby that is behind has not refused the request', async () => {
+  answers[SIGN] = reply(412, { errors: ['required index state not present'] });
+  expect(await order(await session())()).toMatchObject({ problem: { reason: 'VaultError' } });
+});
