@@ -5,6 +5,7 @@ import type { Checked, IssuanceProblem } from '../../api/problem.ts';
 import { ANY_USAGE, usageName } from '../../api/usages.ts';
 import { DISTRUST } from '../../base/annotations.ts';
 import type { Clock } from '../../base/clock.ts';
+import { timestamp } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { type CertificateAndKey, readCertificateAndKey } from '../../pki/certificate-and-key.ts';
 import { privateKeyOf } from '../../pki/private-key.ts';
@@ -12,7 +13,16 @@ import { type IssuerUrls, signCertificate } from '../../pki/sign.ts';
 import { nameIn } from '../../pki/verify/errors.ts';
 import { writeCsr } from '../../pki/write-csr.ts';
 import type { Signer, SignerAnswer, SigningRequest } from '../signers/signer.ts';
-import { casOf, type IssuedChain, isReadable, isUsable, MAX_CERTIFICATE_BYTES, signed, x509Of } from './chain.ts';
+import {
+  casOf,
+  type IssuedChain,
+  isReadable,
+  isUsable,
+  MAX_CERTIFICATE_BYTES,
+  signed,
+  startOf,
+  x509Of,
+} from './chain.ts';
 import { distrustedIn } from './distrust.ts';
 import { choosePathFrom, isOutside, shortfalls } from './outside.ts';
 import { mismatches, validityFor } from './reissue.ts';
@@ -100,6 +110,18 @@ function chainOf(
   return problem ? { problem } : { value: chain };
 }
 
+/** An outside CA's clock may be ahead of the API server's, whose calls would fail until the certificate starts. */
+function waitForStart(
+  chain: IssuedChain,
+  { served, notBefore }: SigningOrder,
+  now: number,
+): (SignerAnswer & { is: 'pending' }) | undefined {
+  const start = startOf(chain);
+  if (start <= notBefore || !served || !isUsable(served, start)) return undefined;
+  const message = `Its issuer's clock is ahead. The new certificate is served once it is valid, at ${timestamp(start)}.`;
+  return { is: 'pending', message, recheckAt: now + start - notBefore, isBrief: true };
+}
+
 export async function requestCertificate(
   signer: Signer,
   order: SigningOrder,
@@ -121,7 +143,7 @@ export async function requestCertificate(
   );
   if (answer.is !== 'signed') return answer;
   const { value: chain, problem } = chainOf(answer, signer, order, clock.now());
-  return chain
-    ? { is: 'signed', chain: answer.rootless ? { ...chain, rootless: true } : chain }
-    : { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };
+  if (!chain) return { is: 'failed', problem: { ...problem, recheckAt: answer.recheckAt } };
+  const wait = isOutside(signer) && waitForStart(chain, order, clock.now());
+  return wait || { is: 'signed', chain: answer.rootless ? { ...chain, rootless: true } : chain };
 }

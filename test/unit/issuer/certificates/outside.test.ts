@@ -149,3 +149,14 @@ test('of several paths, the one to the served root is taken until another lasts 
   expect(world.read('web')).toMatchObject({ chain: { length: 1 }, roots: [{ subject: 'CN=second' }] });
   expect(signed).toBe(3);
 });
+
+test('one from a CA whose clock is ahead is served only once it is valid', async () => {
+  await issue();
+  const notBefore = () => Date.parse(world.certificates.get('web').status.notBefore);
+  const start = START + 3 * MINUTE;
+  Object.defineProperty(remote, 'backdate', { get: () => world.now - start });
+  await renew();
+  expect([notBefore(), world.condition('web', 'Issuing').status]).toEqual([START, 'True']);
+  await world.run(3 * MINUTE, () => expect(notBefore()).toBeLessThanOrEqual(world.now));
+  expect(notBefore()).toBe(start);
+});
