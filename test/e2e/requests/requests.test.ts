@@ -193,6 +193,29 @@ describe('a request for an issuer of ours', () => {
     );
   });
 
+  test("gets what a shared CA granted a Certificate only for that Certificate's key", async () => {
+    await serve(MANUAL, `--cluster-resource-namespace=${SYSTEM}`, '--namespace=');
+    const ca = await makeCa();
+    await cluster.api.create(secret(pair(ca), { name: 'lenient', namespace: SYSTEM }));
+    await cluster.api.create(clusterIssuer({ ca: { secretName: 'lenient' } }, 'lenient'));
+    const issuerRef = { kind: 'ClusterIssuer', name: 'lenient' };
+    const approve = async (name: string) =>
+      addCondition(cluster.api, await requestOf(tenant, name), { type: 'Approved' });
+    const certificate = await tenant.certificate('sub', { issuerRef, isCA: true, commonName: 'sub' });
+    await approve('sub-1');
+    const granted = await tenant.issued(certificate);
+    await cluster.api.create(validatingWebhook({ caBundle: ca.cert }));
+    await tenant.has(certificate, 'NotPermitted', 'Permitted');
+
+    const posing = certificateRequest(tenant.name, { issuerRef, isCA: true });
+    posing.metadata.annotations = { 'cert-manager.io/certificate-name': 'sub' };
+    await approve((await cluster.api.create(posing)).metadata.name);
+    expect(await tenant.refused(posing, 'Failed')).toContain('NotPermitted');
+    await renew(cluster.api, certificate);
+    await approve('sub-2');
+    expect((await tenant.reissued(certificate, granted)).key).not.toBe(granted.key);
+  });
+
   test('is what every issuance waits for under --auto-approve=false', async () => {
     const controller = await serve(MANUAL);
     await tenant.issuer('self');
@@ -246,6 +269,27 @@ describe('an external issuer', () => {
       await eventually(() => web.loaded.size === 3);
     });
     await eventuallyPasses(async () => expect(await namesOfRequests()).toEqual(['web-2', 'web-3']));
+  });
+
+  test('is not spoken for by a copy of its request in another namespace, or for another issuer', async () => {
+    await serve('--namespace=');
+    const certificate = await tenant.certificate('web', REMOTE);
+    const { metadata, spec } = await requestOf(tenant, 'web-1');
+    const { annotations, ownerReferences } = metadata;
+    const answerCopy = async (where: Tenant, name: string, issuerRef: object) => {
+      const copy = certificateRequest(where.name, { ...spec, issuerRef });
+      await cluster.api.create({ ...copy, metadata: { ...where.meta(name), annotations, ownerReferences } });
+      await second.answer(where, name);
+    };
+    await answerCopy(await Tenant.create(cluster.api), 'copy', EXTERNAL);
+    await answerCopy(tenant, 'copy', { ...EXTERNAL, name: 'other' });
+    // The copies are now the only requests for this revision.
+    await cluster.api.delete(ref('CertificateRequest', 'web-1', tenant.name));
+    await first.answer(tenant, 'web-1');
+    await tenant.issued(certificate);
+    await tenant.barrier();
+    const { leaf, ca } = await tenant.read(certificate);
+    expect([leaf.issuer, ca]).toEqual(['CN=first', first.pem]);
   });
 
   test('that is silent, fails or answers for another key leaves the served certificate alone, and backs off', async () => {

@@ -150,7 +150,7 @@ export class RequestController {
       );
       if (!written) return { is: 'again', after: 0 };
       this.#report(reporter, item, approves, result, conditionOf(object, 'Ready')?.reason);
-      this.settings.index.put(written);
+      this.settings.index.update(written);
     }
     if (result?.is !== 'pending') return { is: 'done' };
     if (result.fault) return { is: 'retry', notBefore: retryAfterOf(result.fault) };

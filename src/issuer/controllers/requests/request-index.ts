@@ -26,8 +26,9 @@ export class RequestIndex {
     return whyUnlisted(CERTIFICATE_REQUESTS, this.state, fix);
   }
 
-  ownedBy(uid: string | undefined): readonly RequestItem[] {
-    return this.#byOwner.get(uid ?? '') ?? [];
+  /** Anyone can write an owner reference, and one from another namespace means nothing. */
+  ownedBy({ namespace, uid = '' }: { namespace: string; uid?: string }): readonly RequestItem[] {
+    return this.#naming(uid).filter((each) => each.namespace === namespace);
   }
 
   watch(listerWatcher: ListerWatcher, scope: Scope, listener: RequestListener, signal: AbortSignal): void {
@@ -60,8 +61,17 @@ export class RequestIndex {
     return item;
   }
 
+  /** Takes the answer to a change of ours. By then the request may have ended, or another may have its name. */
+  update(object: KubeObject): void {
+    if (this.#byKey.get(keyOf(object.metadata))?.uid === object.metadata.uid) this.put(object);
+  }
+
   forget(item: RequestItem): void {
     if (this.#byKey.get(keyOf(item))?.uid === item.uid) this.#set(keyOf(item), undefined);
+  }
+
+  #naming(owner: string): readonly RequestItem[] {
+    return this.#byOwner.get(owner) ?? [];
   }
 
   #saw(key: string, item: RequestItem | undefined): void {
@@ -71,13 +81,13 @@ export class RequestIndex {
   #set(key: string, item: RequestItem | undefined): void {
     const before = this.#byKey.get(key);
     if (before?.owner) {
-      const others = this.ownedBy(before.owner).filter((each) => each !== before);
+      const others = this.#naming(before.owner).filter((each) => each !== before);
       if (others.length > 0) this.#byOwner.set(before.owner, others);
       else this.#byOwner.delete(before.owner);
     }
     if (item) this.#byKey.set(key, item);
     else this.#byKey.delete(key);
-    if (item?.owner) this.#byOwner.set(item.owner, [...this.ownedBy(item.owner), item]);
+    if (item?.owner) this.#byOwner.set(item.owner, [...this.#naming(item.owner), item]);
     if (before ?? item) this.#listener?.changed(key, before, item);
   }
 }

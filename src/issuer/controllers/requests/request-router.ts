@@ -4,6 +4,7 @@ import { renewRequestedAt, revisionOf } from '../../../api/status.ts';
 import { at } from '../../../base/json.ts';
 import type { SourceSettings } from '../../../injector/sources/source.ts';
 import { distinct } from '../../../pki/certificate.ts';
+import { isSameIssuer } from '../../lifecycle/reissue.ts';
 import type { Signer } from '../../signers/signer.ts';
 import type { SecretState, StoredCertificate } from '../../stores/decode-certificate.ts';
 import type { Assignment, RequestRouting, Routed } from '../certificates/context.ts';
@@ -31,7 +32,7 @@ export class RequestRouter implements RequestRouting {
     context.get(requestsOf(item.uid));
     const served = revisionServed(job, read?.state);
     const requestFor = (revision: number): RequestItem | undefined =>
-      index.ownedBy(item.uid).find((each) => each.revision === revision);
+      index.ownedBy(item).find((each) => each.revision === revision && isSameIssuer(each.issuerRef, item.issuerRef));
     // Once a request has failed, Issuing is false, so that `cmctl renew` works again. The request is then the record.
     const renewal =
       renewRequestedAt(object, read?.state) ?? read?.state?.renewing ?? requestFor(served + 1)?.order?.renewal;
@@ -67,7 +68,7 @@ export class RequestRouter implements RequestRouting {
 
   /** With nothing to issue, a request for a later revision has lost its key and its purpose. */
   async prune(job: Assignment, state: SecretState | undefined): Promise<void> {
-    const owned = this.index.ownedBy(job.item.uid).filter(({ revision }) => revision > 0);
+    const owned = this.index.ownedBy(job.item).filter(({ revision }) => revision > 0);
     const served = revisionServed(job, state);
     const limit = Number(at(job.object, 'spec', 'revisionHistoryLimit') ?? 1);
     const history = owned

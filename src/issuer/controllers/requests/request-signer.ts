@@ -15,6 +15,7 @@ import type { Watch } from '../../../runtime/watches.ts';
 import { casOf, certificatesIn, endOf, isUsable } from '../../lifecycle/chain.ts';
 import { lastChance } from '../../lifecycle/gate.ts';
 import { publicKeyOf } from '../../lifecycle/keys.ts';
+import { isSameIssuer } from '../../lifecycle/reissue.ts';
 import type { HeldCa, SignerAnswer, SigningRequest } from '../../signers/signer.ts';
 import { pendingSecretOf, type StoredCertificate } from '../../stores/decode-certificate.ts';
 import { type Assignment, targetsFedBy } from '../certificates/context.ts';
@@ -170,8 +171,11 @@ export async function signByRequest(issuance: NextRevision, asked: SigningReques
   const { spec, item, context } = job;
   const cas = ca && toBundle([ca.chain.leaf, ...casOf(ca.chain)]);
   const digest = digestOf([asked.publicKey, spec.profile, spec.duration, spec.csrWithoutUsages, spec.issuerRef, cas]);
-  const requests = index.ownedBy(item.uid).filter((each) => each.revision === revision);
-  const current = requests.find(({ order }) => order?.digest === digest);
+  const requests = index.ownedBy(item).filter((each) => each.revision === revision);
+  // Whoever may create a request can copy the digest onto one for another issuer.
+  const current = requests.find(
+    ({ order, issuerRef }) => order?.digest === digest && isSameIssuer(issuerRef, item.issuerRef),
+  );
   let attempt = 1;
   if (current?.order) {
     const answer = await collect(issuance, asked, current);

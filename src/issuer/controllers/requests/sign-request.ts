@@ -5,7 +5,7 @@ import { readRequestSpec, type RequestSpec } from '../../../api/request-spec.ts'
 import { CERTIFICATE_NAME } from '../../../base/annotations.ts';
 import { SECOND } from '../../../base/clock.ts';
 import { quote } from '../../../base/text.ts';
-import { isObjectName, keyOf } from '../../../kube/names.ts';
+import { isObjectName, keyOf, type NamespacedName } from '../../../kube/names.ts';
 import { type KubeObject, SECRETS } from '../../../kube/resource.ts';
 import { type Certificate, toBundle } from '../../../pki/certificate.ts';
 import { type Profile, signPublicKey } from '../../../pki/sign.ts';
@@ -17,7 +17,7 @@ import { validityFor } from '../../lifecycle/reissue.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
 import { whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
-import { readStored } from '../../stores/decode-certificate.ts';
+import { pendingSecretOf, readStored } from '../../stores/decode-certificate.ts';
 import { type IssuerContext, readSecret } from '../certificates/context.ts';
 import { signerFor, trusterOf } from '../certificates/issuers.ts';
 import { describe } from '../certificates/items.ts';
@@ -42,26 +42,38 @@ function isFinal({ reason, fault }: IssuanceProblem): boolean {
   return reason === 'CannotSign' && !fault;
 }
 
-/** What a request's Certificate was granted before is renewed, as it is without requests. */
+/** Not from the cache, which may still have the key of the request before this one. */
+async function keyIn({ client, signal }: IssuerContext, secret: NamespacedName): Promise<Buffer> {
+  return bytesAt((await client.get({ resource: SECRETS, ...secret }, { signal }))?.data, 'tls.key');
+}
+
+/**
+ * What a request's Certificate was granted before is renewed, as it is without requests. Anyone can name a Certificate in the
+ * annotation, so the request must also be for that Certificate's key, or its next one.
+ */
 async function isRenewal(
   context: IssuerContext,
   { metadata }: KubeObject,
+  { csr }: RequestSpec,
   signer: Signer,
   privileges: string[],
 ): Promise<boolean> {
   const { namespace = '', annotations } = metadata;
-  const certificate = context.inventory.certificates.byKey.get(
-    keyOf({ namespace, name: annotations?.[CERTIFICATE_NAME] ?? '' }),
-  );
-  const contents = certificate?.secret && (await readSecret(context, certificate.secret, true)).contents;
+  const name = annotations?.[CERTIFICATE_NAME] ?? '';
+  const secret = context.inventory.certificates.byKey.get(keyOf({ namespace, name }))?.secret;
+  if (!secret) return false;
+  const { contents } = await readSecret(context, secret, true);
   const served = contents && readStored(contents, context.clock.now(), signer.ca?.chain.root).served;
-  return wasGranted(privileges, namespace, served, signer.ca?.roots ?? []);
+  if (!wasGranted(privileges, namespace, served, signer.ca?.roots ?? [])) return false;
+  const keys = await Promise.all([secret, pendingSecretOf(secret)].map((each) => keyIn(context, each)));
+  return keys.some((key) => publicKeyOf(key)?.equals(csr.publicKey.der));
 }
 
 async function checkPermitted(
   context: IssuerContext,
   item: RequestItem,
   object: KubeObject,
+  spec: RequestSpec,
   signer: Signer,
   profile: Profile,
 ): Promise<void> {
@@ -70,7 +82,7 @@ async function checkPermitted(
   const [first] = privileges;
   if (!signer.ca || !issuer || first === undefined) return;
   const truster = await trusterOf(context, issuer, signer.ca, item.namespace);
-  if (truster && !(await isRenewal(context, object, signer, privileges)))
+  if (truster && !(await isRenewal(context, object, spec, signer, privileges)))
     fail('NotPermitted', whyNotPermitted(first, item.namespace, describe(issuer), truster));
 }
 
@@ -86,9 +98,7 @@ async function ownKeyOf(
       'InvalidSpec',
       `A selfSigned issuer needs the request's key. Name its Secret in the annotation ${KEY_SECRET}.`,
     );
-  // Not from the cache, which may still have the key of the request before this one.
-  const found = await context.client.get({ resource: SECRETS, ...secret }, { signal: context.signal });
-  let key = bytesAt(found?.data, 'tls.key');
+  let key = await keyIn(context, secret);
   if (!keySpecOf(key)) key = (await readSecret(context, secret)).contents?.files['tls.key'] ?? key;
   if (!keySpecOf(key))
     return {
@@ -148,7 +158,7 @@ async function ask(
   if (!spec) return { is: 'failed', ...problem };
   checkSignable(spec);
   const profile = profileAskedBy(spec);
-  await checkPermitted(context, item, object, signer, profile);
+  await checkPermitted(context, item, object, spec, signer, profile);
   const ownKey = signer.makesRoots ? await ownKeyOf(context, object, spec) : '';
   if (typeof ownKey !== 'string') return ownKey;
 

@@ -28,7 +28,7 @@ test('a request that fails is replaced after 1, 2, 4, 8, 16, 32 and 32 hours, an
   const index = new RequestIndex();
   const job = {
     context: { client, clock: { now: () => now }, reporter: { event() {} } },
-    item: { ...metadata, kind: 'Certificate' },
+    item: { ...metadata, kind: 'Certificate', issuerRef: { kind: '', ...certificate.spec.issuerRef } },
     spec: readCertificateSpec(certificate.spec).value,
     secret: { namespace: 'team', name: 'a' },
   };
@@ -45,6 +45,6 @@ test('a request that fails is replaced after 1, 2, 4, 8, 16, 32 and 32 hours, an
     expect(created).toHaveLength(failures + 1);
     now += 1;
     expect(await sign()).toMatchObject({ is: 'pending' });
-    expect(index.ownedBy('web-uid')).toMatchObject([{ phase: 'unapproved' }]);
+    expect(index.ownedBy(metadata)).toMatchObject([{ phase: 'unapproved' }]);
   }
 });
