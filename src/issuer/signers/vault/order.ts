@@ -42,7 +42,7 @@ function problemOf(error: unknown): IssuanceProblem {
   if (!(error instanceof VaultError && isRefusal(error))) return { reason: 'VaultError', message: messageOf(error) };
   const fix =
     error.status === 403
-      ? 'Grant the login "update" on that path, in a Vault policy.'
+      ? 'If spec.vault.path is right, as pki/sign/ROLE is, grant the login "update" on that path, in a Vault policy.'
       : "Check the issuer's spec.vault.path, and what that role allows.";
   return { reason: 'CannotSign', message: `${error.message} ${fix}` };
 }

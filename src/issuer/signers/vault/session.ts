@@ -117,7 +117,12 @@ export class VaultSession {
 
   async #checkHealth(): Promise<void> {
     const { usual } = await this.#reach();
-    const { sealed, initialized } = await callVault(usual, { path: '/v1/sys/health', accept: HEALTH_STATUSES });
+    const health = callVault(usual, { path: '/v1/sys/health', accept: HEALTH_STATUSES });
+    const { sealed, initialized } = await health.catch((error: unknown) => {
+      if (!isRefusal(error)) throw error;
+      // Vault asks for no login there, so this was another path.
+      throw new VaultError(`${messageOf(error)} Check spec.vault.server, which must not end in /v1.`);
+    });
     if (typeof sealed !== 'boolean') throw notVault(usual, '/v1/sys/health does not say whether it is sealed');
     if (initialized === false)
       throw new VaultError(`Vault at ${usual.server.origin} is not initialized. Initialize it.`);

@@ -248,3 +248,14 @@ test('a standby that is behind has not refused the request', async () => {
   answers[SIGN] = reply(412, { errors: ['required index state not present'] });
   expect(await order(await session())()).toMatchObject({ problem: { reason: 'VaultError' } });
 });
+
+test('a server that ends in /v1 is blamed, and not the login', async () => {
+  answers[`/v1${HEALTH}`] = reply(403, { errors: ['permission denied'] });
+  const { problem } = (await session({ server: `${server.href}v1` })).readiness()!;
+  expect(problem?.message).toMatch(/Check spec\.vault\.server, which must not end in \/v1\.$/);
+});
+
+test('a path that is denied is doubted before a grant is advised', async () => {
+  answers[SIGN] = reply(403, { errors: ['permission denied'] });
+  expect((await order(await session())()).problem.message).toContain('If spec.vault.path is right');
+});
