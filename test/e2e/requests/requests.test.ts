@@ -1,7 +1,18 @@
 import { X509Certificate } from 'node:crypto';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { holdBack, startHttpProxy } from '../../../harness/faults/index.ts';
-import { commonName, der, EXTENSIONS, keyOf, sequence, TRUE } from '../../../harness/raw-certificates.ts';
+import {
+  commonName,
+  der,
+  draftCa,
+  EXTENSIONS,
+  keyOf,
+  oid,
+  sequence,
+  signDraft,
+  toPem,
+  TRUE,
+} from '../../../harness/raw-certificates.ts';
 import { certificateRequest, csrFor } from '../../../harness/requests.ts';
 import {
   base64,
@@ -214,6 +225,29 @@ describe('a request for an issuer of ours', () => {
     await renew(cluster.api, certificate);
     await approve('sub-2');
     expect((await tenant.reissued(certificate, granted)).key).not.toBe(granted.key);
+  });
+
+  test("keeps a Certificate's signatureAlgorithm, and the identifier of a key that it keeps", async () => {
+    await serve(MANUAL);
+    const keyId = der(0x04, Buffer.from('as another chose it'));
+    const extensions = [...draftCa('ca').extensions, { id: '2.5.29.14', value: keyId }];
+    const draft = draftCa('ca', { extensions, keyIds: false });
+    const key = draft.key.privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+    const annotations = {
+      'cert-manager.io/certificate-name': 'ca',
+      'cert-manager.io/common-name': 'ca',
+      'cert-manager.io/issuer-name': 'self',
+      'cert-manager.io/issuer-kind': 'Issuer',
+    };
+    await cluster.api.create(
+      secret(pair({ cert: toPem(signDraft(draft)), key }), { ...tenant.meta('ca-tls'), annotations }),
+    );
+    await tenant.issuer('self');
+    const privateKey = { algorithm: 'ECDSA', rotationPolicy: 'Never' };
+    const ca = await tenant.ca('ca', { privateKey, signatureAlgorithm: 'ECDSAWithSHA512', dnsNames: ['new.example'] });
+    await addCondition(cluster.api, await eventually(async () => (await requestsIn(tenant))[0]), { type: 'Approved' });
+    const { leaf } = await tenant.issued(ca);
+    expect([leaf.raw.includes(keyId), leaf.raw.includes(oid('1.2.840.10045.4.3.4'))]).toEqual([true, true]);
   });
 
   test('is what every issuance waits for under --auto-approve=false', async () => {

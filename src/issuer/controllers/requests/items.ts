@@ -8,6 +8,7 @@ import type { ObjectReference } from '../../../kube/events.ts';
 import type { NamespacedName } from '../../../kube/names.ts';
 import type { KubeObject } from '../../../kube/resource.ts';
 import type { Certificate } from '../../../pki/certificate.ts';
+import type { Hash } from '../../../pki/sign.ts';
 import { certificatesIn } from '../../lifecycle/chain.ts';
 
 /** On the requests that we make, as JSON. */
@@ -21,6 +22,9 @@ export interface RequestOrder {
   attempt: number;
   /** The time of the `cmctl renew` that it carries out. */
   renewal?: string;
+  /** What a CSR cannot say to an issuer of ours: `spec.signatureAlgorithm`, and in hex the identifier that a kept key has had. */
+  hash?: Hash;
+  keyId?: string;
 }
 
 export interface RequestItem extends NamespacedName, RequestProgress {
@@ -41,13 +45,20 @@ export interface RequestItem extends NamespacedName, RequestProgress {
 /** A longer `status.ca` is a public bundle, of which only the certificate's own root is of use. */
 const MAX_ROOTS = 4;
 const MAX_UID = 64;
+const HASHES: readonly Hash[] = ['sha256', 'sha384', 'sha512'];
 const NONE: readonly Certificate[] = [];
 
 function readOrder(text: string | undefined): RequestOrder | undefined {
-  const value = text && text.length < 200 ? parseJson(text) : undefined;
+  const value = text && text.length < 400 ? parseJson(text) : undefined;
   const [digest, attempt] = [stringAt(value, 'digest'), at(value, 'attempt')];
   if (!digest || !Number.isSafeInteger(attempt)) return undefined;
-  return { digest, attempt: Math.max(1, Number(attempt)), renewal: stringAt(value, 'renewal') };
+  return {
+    digest,
+    attempt: Math.max(1, Number(attempt)),
+    renewal: stringAt(value, 'renewal'),
+    hash: HASHES.find((hash) => hash === at(value, 'hash')),
+    keyId: /^(?:[0-9a-f]{2}){1,64}$/.exec(stringAt(value, 'keyId') ?? '')?.[0],
+  };
 }
 
 /** Undefined for one that has ended and is no Certificate's. A service mesh makes those by the thousand. */

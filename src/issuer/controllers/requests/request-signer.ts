@@ -185,7 +185,14 @@ export async function signByRequest(issuance: NextRevision, asked: SigningReques
     attempt = current.order.attempt + 1;
   }
   for (const request of requests) await deleteRequest(job, index, request);
-  const created = await create(issuance, asked, { digest, attempt, renewal });
+  const { hash, subjectKeyId } = asked.profile;
+  const created = await create(issuance, asked, {
+    digest,
+    attempt,
+    renewal,
+    hash,
+    keyId: subjectKeyId?.toString('hex'),
+  });
   // The watch brings the changed Certificate in a moment.
   if (!created) throw new IssuanceError('WriteFailed', 'The Certificate has just changed.', { expected: true });
   return pending(issuance, created);

@@ -157,7 +157,8 @@ async function ask(
   const { value: spec, problem } = readRequestSpec(object.spec);
   if (!spec) return { is: 'failed', ...problem };
   checkSignable(spec);
-  const profile = profileAskedBy(spec);
+  const { hash, keyId } = item.order ?? {};
+  const profile = { ...profileAskedBy(spec), hash, subjectKeyId: keyId ? Buffer.from(keyId, 'hex') : undefined };
   await checkPermitted(context, item, object, spec, signer, profile);
   const ownKey = signer.makesRoots ? await ownKeyOf(context, object, spec) : '';
   if (typeof ownKey !== 'string') return ownKey;

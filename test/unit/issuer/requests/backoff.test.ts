@@ -33,7 +33,10 @@ test('a request that fails is replaced after 1, 2, 4, 8, 16, 32 and 32 hours, an
     secret: { namespace: 'team', name: 'a' },
   };
   const sign = () =>
-    signByRequest({ job, index, revision: 1 } as never, { publicKey: Buffer.of(1), csr: () => '' } as never);
+    signByRequest(
+      { job, index, revision: 1 } as never,
+      { publicKey: Buffer.of(1), profile: { subjectKeyId: Buffer.of(1, 2) }, csr: () => '' } as never,
+    );
 
   await sign();
   for (const [failures, hours] of [1, 2, 4, 8, 16, 32, 32].entries()) {
@@ -45,6 +48,6 @@ test('a request that fails is replaced after 1, 2, 4, 8, 16, 32 and 32 hours, an
     expect(created).toHaveLength(failures + 1);
     now += 1;
     expect(await sign()).toMatchObject({ is: 'pending' });
-    expect(index.ownedBy(metadata)).toMatchObject([{ phase: 'unapproved' }]);
+    expect(index.ownedBy(metadata)).toMatchObject([{ phase: 'unapproved', order: { keyId: '0102' } }]);
   }
 });
