@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { pipeline } from 'node:stream';
 import type { SecureContextOptions } from 'node:tls';
 import type { Registry } from 'prom-client';
 import { onAbort } from '../base/abort.ts';
 import { messageOf, printable } from '../base/text.ts';
+import { exposition } from './exposition.ts';
 import { type KeyPairSource, setKeyPair } from './key-files.ts';
 
 export interface ListenAddress {
@@ -26,8 +28,12 @@ export interface ListenerSettings {
   tls?: { keys: KeyPairSource; options: SecureContextOptions };
 }
 
-function answer(response: ServerResponse, status: number, body: string, type = 'text/plain; charset=utf-8'): void {
-  response.writeHead(status, { 'content-type': type, 'x-content-type-options': 'nosniff' }).end(body);
+function begin(response: ServerResponse, status: number, type: string): ServerResponse {
+  return response.writeHead(status, { 'content-type': type, 'x-content-type-options': 'nosniff' });
+}
+
+function answer(response: ServerResponse, status: number, body: string): void {
+  begin(response, status, 'text/plain; charset=utf-8').end(body);
 }
 
 function routes(settings: ListenerSettings): RequestListener {
@@ -43,10 +49,8 @@ function routes(settings: ListenerSettings): RequestListener {
       return answer(response, missing.length > 0 ? 503 : 200, missing.join('') || 'ok\n');
     }
     if (path !== '/metrics' || !registry) return answer(response, 404, 'not found\n');
-    registry.metrics().then(
-      (text) => answer(response, 200, text, registry.contentType),
-      (error: unknown) => answer(response, 500, `${messageOf(error)}\n`),
-    );
+    // A failure ends the connection, so that part of a scrape is never taken for the whole.
+    pipeline(exposition(registry), begin(response, 200, registry.contentType), () => {});
   };
 }
 
