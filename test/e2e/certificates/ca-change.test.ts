@@ -3,8 +3,8 @@ import type { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createServer } from 'node:tls';
-import { beforeEach, expect, onTestFinished, test } from 'vitest';
-import { eventually, makeCa, secret, validatingWebhook, waitForEvent } from '../../../harness/vitest.ts';
+import { beforeEach, expect, test } from 'vitest';
+import { makeCa, secret, validatingWebhook, waitForEvent } from '../../../harness/vitest.ts';
 import { clusterIssuer, conditionOf, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 import { servingIn } from './serving.ts';
 
