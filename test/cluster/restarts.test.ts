@@ -178,9 +178,7 @@ test.concurrent('what must not be restarted is not, and a finding says why', asy
     await saysOf(scene, objects.wrong, 'holds no private key for its certificate');
     expect(await restartsOf(scene, objects.wrong)).toEqual([]);
 
-    // Its new Pod will be about to fail, and so be urgent, once the next certificate is there.
-    const ending = await issue(420);
-    await store(scene, 'webhook', ending, ca);
+    await store(scene, 'webhook', await issue(), ca);
     await saysOf(scene, objects.paused, 'it is paused');
     await saysOf(scene, objects.onDelete, 'OnDelete');
     await saysOf(scene, objects.rolling, 'a rollout is under way');
@@ -199,6 +197,9 @@ test.concurrent('what must not be restarted is not, and a finding says why', asy
     expect(await restarted()).toEqual({ ...none, wrong: 1 });
     expect((await scene.leaderMetrics()).all('cainjector_finding', { code: 'NotRestarted' })).toHaveLength(8);
 
+    // No Pod is restarted onto a certificate that is about to expire. One that gets it anyway is urgent afterwards.
+    await store(scene, 'webhook', await issue(420), ca);
+    await saysOf(scene, objects.wrong, 'is about to expire');
     await scene.kubectl('delete', 'pod', '--selector=workload=recreate');
     await scene.rolledOut('recreate');
     await store(scene, 'webhook', await issue(), ca);
