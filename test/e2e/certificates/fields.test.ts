@@ -15,7 +15,7 @@ import {
   toolOrSkip,
   waitForEvent,
 } from '../../../harness/vitest.ts';
-import { clusterIssuer, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
+import { clusterIssuer, NO_OVERLAP, ON, pair, renew, Tenant, useIssuerCluster } from './objects.ts';
 
 const cluster = useIssuerCluster();
 const [HOUR, DAY] = [3_600_000, 86_400_000];
@@ -24,7 +24,7 @@ let controller: Controller;
 let tenant: Tenant;
 
 beforeAll(async () => {
-  controller = await cluster.startController([ON]);
+  controller = await cluster.startController([ON, NO_OVERLAP]);
 });
 beforeEach(async () => {
   tenant = await Tenant.create(cluster.api);
