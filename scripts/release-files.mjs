@@ -5,7 +5,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { parse, parseDocument } from 'yaml';
+import { parse, parseDocument, stringify } from 'yaml';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const read = (path) => readFileSync(resolve(root, path), 'utf8');
@@ -38,12 +38,18 @@ cpSync(join(root, 'charts/cainjector'), join(work, 'chart'), { recursive: true }
 const values = parseDocument(read('charts/cainjector/values.yaml'));
 values.setIn(['image', 'repository'], repository);
 writeFileSync(join(work, 'chart/values.yaml'), String(values));
+// The alerts link to the docs under the chart's home.
+const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: project } = process.env;
+if (server && project) {
+  writeFileSync(join(work, 'chart/Chart.yaml'), stringify({ ...chartFile, home: `${server}/${project}` }));
+}
 run('helm', 'package', join(work, 'chart'), `--destination=${join(out, 'chart')}`);
 
 cpSync(join(root, 'config'), join(work, 'config'), { recursive: true });
 for (const [file, base] of [
   ['cainjector.yaml', 'default'],
   ['cainjector-certificates.yaml', 'certificates'],
+  ['cainjector-standalone.yaml', 'standalone'],
 ]) {
   const images = [{ name: 'cainjector', newName: repository, newTag: version, digest }];
   writeFileSync(join(work, 'kustomization.yaml'), JSON.stringify({ resources: [`config/${base}`], images }));

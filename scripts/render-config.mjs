@@ -29,14 +29,14 @@ function followPodNamespace(deployment) {
   return deployment;
 }
 
-/** What Bundles add to the base's ClusterRole, as a role of its own, so that it goes with any variant. */
-function bundleRoles(helm) {
+/** What some features add to the base's ClusterRole, as a role of its own, so that it goes with any variant. */
+function addedRoles(helm, suffix, values) {
   const clusterWide = (...flags) =>
     render(helm, 'rbac.yaml', ...flags).filter(({ kind }) => kind.startsWith('Cluster'));
   const base = clusterWide()[0].rules.map((rule) => JSON.stringify(rule));
-  const [role, binding] = clusterWide('--set=bundles.enabled=true');
+  const [role, binding] = clusterWide(`--set=${values}`);
   role.rules = role.rules.filter((rule) => !base.includes(JSON.stringify(rule)));
-  role.metadata.name = binding.metadata.name = binding.roleRef.name = `${role.metadata.name}:bundles`;
+  role.metadata.name = binding.metadata.name = binding.roleRef.name = `${role.metadata.name}:${suffix}`;
   return [role, binding];
 }
 
@@ -74,16 +74,8 @@ export function renderChartFiles() {
 
 /** The text of each derived file, by its path in the repository. */
 export async function renderConfig(helm) {
-  const allAlerts = [
-    'prometheusRule',
-    'issuer',
-    'certificateIssuer',
-    'certificateRequests',
-    'bundles',
-    'monitor',
-    'restarts',
-  ];
-  const [rule] = render(helm, 'prometheusrule.yaml', ...allAlerts.map((key) => `--set=${key}.enabled=true`));
+  const allAlerts = '--set=prometheusRule.enabled=true,standalone=true,issuer.enabled=true';
+  const [rule] = render(helm, 'prometheusrule.yaml', allAlerts);
   const newApis = ['--kube-version=1.34', '--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy'];
   const certificates = (template) => render(helm, template, '--set=certificateIssuer.enabled=true', ...newApis);
   const requests = (template) =>
@@ -100,7 +92,7 @@ export async function renderConfig(helm) {
     'config/certificates/controller/rbac.yaml': certificates('rbac.yaml').filter(({ kind }) => kind === 'ClusterRole'),
     'config/certificates/controller/deployment.yaml': certificates('deployment.yaml').map(followPodNamespace),
     'config/bundles/crd.yaml': render(helm, 'crds.yaml', '--set=bundles.enabled=true', ...newApis),
-    'config/bundles/controller/rbac.yaml': bundleRoles(helm),
+    'config/bundles/controller/rbac.yaml': addedRoles(helm, 'bundles', 'bundles.enabled=true'),
     'config/certificates/requests/crds/crds.yaml': requests('crds.yaml').filter(({ metadata }) =>
       requestCrds.includes(metadata.name),
     ),
@@ -108,6 +100,10 @@ export async function renderConfig(helm) {
       metadata.name.includes(':requests:'),
     ),
     'config/certificates/requests/controller/webhook.yaml': requests('webhook.yaml'),
+    'config/standalone/rbac.yaml': addedRoles(helm, 'monitor', 'monitor.enabled=true,restarts.enabled=true'),
+    'config/standalone/deployment.yaml': render(helm, 'deployment.yaml', '--set=standalone=true').map(
+      followPodNamespace,
+    ),
     'config/prometheus/alerts.yaml': [rule.spec],
   };
   return texts(files, 'charts/cainjector');

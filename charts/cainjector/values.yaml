@@ -1,5 +1,9 @@
 # README.md describes every value; values.schema.json checks them.
 
+# Turns on Certificates, CertificateRequests, Ingresses, Bundles, the monitor and restarts. Their own switches are
+# commented out below, because one that is set wins over this, whether it is true or false.
+standalone: false
+
 image:
   repository: cainjector
   tag: ''
@@ -9,12 +13,13 @@ imagePullSecrets: []
 
 replicaCount: 1
 
+# A memory of `auto` follows the features that are on.
 resources:
   requests:
     cpu: 10m
-    memory: 96Mi
+    memory: auto
   limits:
-    memory: 192Mi
+    memory: auto
 
 # Where CAs are read from. The arguments and the RBAC rules both follow.
 sources:
@@ -53,14 +58,14 @@ issuer:
 
 # Fulfils cert-manager.io Certificates whose issuer is selfSigned or ca.
 certificateIssuer:
-  enabled: false
+  # enabled: true
   installCRDs: true
   aggregateClusterRoles: true
   admissionPolicy: true
   clusterResourceNamespace: ''
   certManagerLeaseNamespace: ''
   # Makes the Certificates that Ingresses, Gateways and ListenerSets ask for by annotation.
-  ingresses: false
+  # ingresses: true
   # For an Ingress that has kubernetes.io/tls-acme and names no issuer.
   defaultIssuer:
     name: ''
@@ -68,7 +73,7 @@ certificateIssuer:
 
 # Serves CertificateRequests: external issuers, Vault and approval. Needs certificateIssuer.enabled.
 certificateRequests:
-  enabled: false
+  # enabled: true
   # With false nothing is approved here, and every issuance waits for an approver such as approver-policy.
   autoApprove: true
   # An empty list stands for all signers.
@@ -79,7 +84,7 @@ certificateRequests:
 
 # Fulfils trust.cert-manager.io Bundles: a copy of some CAs in every namespace.
 bundles:
-  enabled: false
+  # enabled: true
   installCRDs: true
   trustNamespace: ''
   secretTargets:
@@ -89,7 +94,7 @@ bundles:
 
 # Checks every webhook and aggregated API, annotated or not, and exports the findings.
 monitor:
-  enabled: false
+  # enabled: true
   interval: ''
   # Added to networkPolicy.egress. A webhook may listen on any address and port.
   egress:
@@ -97,7 +102,7 @@ monitor:
 
 # Restarts the workloads whose Pods do not load a new certificate. Needs the monitor.
 restarts:
-  enabled: false
+  # enabled: true
   delay: ''
 
 leaderElection:
@@ -140,6 +145,7 @@ prometheusRule:
   labels: {}
   alertLabels: {}
   caExpiryDays: 14
+  runbookUrl: ''
 
 grafanaDashboard:
   enabled: false

@@ -37,3 +37,10 @@ test('the troubleshooting page explains every code', () => {
   const entries = byCode.match(/^### .*|^\|[^|]*\|/gm)!.join();
   expect(CODES.filter((code) => !new RegExp(`\\b${code}\\b`).test(entries))).toEqual([]);
 });
+
+test('the link of every alert leads to a heading', () => {
+  const rules = readFileSync(join(ROOT, 'config/prometheus/alerts.yaml'), 'utf8');
+  const links = [...rules.matchAll(/runbook_url: '?([^#]+)#(\w+)/g)];
+  expect(links).toHaveLength(rules.match(/- alert:/g)!.length);
+  expect(links.filter(([, page, anchor]) => !anchorsOf(page).includes(anchor)).map(([link]) => link)).toEqual([]);
+});

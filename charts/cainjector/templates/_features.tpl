@@ -1,17 +1,27 @@
 {{/*
+Whether a feature is on: "true", or nothing. Takes the root, the feature's own switch, and whether the other values allow
+the feature. A switch that is set decides. Otherwise `standalone` turns on what is allowed.
+*/}}
+{{- define "cainjector.on" -}}
+{{- $switch := index . 1 }}
+{{- if kindIs "bool" $switch | ternary $switch (and (first .).Values.standalone (last .)) }}true{{ end }}
+{{- end }}
+
+{{/*
 The values of the optional features, as JSON, with their defaults filled in. `helm upgrade --reuse-values` does not load
 a newer values.yaml, so a release that predates a feature has none of its keys.
 */}}
 {{- define "cainjector.certificateIssuer" -}}
 {{- $given := .Values.certificateIssuer | default dict }}
-{{- $enabled := dig "enabled" false $given }}
+{{- $enabled := include "cainjector.on" (list . $given.enabled true) | eq "true" }}
+{{- $allowed := and $enabled (ne .Values.sources.scope "named") }}
 {{- $crds := and $enabled (dig "installCRDs" true $given) }}
 {{- toJson (dict
   "enabled" $enabled
   "installCRDs" $crds
   "aggregateClusterRoles" (and $crds (dig "aggregateClusterRoles" true $given))
   "admissionPolicy" (and $enabled (dig "admissionPolicy" true $given))
-  "ingresses" (dig "ingresses" false $given)
+  "ingresses" (include "cainjector.on" (list . $given.ingresses $allowed) | eq "true")
   "defaultIssuerName" (dig "defaultIssuer" "name" "" $given)
   "defaultIssuerKind" (dig "defaultIssuer" "kind" "Issuer" $given)
   "clusterResourceNamespace" ($given.clusterResourceNamespace | default .Release.Namespace)
@@ -20,8 +30,9 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 
 {{- define "cainjector.certificateRequests" -}}
 {{- $given := .Values.certificateRequests | default dict }}
+{{- $allowed := and (include "cainjector.certificateIssuer" . | fromJson).enabled (ne .Values.sources.scope "named") }}
 {{- toJson (dict
-  "enabled" (dig "enabled" false $given)
+  "enabled" (include "cainjector.on" (list . $given.enabled $allowed) | eq "true")
   "autoApprove" (dig "autoApprove" true $given)
   "approveSignerNames" (dig "approveSignerNames" (list "issuers.cert-manager.io/*" "clusterissuers.cert-manager.io/*") $given | default (list "*"))
   "webhookPort" (dig "webhookPort" 10250 $given)) }}
@@ -29,7 +40,7 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 
 {{- define "cainjector.bundles" -}}
 {{- $given := .Values.bundles | default dict }}
-{{- $enabled := dig "enabled" false $given }}
+{{- $enabled := include "cainjector.on" (list . $given.enabled (eq .Values.sources.scope "cluster")) | eq "true" }}
 {{- toJson (dict
   "enabled" $enabled
   "installCRDs" (and $enabled (dig "installCRDs" true $given))
@@ -44,7 +55,7 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 {{- $start := toDate "2006" "2000" }}
 {{- $next := mustDateModify ($given.interval | default "1m") $start }}
 {{- toJson (dict
-  "enabled" (dig "enabled" false $given)
+  "enabled" (include "cainjector.on" (list . $given.enabled true) | eq "true")
   "interval" ($given.interval | default "")
   "intervalSeconds" (sub (unixEpoch $next) (unixEpoch $start))
   "egress" (dig "egress" (list (dict "ports" (list (dict "protocol" "TCP")))) $given)) }}
@@ -52,5 +63,24 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 
 {{- define "cainjector.restarts" -}}
 {{- $given := .Values.restarts | default dict }}
-{{- toJson (dict "enabled" (dig "enabled" false $given) "delay" ($given.delay | default "")) }}
+{{- $enabled := include "cainjector.on" (list . $given.enabled (include "cainjector.monitor" . | fromJson).enabled) | eq "true" }}
+{{- toJson (dict "enabled" $enabled "delay" ($given.delay | default "")) }}
+{{- end }}
+
+{{/*
+The container's resources. A memory of `auto` is the sum under "Sizing" in docs/performance.md, for 200 targets and 100
+Certificates, rounded up to 16 MiB and at least 96 MiB. The limit is twice that.
+*/}}
+{{- define "cainjector.resources" -}}
+{{- $sum := 80 }}
+{{- range $feature, $mebibytes := dict "certificateIssuer" 4 "certificateRequests" 2 "bundles" 12 "monitor" 12 }}
+{{- if (include (print "cainjector." $feature) $ | fromJson).enabled }}{{ $sum = add $sum $mebibytes }}{{ end }}
+{{- end }}
+{{- $request := div (add $sum 15) 16 | mul 16 | max 96 }}
+{{- $resources := deepCopy (.Values.resources | default dict) }}
+{{- range $key, $mebibytes := dict "requests" $request "limits" (mul 2 $request) }}
+{{- $amounts := get $resources $key | default dict }}
+{{- if eq (toString $amounts.memory) "auto" }}{{ $_ := set $amounts "memory" (printf "%dMi" $mebibytes) }}{{ end }}
+{{- end }}
+{{- toYaml $resources }}
 {{- end }}

@@ -3,6 +3,13 @@
 {{- $sources := .Values.sources }}
 {{- $named := eq $sources.scope "named" }}
 {{- $listed := include "cainjector.namedSources" . | fromJsonArray }}
+{{- /* --reuse-values brings 0.2.0's defaults, which lack admissionPolicy. Their `false` cannot be told from the user's own. */}}
+{{- $issuerValues := .Values.certificateIssuer | default dict }}
+{{- if and .Values.standalone (hasKey $issuerValues "installCRDs") (not (hasKey $issuerValues "admissionPolicy")) }}
+{{- if has false (list $issuerValues.enabled (.Values.monitor | default dict).enabled) }}
+{{- fail "These values hold the defaults of chart 0.2.0, which turn off Certificates or the monitor and would win over standalone=true. Upgrade with --reset-then-reuse-values (Helm 3.14 or later) in place of --reuse-values, or pass a file with only your own values." }}
+{{- end }}
+{{- end }}
 {{- if and $named .Values.issuer.enabled (not .Values.issuer.secrets) }}
 {{- fail "In the named scope, list the Secrets that the issuer may write in issuer.secrets." }}
 {{- end }}

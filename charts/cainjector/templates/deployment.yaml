@@ -52,7 +52,7 @@ spec:
               port: health
             periodSeconds: 5
             timeoutSeconds: 5
-          resources: {{- toYaml .Values.resources | nindent 12 }}
+          resources: {{- include "cainjector.resources" . | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
       {{- if or .Values.sources.files .Values.metrics.tls.secretName }}

@@ -7,7 +7,10 @@ const CHART = join(ROOT, 'charts/cainjector');
 
 /** The defaults of the chart. Those of `resources` follow the measured use, and are no promise. */
 export function defaultValues() {
-  return { ...parse(readFileSync(join(CHART, 'values.yaml'), 'utf8')), resources: {} };
+  const values = parse(readFileSync(join(CHART, 'values.yaml'), 'utf8'));
+  // A switch that is not set follows `standalone`.
+  for (const feature of ['certificateIssuer', 'monitor']) values[feature].enabled ??= values.standalone;
+  return { ...values, resources: {} };
 }
 
 /** The chart's CRDs, whole. */
@@ -17,7 +20,7 @@ export function readCrds(): KubeObject[] {
 }
 
 /** One line for each thing that a role allows, however its rules are grouped. */
-function permissionsOf({ kind, metadata, rules }: KubeObject): string[] {
+export function permissionsOf({ kind, metadata, rules }: KubeObject): string[] {
   const where = kind === 'Role' ? `in ${metadata.namespace}` : 'everywhere';
   return rules.flatMap(({ apiGroups, resources, verbs, resourceNames = ['*'] }) =>
     apiGroups.flatMap((group) =>

@@ -25,6 +25,7 @@ tests:
               exported_namespace: shop
               name: trust
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectortargetnotready
               summary: A CA bundle cannot be kept up to date.
               description: ConfigMap shop/trust is not ready. Its Events and "cainjector status --not-ready" give the reason and the fix.
 
@@ -60,6 +61,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: v1.x }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectortargetcontested
               summary: Another writer keeps undoing a CA bundle.
               description: APIService v1.x has a second writer. Its Contested Event names the field manager to stop.
 
@@ -79,6 +81,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: soon }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcaexpiressoon
               summary: A CA is about to expire and has no successor.
               description: The last CA in the source of APIService soon has 13d 0h 0m 0s left. Renew it.
 
@@ -99,6 +102,7 @@ tests:
         exp_alerts: &noLeader
           - exp_labels: { severity: critical, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectornoleader
               summary: No replica is injecting CA bundles.
               description: No replica of cainjector-system/cainjector leads, or none is scraped. Look at its Pods and their /readyz.
       - { alertname: CainjectorNoLeader, eval_time: 23m, exp_alerts: *noLeader }
@@ -128,6 +132,7 @@ tests:
               exported_service: late
               secret: late-tls
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorservingcertificateexpiring
               summary: A serving certificate was not renewed on time.
               description: The certificate of Service shop/late is overdue and has 1d 0h 0m 0s left. The Events of the Service say why.
 
@@ -150,6 +155,7 @@ tests:
               service: stuck
               secret: taken
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorissuernotready
               summary: A serving certificate cannot be issued.
               description: The Secret of Service shop/stuck cannot be kept up to date. The Events of the Service say why.
 
@@ -178,6 +184,7 @@ tests:
                 name: stuck,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificatenotready
               summary: A Certificate cannot be issued.
               description: Certificate shop/stuck cannot be kept up to date. Its Events and its Ready condition say why.
 
@@ -210,6 +217,7 @@ tests:
                 name: late,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificatenotrenewed
               summary: A Certificate was not renewed on time.
               description: Certificate shop/late is overdue and has 8m 0s left. Its Events say why.
 
@@ -236,6 +244,7 @@ tests:
           - exp_labels:
               { severity: critical, job: cainjector, namespace: cainjector-system, kind: APIService, name: down }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorwebhookfailing
               summary: The API server cannot call a webhook or an aggregated API.
               description: Calls for APIService down fail. Its Events and "cainjector check" give the cause and the fix.
       - { alertname: CainjectorWebhookAtRisk, eval_time: 20m, exp_alerts: [] }
@@ -260,6 +269,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: orphan }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectortargetnotready
               summary: A CA bundle cannot be kept up to date.
               description: APIService orphan is not ready. Its Events and "cainjector status --not-ready" give the reason and the fix.
 
@@ -279,6 +289,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: shared }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorwebhookatrisk
               summary: A webhook or an aggregated API has a fault that will make its calls fail.
               description: APIService shared has an error. Its Events and "cainjector check" give the cause and the fix.
 
@@ -308,6 +319,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: week-ending }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorservedcertificateexpiressoon
               summary: A served certificate is near its end.
               description: A certificate served for APIService week-ending has 12h 0m 0s left. Renew it, and see that every Pod loads the new one.
           - exp_labels:
@@ -319,6 +331,7 @@ tests:
                 name: decade-ending,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorservedcertificateexpiressoon
               summary: A served certificate is near its end.
               description: A certificate served for APIService decade-ending has 13d 0h 0m 0s left. Renew it, and see that every Pod loads the new one.
 
@@ -348,6 +361,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, kind: APIService, name: week-ending }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorbundleexpiressoon
               summary: The last CA of a bundle is near its end.
               description: The last CA in the bundle of APIService week-ending has 12h 0m 0s left. Add its successor.
           - exp_labels:
@@ -359,6 +373,7 @@ tests:
                 name: decade-ending,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorbundleexpiressoon
               summary: The last CA of a bundle is near its end.
               description: The last CA in the bundle of APIService decade-ending has 13d 0h 0m 0s left. Add its successor.
 
@@ -376,6 +391,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectormonitorstopped
               summary: Webhooks are no longer checked.
               description: The monitor of cainjector-system/cainjector has missed three runs, so its other alerts are blind. Look at the log of the leader.
 
@@ -401,6 +417,7 @@ tests:
                 name: paused,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectornotrestarted
               summary: Pods have an old certificate, and a restart is unsafe or did not help.
               description: Deployment shop/paused has not loaded its certificate. Its NotRestarted Event says why, and what to do.
 
@@ -415,6 +432,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectormonitorstopped
               summary: Webhooks are no longer checked.
               description: The monitor of cainjector-system/cainjector has missed three runs, so its other alerts are blind. Look at the log of the leader.
 
@@ -462,6 +480,7 @@ tests:
                 secret: tls,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorserviceawaitingtrust
               summary: A new CA is waiting for a target to trust it.
               description: Calls still work, but the new CA of Service shop/held cannot sign yet. Its AwaitingTrust Event names the targets.
       - alertname: CainjectorCertificateAwaitingTrust
@@ -470,6 +489,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, exported_namespace: shop, name: held }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificateawaitingtrust
               summary: A new CA is waiting for a target to trust it.
               description: Calls still work, but the renewal of Certificate shop/held is held back. Its AwaitingTrust Event names the targets.
 
@@ -493,6 +513,7 @@ tests:
                 name: denied,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificatenotready
               summary: A Certificate cannot be issued.
               description: Certificate shop/denied cannot be kept up to date. Its Events and its Ready condition say why.
 
@@ -512,6 +533,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificateissuerpaused
               summary: No Certificate is issued or renewed.
               description: cainjector-system/cainjector cannot tell whether cert-manager is installed, so it waits. Its log gives the cause.
 
@@ -535,6 +557,7 @@ tests:
                 name: left,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificateoverdue
               summary: A Certificate is left to cert-manager, which does not renew it.
               description: Certificate shop/left is overdue. See that the controller of cert-manager runs, or finish uninstalling it. "cainjector status certificate" says why it is left to it.
 
@@ -552,6 +575,7 @@ tests:
           - exp_labels:
               { severity: warning, job: cainjector, namespace: cainjector-system, exported_namespace: shop, name: web }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificatecaexpiring
               summary: A CA that nothing renews is near its end.
               description: Certificate shop/web stops working when a CA above it expires. Its CAExpiring Event names that CA and the date.
 
@@ -578,6 +602,7 @@ tests:
                 name: web,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcachangestuck
               summary: A new root should have begun to sign.
               description: The new root of Certificate shop/web is 1h 10m 0s late. "cainjector status" says what it waits for.
 
@@ -597,6 +622,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system, name: corp }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorbundlenotsynced
               summary: The copies of a Bundle cannot be kept up to date.
               description: Bundle corp is not synced. "cainjector status bundle -o wide" gives the reason and the fix.
 
@@ -629,6 +655,7 @@ tests:
                 waiting_for: approval,
               }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectorcertificaterequestwaiting
               summary: A CertificateRequest has no answer.
               description: A request in shop has waited 30m 0s for its approval. "cainjector check" names it.
       - alertname: CainjectorAdmissionErrors
@@ -636,6 +663,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectoradmissionerrors
               summary: CertificateRequests cannot be approved.
               description: The webhook of cainjector-system/cainjector cannot ask the API server who may approve. Its log says why.
       - alertname: CainjectorAdmissionCertificateExpiring
@@ -643,5 +671,6 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: cainjector, namespace: cainjector-system }
             exp_annotations:
+              runbook_url: docs/alerts.md#cainjectoradmissioncertificateexpiring
               summary: The webhook's own certificate was not renewed.
               description: The certificate of cainjector-system/cainjector has 29d 23h 40m 0s left. After that no CertificateRequest can be written. Its log says why.

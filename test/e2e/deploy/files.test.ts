@@ -71,6 +71,46 @@ describe('the chart', () => {
     }
   });
 
+  const ALL = ['certificate-issuer', 'certificate-requests', 'ingress-certificates', 'bundles', 'monitor', 'restarts'];
+  const containerOf = async (values: object) =>
+    (await render(values)).find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0];
+
+  test.for([
+    [{}, []],
+    [{ bundles: { enabled: null } }, []],
+    [{ bundles: { enabled: false } }, ['bundles']],
+    [{ certificateIssuer: { ingresses: false } }, ['ingress-certificates']],
+    [{ certificateRequests: { enabled: false }, restarts: { enabled: false } }, ['certificate-requests', 'restarts']],
+    [{ monitor: { enabled: false } }, ['monitor', 'restarts']],
+    [{ certificateIssuer: { enabled: false } }, ALL.slice(0, 3)],
+    [{ sources: { scope: 'namespace' } }, ['bundles']],
+    [{ sources: { scope: 'named', named: { secrets: ['a'], certificates: ['a'] } } }, ALL.slice(1, 4)],
+  ] as [object, string[]][])('standalone with %j leaves off %j', async ([values, off]) => {
+    const { args } = await containerOf({ standalone: true, ...values });
+    expect(ALL.filter((feature) => !args.includes(`--enable-${feature}=true`))).toEqual(off);
+  });
+
+  test.for([
+    [{}, '96Mi', '192Mi'],
+    [{ certificateIssuer: { enabled: true }, monitor: { enabled: true } }, '96Mi', '192Mi'],
+    [{ standalone: true }, '112Mi', '224Mi'],
+    [{ standalone: true, resources: { limits: { memory: '1Gi' } } }, '112Mi', '1Gi'],
+    [{ standalone: true, resources: { limits: null } }, '112Mi', undefined],
+    [{ resources: null }, undefined, undefined],
+  ] as const)('with %j requests %s of memory, and is limited to %s', async ([values, request, limit]) => {
+    const { requests, limits } = (await containerOf(values)).resources;
+    expect([requests?.memory, limits?.memory]).toEqual([request, limit]);
+  });
+
+  test('links every alert to its own part of the runbook', async () => {
+    const prometheusRule = { enabled: true, runbookUrl: 'https://wiki.example.com/alerts' };
+    const objects = await render({ standalone: true, issuer: { enabled: true }, prometheusRule });
+    const { rules } = objects.find(({ kind }) => kind === 'PrometheusRule').spec.groups[0];
+    expect(rules.map(({ annotations }) => annotations.runbook_url)).toEqual(
+      rules.map(({ alert }) => `${prometheusRule.runbookUrl}#${alert.toLowerCase()}`),
+    );
+  });
+
   test('opens the NetworkPolicy to Pods and URLs only for the monitor', async () => {
     const egress = async (monitor: object) => {
       const objects = await render({ monitor, networkPolicy: { enabled: true } });

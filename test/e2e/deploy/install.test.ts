@@ -40,6 +40,7 @@ import {
 import { pair, renew, Tenant } from '../certificates/objects.ts';
 import { CHART, helm, kubectl } from './clients.ts';
 import { chartValuesOfSamples, objectsOfSamples, SAMPLES, yamlBlocksOf } from './examples.ts';
+import { missingIn, needsOf, OF_STANDALONE } from './queries.ts';
 import { startContainer, startDeployment } from './workload.ts';
 
 const cluster = useCluster();
@@ -306,9 +307,9 @@ describe('the chart', () => {
     const queries = [
       ...rule.spec.groups[0].rules,
       ...JSON.parse(data['cainjector.json']).panels.flatMap(({ targets }) => targets),
-    ];
-    const wanted = queries.map(({ expr }) => needsOf(expr));
-    expect(wanted.filter(({ metrics }) => metrics.length === 0)).toEqual([]);
+    ].map(({ expr }) => expr);
+    expect(queries.filter((expr) => needsOf(expr).metrics.length === 0)).toEqual([]);
+    const wanted = queries.filter((expr) => !OF_STANDALONE.test(expr));
 
     // The issuer has series for its Certificates or for its pause, and never both.
     const read = async () => (await fetch(`http://127.0.0.1:${controller.ports.metrics}/metrics`)).text();
@@ -318,24 +319,11 @@ describe('the chart', () => {
 
     await controller.program.waitForPass(async () => {
       const scrape = new Metrics(issuing + (await read()));
-      const missing = wanted.flatMap(({ metrics, labels }) => {
-        const present = metrics.flatMap((name) => scrape.all(name)).flatMap((sample) => Object.keys(sample.labels));
-        const absentLabels = labels.filter((label) => !present.includes(label)).map((label) => `${metrics}{${label}}`);
-        return [...metrics.filter((name) => scrape.all(name).length === 0), ...absentLabels];
-      });
-      expect(missing.join(' ')).toBe('');
+      expect(missingIn(scrape, wanted).join(' ')).toBe('');
     });
     await controller.expectCleanRun();
   });
 });
-
-/** The metrics that a query selects, and the labels of ours that it groups by. */
-function needsOf(query: string) {
-  const grouped = [...query.matchAll(/by \(([^)]*)\)/g)].flatMap(([, list]) => list.split(', '));
-  // The scrape adds these three, and renames ours where they clash.
-  const labels = grouped.filter((label) => !['job', 'namespace', 'service'].includes(label));
-  return { metrics: query.match(/\w+(?=\{)/g) ?? [], labels: labels.map((label) => label.replace('exported_', '')) };
-}
 
 describe('config/', () => {
   test('the kustomize base installs, meets restricted Pod Security and injects every kind', async () => {

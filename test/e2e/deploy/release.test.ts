@@ -26,7 +26,11 @@ test('the chart and the manifests name the published image, and the manifests ap
   const tools = [await toolOrSkip('helm', context), await toolOrSkip('kubectl', context)];
   const [cwd, out] = [freshCopy(), tempDir()];
   symlinkSync(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
-  const env = { PATH: [...tools.map(dirname), process.env.PATH].join(delimiter) };
+  const env = {
+    PATH: [...tools.map(dirname), process.env.PATH].join(delimiter),
+    GITHUB_SERVER_URL: 'https://git.example.com',
+    GITHUB_REPOSITORY: 'owner/cainjector',
+  };
   await runOk(process.execPath, ['scripts/release-files.mjs', `v${version}`, `${REPOSITORY}@${DIGEST}`, out], {
     cwd,
     env,
@@ -36,14 +40,20 @@ test('the chart and the manifests name the published image, and the manifests ap
   expect(checked).toContain(`cainjector-${version}.tgz: OK`);
   const notes = readFileSync(join(out, 'notes.md'), 'utf8');
   expect(readFileSync(join(ROOT, 'CHANGELOG.md'), 'utf8')).toContain(`## ${version}\n\n${notes}## `);
-  const rendered = await helm(undefined, ['template', join(out, `chart/cainjector-${version}.tgz`)]);
+  const rendered = await helm(undefined, ['template', join(out, `chart/cainjector-${version}.tgz`)], {
+    prometheusRule: { enabled: true },
+  });
+  expect(rendered).toContain(
+    `https://git.example.com/owner/cainjector/blob/v${version}/docs/alerts.md#cainjectornoleader`,
+  );
   expect(rendered).toContain(`image: "${REPOSITORY}:${version}"`);
 
-  for (const file of ['cainjector.yaml', 'cainjector-certificates.yaml']) {
+  for (const file of ['cainjector.yaml', 'cainjector-certificates.yaml', 'cainjector-standalone.yaml']) {
     await kubectl(cluster, 'apply', await validationFlag(cluster), '--filename', join(out, 'assets', file));
     const { spec } = await cluster.api.get(ref('Deployment', 'cainjector', 'cainjector-system'));
     const [{ image, args }] = spec.template.spec.containers;
     expect(image).toBe(`${REPOSITORY}:${version}@${DIGEST}`);
-    expect(args.join().includes('--enable-certificate-issuer')).toBe(file.includes('certificates'));
+    expect(args.join().includes('--enable-certificate-issuer')).toBe(file !== 'cainjector.yaml');
+    expect(args.includes('--enable-restarts=true')).toBe(file.includes('standalone'));
   }
 });
