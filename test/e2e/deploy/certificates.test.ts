@@ -209,7 +209,7 @@ describe('the CRDs', () => {
     expect(await cluster.api.list('CustomResourceDefinition')).toEqual(before);
   });
 
-  test('go to another chart by the steps in docs/install.md, with no object lost', async () => {
+  test('go to another chart by the steps in docs/leave-cert-manager.md, with no object lost', async () => {
     const where = await newNamespace();
     await release('install', where);
     const certificate = await create(object('Certificate', 'kept', where, spec));

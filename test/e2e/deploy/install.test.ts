@@ -186,10 +186,10 @@ describe('the chart', () => {
     for (const controller of controllers) await controller.expectCleanRun();
   });
 
-  test("works as the dependency in docs/install.md, with rights to the operator's own objects alone", async () => {
+  test("works as the dependency in the chart's README, with rights to the operator's own objects alone", async () => {
     const where = await restrictedNamespace();
     const parent = tempDir();
-    const [chart, values] = yamlBlocksOf('docs/install.md', 'As a dependency');
+    const [chart, values] = yamlBlocksOf('charts/cainjector/README.md', 'As a dependency');
     chart.dependencies[0].repository = `file://${CHART}`;
     writeFileSync(
       join(parent, 'Chart.yaml'),
