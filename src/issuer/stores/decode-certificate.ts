@@ -1,4 +1,4 @@
-// Reads a Certificate's Secret, and names the two that may stand beside it. docs/certificates.md describes the formats,
+// Reads a Certificate's Secret, and names the two that may stand beside it. docs/formats.md describes the formats,
 // and every later release must read version 1 as it is here.
 import { createHash, hash } from 'node:crypto';
 import type { IssuerRef } from '../../api/certificate.ts';

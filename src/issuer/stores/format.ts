@@ -1,4 +1,4 @@
-// The stored format, which docs/issuer.md describes. Every later release must read version 1 as it is here.
+// The stored format, which docs/formats.md describes. Every later release must read version 1 as it is here.
 import { ALLOW_INJECTION, DISTRUST } from '../../base/annotations.ts';
 import { formatDuration, parseDuration } from '../../base/duration.ts';
 import { quote } from '../../base/text.ts';

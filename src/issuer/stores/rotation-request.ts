@@ -1,5 +1,5 @@
 // How `cainjector rotate` asks for a new CA, and how the issuer answers. Both are annotations on the Secret that holds
-// `tls.crt` and `ca.crt`. docs/rotation.md describes the format; every later release must read version 1.
+// `tls.crt` and `ca.crt`. docs/formats.md describes the format; every later release must read version 1.
 import { DISTRUST } from '../../base/annotations.ts';
 import { at, listAt, parseJson, stringAt } from '../../base/json.ts';
 import { parseDistrust } from '../../injector/distrust.ts';
