@@ -74,7 +74,8 @@ export function renewRequestedAt(
   { renewed, revision = 0 }: { renewed?: string; revision?: number } = {},
 ): string | undefined {
   const issuing = conditionOf(certificate, 'Issuing');
-  if (!issuing?.status || [...OUR_REASONS, ...CERT_MANAGERS_REASONS].includes(issuing.reason)) return undefined;
+  if (!issuing?.status || OUR_REASONS.includes(issuing.reason) || CERT_MANAGERS_REASONS.includes(issuing.reason))
+    return undefined;
   const time = issuing.since ?? 'unknown';
   if (!renewed?.startsWith(time)) return time;
   return revisionOf(certificate) < revision ? renewed : `${time}#${revision}`;

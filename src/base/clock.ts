@@ -45,3 +45,8 @@ export function sleep(clock: Clock, delay: number, signal: AbortSignal): Promise
     signal.addEventListener('abort', wake);
   });
 }
+
+/** The next whole second, unless it is one. */
+export function ceilToSecond(time: number): number {
+  return Math.ceil(time / SECOND) * SECOND;
+}

@@ -1,6 +1,6 @@
 // `rotate --restart`: the controller's restarts, with the caller's permissions, for the Pods of the rotation's Secrets.
 import { CERTIFICATES } from '../api/certificate.ts';
-import { SECOND } from '../base/clock.ts';
+import { ceilToSecond, SECOND } from '../base/clock.ts';
 import { groupBy } from '../base/lists.ts';
 import { silentLog } from '../base/log.ts';
 import { messageOf, timestamp } from '../base/text.ts';
@@ -204,7 +204,7 @@ export class RotationRestarts {
       return isExcused ? undefined : phrase(explain(what, needs, decision));
     }
     if (decision.is === 'wait') {
-      const until = timestamp(Math.ceil(decision.until / SECOND) * SECOND);
+      const until = timestamp(ceilToSecond(decision.until));
       return decision.for === 'reload'
         ? `${what} is restarted at ${until}, unless it reloads`
         : `${what} waits for a rollout`;

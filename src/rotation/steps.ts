@@ -1,5 +1,5 @@
 // The steps of a rotation, and how far each has come. Pure.
-import { SECOND } from '../base/clock.ts';
+import { ceilToSecond } from '../base/clock.ts';
 import { count, timestamp } from '../base/text.ts';
 import { keyOf } from '../kube/names.ts';
 import type { Certificate } from '../pki/certificate.ts';
@@ -100,7 +100,7 @@ export function servingStep(standings: readonly SecretStanding[], { ca, force, s
 /** Empty where an earlier step names the cause. */
 function whyKept({ secret: { what, broken }, unverified, waitsUntil, isProven, mayDrop }: SecretStanding): string[] {
   if (waitsUntil) {
-    const until = timestamp(Math.ceil(waitsUntil / SECOND) * SECOND);
+    const until = timestamp(ceilToSecond(waitsUntil));
     if (unverified.length === 0) return [`${what} keeps it until ${until}, for the peers of its Pods`];
     return unverified.map(
       ({ pod, through = what }) =>

@@ -1,4 +1,4 @@
-import { DAY, MINUTE, SECOND } from '../../base/clock.ts';
+import { ceilToSecond, DAY, MINUTE, SECOND } from '../../base/clock.ts';
 import type { Validity } from '../../pki/sign.ts';
 import type { IssuePolicy, CaState } from './state.ts';
 
@@ -8,14 +8,10 @@ export const CA_DURATION = 3650 * DAY;
 /** A certificate is valid from this long before its issue, for slow clocks. Stored ones are dated by it, so it is fixed. */
 const BACKDATING = 5 * MINUTE;
 
-function wholeSeconds(time: number): number {
-  return Math.ceil(time / SECOND) * SECOND;
-}
-
 /** Rounded up to X.509's seconds: even a life of one second then has its last third left at renewal. */
 export function validityFrom(now: number, duration: number): Validity {
-  const issued = wholeSeconds(now);
-  return { notBefore: issued - BACKDATING, notAfter: issued + wholeSeconds(duration) };
+  const issued = ceilToSecond(now);
+  return { notBefore: issued - BACKDATING, notAfter: issued + ceilToSecond(duration) };
 }
 
 /** When it was issued, rounded up to a second. */

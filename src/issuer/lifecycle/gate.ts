@@ -1,5 +1,5 @@
 // The trust gate: a new CA signs what is served only once every target holds it. Pure, and shared by both issuers.
-import { MINUTE, SECOND } from '../../base/clock.ts';
+import { ceilToSecond, MINUTE, SECOND } from '../../base/clock.ts';
 import { timestamp } from '../../base/text.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import type { RotationRequest } from '../stores/rotation-request.ts';
@@ -111,7 +111,7 @@ function unseenWait(input: GateInput, servedUntil: number): { until: number; mes
   if (until <= (input.notBefore ?? -Infinity)) return undefined;
   return {
     until,
-    message: `${cause} also waits out an overlap, until ${timestamp(Math.ceil(until / SECOND) * SECOND)}.`,
+    message: `${cause} also waits out an overlap, until ${timestamp(ceilToSecond(until))}.`,
   };
 }
 

@@ -1,7 +1,7 @@
 // The overlap: how long a new root is in `ca.crt` before it signs. Targets give proof that they hold it. Other clients read
 // a volume, minutes late, and can only be given time. Pure.
 import { allowedTime } from '../../api/renewal.ts';
-import { SECOND } from '../../base/clock.ts';
+import { ceilToSecond } from '../../base/clock.ts';
 import type { Certificate } from '../../pki/certificate.ts';
 import { readState, STATE } from '../stores/decode-certificate.ts';
 import { casOf, endOf } from './chain.ts';
@@ -26,7 +26,7 @@ export function overlapFor(facts: ReissueFacts, root: Certificate): Overlap | un
   const policy = signer?.makesRoots ? spec : ca?.renewedBy[casOf(ca.chain).length];
   const length = Math.min(overlap, longestOverlap(root, policy), (Math.min(endOf(served), trustedUntil) - from) / 2);
   if (length <= 0) return undefined;
-  const until = Math.ceil((from + length) / SECOND) * SECOND;
+  const until = ceilToSecond(from + length);
   // A root's own renewal starts an overlap ahead of its window. One that started late still ends in a window.
   const windows = signer?.makesRoots && Array.isArray(spec.renewal) ? spec.renewal : undefined;
   return { from, until: allowedTime(windows, until, endOf(served)) };

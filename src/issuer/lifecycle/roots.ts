@@ -1,5 +1,5 @@
 // The list of roots in a Certificate's `ca.crt`: which come, in what order, and when each leaves. Pure.
-import { DAY, MINUTE, SECOND } from '../../base/clock.ts';
+import { ceilToSecond, DAY, MINUTE, SECOND } from '../../base/clock.ts';
 import { type Certificate, distinct, toBundle, without } from '../../pki/certificate.ts';
 import type { SecretState, Times } from '../stores/decode-certificate.ts';
 import { type IssuedChain, MAX_PEM_BYTES } from './chain.ts';
@@ -56,7 +56,7 @@ function leavingTime(change: RootChange, { sha256, subject }: Certificate, now: 
   const isPredecessor = succeedsItself(change) && (wasServed || known < Infinity || subject === chain.root.subject);
   // Those under a CA may take an overlap to follow it, and their Pods another to reload.
   const stay = isPredecessor ? Math.max(PREDECESSOR, 2 * overlap) : overlap || HANDOVER;
-  return Math.min(known, Math.ceil((now + stay) / SECOND) * SECOND);
+  return Math.min(known, ceilToSecond(now + stay));
 }
 
 /** When each root came that may yet sign. A new Secret goes by its CA's record, since its peers do. */
