@@ -3,6 +3,9 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
+const BELOW_ISSUER = ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'];
+const BELOW_DIAGNOSE = [...BELOW_ISSUER, 'issuer', 'workloads', 'bundles'];
+
 // Imports point one way. Each folder of src/ may import only from the folders listed for it.
 const layers = {
   base: [],
@@ -13,37 +16,12 @@ const layers = {
   workloads: ['base', 'kube'],
   runtime: ['base', 'kube', 'serving'],
   injector: ['base', 'kube', 'pki', 'api', 'serving', 'runtime'],
-  issuer: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector'],
-  admission: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
-  bundles: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer'],
-  diagnose: ['base', 'kube', 'pki', 'api', 'serving', 'runtime', 'injector', 'issuer', 'workloads', 'bundles'],
-  restarts: [
-    'base',
-    'kube',
-    'pki',
-    'api',
-    'serving',
-    'runtime',
-    'injector',
-    'issuer',
-    'workloads',
-    'bundles',
-    'diagnose',
-  ],
-  rotation: [
-    'base',
-    'kube',
-    'pki',
-    'api',
-    'serving',
-    'runtime',
-    'injector',
-    'issuer',
-    'workloads',
-    'bundles',
-    'diagnose',
-    'restarts',
-  ],
+  issuer: BELOW_ISSUER,
+  admission: [...BELOW_ISSUER, 'issuer'],
+  bundles: [...BELOW_ISSUER, 'issuer'],
+  diagnose: BELOW_DIAGNOSE,
+  restarts: [...BELOW_DIAGNOSE, 'diagnose'],
+  rotation: [...BELOW_DIAGNOSE, 'diagnose', 'restarts'],
 };
 
 export default defineConfig(

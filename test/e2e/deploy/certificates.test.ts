@@ -39,6 +39,17 @@ afterEach(async () => {
 
 const newNamespace = async () => (await cluster.api.create(namespace())).metadata.name;
 
+async function applyWithComponent(component: string) {
+  const overlay = tempDir();
+  const path = (folder) => relative(overlay, join(ROOT, folder));
+  const kustomization = {
+    resources: [path('config/certificates')],
+    components: [path(component)],
+  };
+  writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
+  await applyKustomization(cluster, overlay);
+}
+
 const object = (kind, name, namespace, spec) => ({
   apiVersion: 'cert-manager.io/v1',
   kind,
@@ -149,14 +160,7 @@ describe('under the RBAC of', () => {
   });
 
   test('config/certificates/ingresses, an Ingress gets its Secret', async () => {
-    const overlay = tempDir();
-    const path = (folder) => relative(overlay, join(ROOT, folder));
-    const kustomization = {
-      resources: [path('config/certificates')],
-      components: [path('config/certificates/ingresses')],
-    };
-    writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
-    await applyKustomization(cluster, overlay);
+    await applyWithComponent('config/certificates/ingresses');
     const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
     const shop = await newNamespace();
     await create(object('Issuer', 'self-signed', shop, { selfSigned: {} }));
@@ -165,14 +169,7 @@ describe('under the RBAC of', () => {
   });
 
   test('config/certificates/requests, its webhook is trusted, and it may approve for its own issuers alone', async () => {
-    const overlay = tempDir();
-    const path = (folder) => relative(overlay, join(ROOT, folder));
-    const kustomization = {
-      resources: [path('config/certificates')],
-      components: [path('config/certificates/requests')],
-    };
-    writeFileSync(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
-    await applyKustomization(cluster, overlay);
+    await applyWithComponent('config/certificates/requests');
     const controller = await startDeployment(cluster, 'cainjector-system', 'cainjector');
     const approves = (name) => controller.may('approve', 'signers', { group: 'cert-manager.io', name });
     expect([await approves('issuers.cert-manager.io/*'), await approves('signers.example.com/*')]).toEqual([
