@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: bundles.trust.cert-manager.io
 spec:
   group: trust.cert-manager.io

@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: certificates.cert-manager.io
 spec:
   group: cert-manager.io
@@ -600,7 +600,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: clusterissuers.cert-manager.io
 spec:
   group: cert-manager.io
@@ -1987,7 +1987,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: issuers.cert-manager.io
 spec:
   group: cert-manager.io

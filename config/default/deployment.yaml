@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 1
   selector:
@@ -19,7 +19,7 @@ spec:
       labels:
         app.kubernetes.io/instance: cainjector
         app.kubernetes.io/name: cainjector
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: cainjector
       automountServiceAccountToken: true
@@ -30,7 +30,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: cainjector
-          image: cainjector:0.2.0
+          image: cainjector:0.3.0
           imagePullPolicy: IfNotPresent
           args:
             - --leader-election-namespace=$(POD_NAMESPACE)

@@ -7,4 +7,4 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0

@@ -21,7 +21,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       initContainers:
         - name: issue
-          image: cainjector:0.2.0
+          image: cainjector:0.3.0
           args: [issue, --secret=sample/sidecar-tls, --service=sample/sidecar, --dir=/tls/serving]
           securityContext: &restricted
             allowPrivilegeEscalation: false
@@ -37,7 +37,7 @@ spec:
           volumeMounts:
             - { name: tls, mountPath: /tls, readOnly: true }
         - name: renew
-          image: cainjector:0.2.0
+          image: cainjector:0.3.0
           args: [issue, --secret=sample/sidecar-tls, --service=sample/sidecar, --dir=/tls/serving, --watch]
           securityContext: *restricted
           volumeMounts:

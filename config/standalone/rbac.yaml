@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: cainjector-system:cainjector:monitor
 rules:
   - apiGroups:
@@ -62,7 +62,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: cainjector-system:cainjector:monitor
 roleRef:
   apiGroup: rbac.authorization.k8s.io

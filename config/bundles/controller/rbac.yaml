@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: cainjector-system:cainjector:bundles
 rules:
   - apiGroups:
@@ -65,7 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: cainjector-system:cainjector:bundles
 roleRef:
   apiGroup: rbac.authorization.k8s.io

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     app.kubernetes.io/name: cainjector
@@ -24,7 +24,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     cainjector/admission: 'true'
   annotations:
     cert-manager.io/inject-ca-from-secret: cainjector-system/cainjector-webhook-tls
@@ -57,7 +57,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     cainjector/admission: 'true'
   annotations:
     cert-manager.io/inject-ca-from-secret: cainjector-system/cainjector-webhook-tls

@@ -9,7 +9,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: certificaterequests.cert-manager.io
 spec:
   group: cert-manager.io
@@ -223,7 +223,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cainjector
     app.kubernetes.io/name: cainjector
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: challenges.acme.cert-manager.io
 spec:
   group: acme.cert-manager.io
