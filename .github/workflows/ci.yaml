@@ -16,12 +16,20 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    # The suite takes about 27 minutes on two cores, after the installs and the linter.
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        # The oldest that is supported, and the image's.
-        node: ['20.19', '24']
+        # Each version is here once. The image's Node, 24, takes the oldest Kubernetes and the newest.
+        include:
+          - { kubernetes: '1.29', node: '24' }
+          - { kubernetes: '1.34', node: '20.19' }
+          - { kubernetes: '1.35', node: '22' }
+          - { kubernetes: '1.36', node: '26' }
+          - { kubernetes: '1.37', node: '24' }
+    env:
+      CAINJECTOR_KUBERNETES_VERSION: ${{ matrix.kubernetes }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,7 +38,7 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      # The tests install their control plane and tools with it.
+      # The tests install their tools with it. A Kubernetes that conda-forge lacks comes from its envtest release.
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba

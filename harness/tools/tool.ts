@@ -17,7 +17,6 @@ interface Sources {
 const TOOLS = {
   'kube-apiserver': { conda: (kubernetes) => `kubernetes-server=${kubernetes}`, envtest: true },
   etcd: { conda: () => 'etcd', envtest: true },
-  etcdctl: { conda: () => 'etcd' },
   kubectl: { conda: (kubernetes) => `kubernetes-client=${kubernetes}`, envtest: true },
   helm: { conda: () => 'kubernetes-helm' },
   actionlint: { conda: () => 'actionlint' },
@@ -61,8 +60,9 @@ export async function tool(name: ToolName, options: ToolOptions = {}): Promise<s
   const envtestDir = envtest ? join(cache, PLATFORM, `envtest-${kubernetes}`) : undefined;
   const path = env.PATH?.split(delimiter) ?? [];
 
+  // An envtest release has the etcd that its API server was made for, and conda-forge only the much older 3.4.
   // .ci/run leaves promtool in a folder of that name.
-  const installed = [condaDir && join(condaDir, 'bin'), envtestDir, join(cache, name)];
+  const installed = [envtestDir, condaDir && join(condaDir, 'bin'), join(cache, name)];
   const present = findIn([env.KUBEBUILDER_ASSETS, ...path], name) ?? findIn(installed, program);
   if (present) return present;
 

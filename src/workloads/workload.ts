@@ -94,8 +94,10 @@ function frozenBy({ metadata, spec }: KubeObject): string | undefined {
 
 /** Each kind rounds as its own controller does. */
 function interruptedBy(kind: WorkloadKind, spec: unknown, wanted: number, available: number): string | undefined {
-  if (at(spec, 'strategy', 'type') === 'Recreate') return 'the strategy Recreate';
-  const rolling = at(spec, kind === 'Deployment' ? 'strategy' : 'updateStrategy', 'rollingUpdate');
+  const strategy = at(spec, kind === 'Deployment' ? 'strategy' : 'updateStrategy');
+  // From Kubernetes 1.37 a StatefulSet can have it too.
+  if (at(strategy, 'type') === 'Recreate') return 'the strategy Recreate';
+  const rolling = at(strategy, 'rollingUpdate');
   const surge = scaled(at(rolling, 'maxSurge'), wanted, Math.ceil) ?? 0;
   const allowed = scaled(at(rolling, 'maxUnavailable'), wanted, kind === 'Deployment' ? Math.floor : Math.ceil) ?? 0;
   const down = allowed || (surge > 0 ? 0 : 1);

@@ -18,7 +18,7 @@ const inVersion = (version: string): Resource => ({
 });
 
 export const NOT_SERVED =
-  'this cluster serves no ClusterTrustBundles. Switch on their feature gate and their API on the API server.';
+  'this cluster serves no ClusterTrustBundles. Before Kubernetes 1.37, switch on their feature gate and their API on the API server.';
 
 async function newestServed(client: Client, signal: AbortSignal): Promise<Resource | undefined> {
   for (const resource of ['v1', 'v1beta1', 'v1alpha1'].map(inVersion))

@@ -433,10 +433,11 @@ test('a ClusterTrustBundle is a target of a Bundle, and a source of any target',
   await waitForBundle(api, webhook, [a, b]);
 
   await api.annotate(bundle, { 'cainjector/cluster-trust-bundle': renamed });
-  const { versions } = await api.request('GET', '/apis/certificates.k8s.io');
+  const minor = parseInt((await api.request('GET', '/version')).minor);
+  const version = minor >= 37 ? 'v1' : minor >= 33 ? 'v1beta1' : 'v1alpha1';
   await eventuallyPasses(async () => {
     const all = await api.list(
-      { apiVersion: versions.at(-1).groupVersion, kind: 'ClusterTrustBundle' },
+      { apiVersion: `certificates.k8s.io/${version}`, kind: 'ClusterTrustBundle' },
       { labelSelector: LABEL },
     );
     expect(all.map(({ metadata, spec }) => [metadata.name, spec.trustBundle])).toEqual([[renamed, b.cert]]);

@@ -84,6 +84,18 @@ test('when conda fails, the envtest release is used', async () => {
   expect(cacheEntries()).toEqual(['envtest-1.34']);
 });
 
+test('a Kubernetes that conda-forge lacks comes from envtest, and then so does etcd', async () => {
+  writeScript(
+    join(env.PATH, 'micromamba'),
+    'case "$*" in *etcd) mkdir -p "$4/bin"; cp "$0" "$4/bin/etcd";; *) exit 1;; esac',
+  );
+  await publish(['v1.37.0']);
+  env.CAINJECTOR_KUBERNETES_VERSION = '1.37';
+  expect(await find('etcd')).toBe(join(env.CAINJECTOR_CACHE_DIR, PLATFORM, 'etcd/bin/etcd'));
+  expect(await runOk(await find('kube-apiserver'))).toBe('kube-apiserver v1.37.0\n');
+  expect(await runOk(await find('etcd'))).toBe('etcd v1.37.0\n');
+});
+
 test('the newest patch release is downloaded, once, with progress', async () => {
   await publish(['v1.34.9', 'v1.35.0', 'v1.34.10', 'v1.34.11-rc.0', 'v1.3.4']);
   expect(await runOk(await find('kube-apiserver'))).toBe('kube-apiserver v1.34.10\n');

@@ -279,6 +279,9 @@ describe.for([
         workload: workload({ strategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: '100%' } } }),
       },
       'a StatefulSet of one': { workload: workload({ replicas: 1 }, { kind: 'StatefulSet' }) },
+      'a StatefulSet of three with Recreate': {
+        workload: workload({ replicas: 3, updateStrategy: { type: 'Recreate' } }, { kind: 'StatefulSet' }),
+      },
       'a DaemonSet on one node': { workload: workload({ replicas: 1 }, { kind: 'DaemonSet' }) },
     },
   ],
