@@ -9,7 +9,7 @@ import { rotation } from './acts/rotation.ts';
 import { untrustedWebhook } from './acts/untrusted-webhook.ts';
 import type { Act } from './stage.ts';
 
-/** The demo, in order. */
+/** The demo, in order. Each act finds what earlier ones left on the `Stage`, and throws if what it shows is not so. */
 export const ACTS: Act[] = [
   controlPlane,
   untrustedWebhook,

@@ -1,4 +1,5 @@
 // A Certificate's `literalSubject`: a distinguished name by RFC 4514, read as cert-manager reads it.
+// @ldapjs/dn would drop escaped spaces, and one value of `OU=a+OU=b`.
 import { isUtf8 } from 'node:buffer';
 import { quote } from '../base/text.ts';
 import { DerError, DerReader } from '../pki/parse/der-reader.ts';

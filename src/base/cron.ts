@@ -1,4 +1,5 @@
 // Schedules in the five fields of cron, as cert-manager and Kubernetes' CronJobs read them.
+// croner refuses `5/15` and cron-parser `1,1-3`, which cert-manager takes. Both move a time that daylight saving skips.
 import { DAY, HOUR, MINUTE, SECOND } from './clock.ts';
 import { parseDuration } from './duration.ts';
 import { quote } from './text.ts';

@@ -1,4 +1,5 @@
 // Makes certificates, encoded as Go's crypto/x509 encodes them. Only the issuers load this, and with it node-forge.
+// That only encodes: it has no ECDSA or Ed25519, so `node:crypto` makes the keys and signs.
 import { createHash, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes, sign } from 'node:crypto';
 import asn1 from 'node-forge/lib/asn1.js';
 import { type Certificate, decodePem, parseCertificate } from './certificate.ts';

@@ -1,3 +1,4 @@
+// One definition gives a flag in pflag's syntax and its key in upstream's config file. No library reads both.
 import { nearest, quote } from '../../base/text.ts';
 
 /** A mistake on the command line or in the config file. It ends the program with one line and exit code 2. */

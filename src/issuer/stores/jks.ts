@@ -1,4 +1,5 @@
 // Java's own keystore format, JKS version 2, laid out as cert-manager does. Loaded only for those who ask for it.
+// jks-js can only read it.
 import { createHash, randomBytes } from 'node:crypto';
 import type { Certificate } from '../../pki/certificate.ts';
 import * as der from '../../pki/der.ts';

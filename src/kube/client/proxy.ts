@@ -37,7 +37,10 @@ export function isLoopback(server: URL): boolean {
   return ['localhost', '127.0.0.0/8', '::1'].some((rule) => exempts(rule, server));
 }
 
-/** Go's rules for `HTTPS_PROXY` and `NO_PROXY`, which upstream's chart can set. Clusters rely on its CIDR ranges. */
+/**
+ * Go's rules for `HTTPS_PROXY` and `NO_PROXY`, which upstream's chart can set. Clusters rely on its CIDR ranges, which
+ * proxy-from-env ignores.
+ */
 export function proxyFromEnvironment(server: URL, env: Record<string, string | undefined>): string | undefined {
   const variable = (name: string): string => env[name] || env[name.toLowerCase()] || '';
   const proxy = variable(server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');

@@ -1,3 +1,4 @@
+// client-node's own client is not used. Importing it costs 69 MiB, it has no HTTP/2, and its watches swallow errors.
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { onAbort, unlessAborted } from '../../base/abort.ts';

@@ -1,4 +1,5 @@
 // Reads a certificate signing request (PKCS#10), and takes what Go and cert-manager take.
+// node-forge takes only those with RSA keys.
 import { createPublicKey, verify } from 'node:crypto';
 import { blocksOf } from '../field.ts';
 import { checkSignature, refusedKey, refusedSignature } from '../verify/signature.ts';

@@ -1,5 +1,7 @@
 // Writes releases/VERSION/ from the program and the chart of this checkout. Run it once for each release:
 //   node --import tsx test/e2e/compatibility/record.ts
+// The keys in the records are made for them and protect nothing. The certificates last for centuries. A Service's own
+// would not, so its Secrets are recorded from `cainjector issue` and `rotate secret/`, and given the Service as owner.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';

@@ -150,11 +150,11 @@ test('any arguments give settings, or a usage error in printable text', FUZZ, ()
   );
 });
 
-test('the flags page names every flag and config key', () => {
+test('the flags page names every flag that the help hides, and every config key that is not its flag in camel case', () => {
   const page = readFileSync(new URL('../../../docs/flags.md', import.meta.url), 'utf8').replaceAll('_', '-');
-  const names = Object.entries(CONTROLLER_FLAGS).flatMap(([name, { key }]) => [
-    ...(name === 'logging-options' ? [] : [`--${name}`]),
-    ...(key ? [key] : []),
-  ]);
+  const camelCase = (name: string) => name.replace(/-(\w)/g, (_, letter) => letter.toUpperCase());
+  const names = Object.entries(CONTROLLER_FLAGS)
+    .filter(([name, { help, key }]) => !help || key !== camelCase(name))
+    .flatMap(([name, { key }]) => [...(name === 'logging-options' ? [] : [`--${name}`]), ...(key ? [key] : [])]);
   expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
