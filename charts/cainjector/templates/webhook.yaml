@@ -41,6 +41,15 @@ webhooks:
         namespace: {{ quote $.Release.Namespace }}
         name: {{ quote $service }}
         path: {{ $path }}
+    {{- /*
+    cert-manager must go on issuing while our Pod is down, and its own webhook judges its requests. Its controller is known by
+    its name, together with a cluster-wide right that no tenant has.
+    */}}
+    matchConditions:
+      - name: not-cert-manager
+        expression: >-
+          !(request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*cert-manager') &&
+          authorizer.group('acme.cert-manager.io').resource('orders').subresource('status').check('update').allowed())
     {{- if or $watched $ignored }}
     namespaceSelector:
       matchExpressions:

@@ -15,6 +15,7 @@ import {
 } from '../../../harness/raw-certificates.ts';
 import { certificateRequest, csrFor } from '../../../harness/requests.ts';
 import {
+  Api,
   base64,
   certificatesIn,
   eventually,
@@ -22,6 +23,7 @@ import {
   fromCertificate,
   type KubeObject,
   makeCa,
+  type Permissions,
   readBundle,
   ref,
   rule,
@@ -118,6 +120,32 @@ describe('admission', () => {
     await expect(ask(REMOTE, 'invalid-csr')).rejects.toThrow(
       'admission webhook "webhook.cert-manager.io" denied the request',
     );
+  });
+
+  test("with the controller down, cert-manager's controller can still make and approve requests, and no lookalike can", async () => {
+    const requests = rule(
+      'cert-manager.io',
+      ['certificaterequests', 'certificaterequests/status'],
+      ['create', 'patch'],
+    );
+    const orders = rule('acme.cert-manager.io', ['orders/status'], ['update']);
+    const account = async (name: string, permissions: Permissions) => {
+      await cluster.api.create(ref('ServiceAccount', name, tenant.name));
+      const identity = await cluster.serviceAccount(tenant.name, name);
+      await identity.setPermissions(permissions);
+      return new Api({ url: cluster.url, ca: cluster.ca.cert, token: identity.token });
+    };
+    const [certManager, ...lookalikes] = await Promise.all([
+      account('prod-cert-manager', { rules: [requests, orders] }),
+      account('cert-manager', { rules: [requests], namespaceRules: { [tenant.name]: [orders] } }),
+      account('gitops', { rules: [requests, orders] }),
+    ]);
+    const request = await certManager.create(certificateRequest(tenant.name, REMOTE));
+    for (const api of lookalikes) {
+      await expect(api.create(certificateRequest(tenant.name, REMOTE))).rejects.toThrow('failed calling webhook');
+      await expect(addCondition(api, request, { type: 'Approved' })).rejects.toThrow('failed calling webhook');
+    }
+    expect(isApproved(await addCondition(certManager, request, { type: 'Approved' }))).toBeTruthy();
   });
 
   test('with the controller down only CertificateRequests are refused, and its own certificate is replaced under calls', async () => {

@@ -40,6 +40,9 @@ webhooks:
         namespace: cainjector-system
         name: cainjector-webhook
         path: /mutate
+    matchConditions:
+      - name: not-cert-manager
+        expression: "!(request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*cert-manager') && authorizer.group('acme.cert-manager.io').resource('orders').subresource('status').check('update').allowed())"
     rules:
       - apiGroups:
           - cert-manager.io
@@ -73,6 +76,9 @@ webhooks:
         namespace: cainjector-system
         name: cainjector-webhook
         path: /validate
+    matchConditions:
+      - name: not-cert-manager
+        expression: "!(request.userInfo.username.matches('^system:serviceaccount:[^:]+:.*cert-manager') && authorizer.group('acme.cert-manager.io').resource('orders').subresource('status').check('update').allowed())"
     rules:
       - apiGroups:
           - cert-manager.io
