@@ -42,7 +42,7 @@ export interface BundleReport {
 }
 
 const UNCLAIMED =
-  'No controller has taken up this spec yet. If that lasts, set --enable-bundles (chart: bundles.enabled).';
+  'No controller has taken up this spec yet. That takes one that leads, with --enable-bundles (chart: bundles.enabled).';
 
 function reportOf(state: BundleState, pause: Bundles['pause']): BundleReport {
   const { name, object, content, wantedCopies, sourceIds } = state;

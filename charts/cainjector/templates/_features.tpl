@@ -67,9 +67,17 @@ a newer values.yaml, so a release that predates a feature has none of its keys.
 {{- toJson (dict "enabled" $enabled "delay" ($given.delay | default "")) }}
 {{- end }}
 
+{{/* A quantity of memory in whole MiB, rounded down. 0 for `auto`, for none, and for a unit that is not known here. */}}
+{{- define "cainjector.mebibytes" -}}
+{{- $unit := regexFind "[a-zA-Z]*$" (toString .) }}
+{{- $bytes := get (dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824) $unit | default 0 }}
+{{- divf (mulf (trimSuffix $unit (toString .) | float64) $bytes) 1048576 | floor | int64 }}
+{{- end }}
+
 {{/*
 The container's resources. A memory of `auto` is the sum under "Sizing" in docs/performance.md, for 200 targets and 100
-Certificates, rounded up to 16 MiB and at least 96 MiB. The limit is twice that.
+Certificates, rounded up to 16 MiB and at least 96 MiB. The limit is twice that. If only one of the two is `auto`, it gives way to the
+other, since the API server refuses a request above the limit.
 */}}
 {{- define "cainjector.resources" -}}
 {{- $sum := 80 }}
@@ -78,7 +86,9 @@ Certificates, rounded up to 16 MiB and at least 96 MiB. The limit is twice that.
 {{- end }}
 {{- $request := div (add $sum 15) 16 | mul 16 | max 96 }}
 {{- $resources := deepCopy (.Values.resources | default dict) }}
-{{- range $key, $mebibytes := dict "requests" $request "limits" (mul 2 $request) }}
+{{- $givenRequest := include "cainjector.mebibytes" ($resources.requests | default dict).memory | int64 }}
+{{- $givenLimit := include "cainjector.mebibytes" ($resources.limits | default dict).memory | int64 }}
+{{- range $key, $mebibytes := dict "requests" (min $request ($givenLimit | default $request)) "limits" (max $request $givenRequest | mul 2) }}
 {{- $amounts := get $resources $key | default dict }}
 {{- if eq (toString $amounts.memory) "auto" }}{{ $_ := set $amounts "memory" (printf "%dMi" $mebibytes) }}{{ end }}
 {{- end }}

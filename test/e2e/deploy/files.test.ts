@@ -95,6 +95,11 @@ describe('the chart', () => {
     [{ certificateIssuer: { enabled: true }, monitor: { enabled: true } }, '96Mi', '192Mi'],
     [{ standalone: true }, '112Mi', '224Mi'],
     [{ standalone: true, resources: { limits: { memory: '1Gi' } } }, '112Mi', '1Gi'],
+    [{ standalone: true, resources: { limits: { memory: '100Mi' } } }, '100Mi', '100Mi'],
+    [{ standalone: true, resources: { requests: { memory: '0.5Gi' } } }, '0.5Gi', '1024Mi'],
+    [{ resources: { requests: { memory: '300M' } } }, '300M', '572Mi'],
+    [{ resources: { requests: { memory: 314572800 } } }, 314572800, '600Mi'],
+    [{ resources: { requests: { memory: '64Mi' } } }, '64Mi', '192Mi'],
     [{ standalone: true, resources: { limits: null } }, '112Mi', undefined],
     [{ resources: null }, undefined, undefined],
   ] as const)('with %j requests %s of memory, and is limited to %s', async ([values, request, limit]) => {
