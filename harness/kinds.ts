@@ -14,7 +14,7 @@ const KINDS = {
   'apiregistration.k8s.io/v1': ['APIService'],
   'apps/v1': ['DaemonSet', 'Deployment', 'StatefulSet'],
   'authorization.k8s.io/v1': ['SubjectAccessReview'],
-  'cert-manager.io/v1': ['Certificate', 'CertificateRequest'],
+  'cert-manager.io/v1': ['Certificate', 'CertificateRequest', 'Issuer'],
   'coordination.k8s.io/v1': ['Lease'],
   'discovery.k8s.io/v1': ['EndpointSlice'],
   'rbac.authorization.k8s.io/v1': ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'],

@@ -15,6 +15,7 @@ import { apiVersionOf, type KubeObject } from '../../../kube/resource.ts';
 import { rememberedBy } from '../../lifecycle/distrust.ts';
 import type { OpenSigner } from '../../signers/signer.ts';
 import { readIssuerSpec } from '../../signers/types.ts';
+import { isRestored } from '../restored.ts';
 
 export interface Item {
   kind: CertManagerKind;
@@ -44,6 +45,7 @@ export interface CertificateItem extends Item {
   overlap?: string;
   /** Likewise its `cainjector/ca-sources`, if its issuer is external. */
   caSources?: string;
+  isRestored: boolean;
 }
 
 export interface IssuerItem extends Item {
@@ -103,6 +105,7 @@ export function certificateItem(object: KubeObject): CertificateItem | undefined
     dueAt,
     overlap: object.metadata.annotations?.[CA_OVERLAP]?.slice(0, MAX_DURATION_TEXT),
     caSources: isExternal(issuerRef) ? upTo(object.metadata.annotations?.[CA_SOURCES], MAX_PACKED) : undefined,
+    isRestored: isRestored(object.metadata),
   });
 }
 

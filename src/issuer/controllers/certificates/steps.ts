@@ -180,9 +180,9 @@ function wouldBeReplaced(because: string): IssuanceError {
   return new IssuanceError('InvalidSpec', `A new certificate would be replaced at once, because ${because}. ${fix}`);
 }
 
-/** A Certificate that is restored has no status, but its targets, or its leaves', may have come back with their bundles. */
+/** A Certificate that is applied anew has no status and no mark, but its targets, or its leaves', may have their bundles. */
 function hadCaBefore({ context, item, object, secret }: Job, stored: StoredCertificate | undefined): boolean {
-  if (revisionOf(object) > 0 || stored?.state) return true;
+  if (revisionOf(object) > 0 || item.isRestored || stored?.state) return true;
   const { inventory } = context;
   const leaves = inventory.issuers.naming(keyOf(secret)).flatMap((issuer) => inventory.certificatesUnder(issuer));
   // What a Bundle holds, or a target with several sources, may have come from another source.

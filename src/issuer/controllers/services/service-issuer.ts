@@ -209,7 +209,7 @@ export class ServiceIssuer implements Component {
     }
   }
 
-  /** Warns if a target holds another CA of our making, which no other source can have given it. */
+  /** Warns if the Service was restored, or if a target holds another CA of our making, which no other source can have given it. */
   #reportLoss(entry: ServiceEntry, leaf: Certificate): void {
     const { service } = entry;
     // This also has it reconciled again when the targets have been read.
@@ -218,7 +218,8 @@ export class ServiceIssuer implements Component {
     const { targets } = this.context.index.targetsOf(service);
     const held = targets.flatMap(({ trusted, hasOthers, forPods }) => (hasOthers || forPods ? [] : trusted));
     const now = this.context.clock.now();
-    if (!held.some((ca) => ca.subject.includes(OWN_CA_NAME) && now < ca.notAfter && !signed(ca, leaf))) return;
+    const isOldCaHeld = held.some((ca) => ca.subject.includes(OWN_CA_NAME) && now < ca.notAfter && !signed(ca, leaf));
+    if (!isOldCaHeld && !service.isRestored) return;
     this.#report(service, RECREATED);
     // `check` goes by the latest Event, so a Warning must not stay the latest.
     this.#reporter.event(referenceTo(service), 'Normal', { reason: 'Ready', message: 'The new CA signs.' });

@@ -8,6 +8,7 @@ import { type KubeObject, SERVICES } from '../../../kube/resource.ts';
 import type { Query } from '../../../kube/watch/list.ts';
 import { NamespaceQuota, type QuotaRequest } from '../../../runtime/quota.ts';
 import type { CaWait } from '../ca-change-gauge.ts';
+import { isRestored } from '../restored.ts';
 import { caSecretOf, isServingSecretName } from '../../stores/secret-store.ts';
 import type { PermanentError } from '../../stores/store.ts';
 
@@ -25,6 +26,7 @@ export interface ServiceProblem {
 export interface AnnotatedService extends NamespacedName {
   uid?: string;
   createdAt: string;
+  isRestored?: boolean;
   /** Empty if the annotation's value is no name. */
   secret: string;
   /** What is wrong with the annotation. */
@@ -75,7 +77,7 @@ export function toService({ metadata }: KubeObject, scope: Scope): AnnotatedServ
   const { namespace = '', name, uid, annotations, creationTimestamp: createdAt = '', deletionTimestamp } = metadata;
   const secret = annotations?.[SERVING_SECRET]?.trim();
   if (secret === undefined || deletionTimestamp || excludedBy(scope, { namespace, name: secret })) return undefined;
-  const service = { namespace, name, uid, createdAt };
+  const service = { namespace, name, uid, createdAt, ...(isRestored(metadata) && { isRestored: true }) };
   if (!isServingSecretName(secret)) {
     const message =
       `${SERVING_SECRET} is ${quote(secret)}. It must be the name of a Secret in the Service's own namespace: ` +
