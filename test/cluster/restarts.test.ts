@@ -12,7 +12,7 @@ import {
   secret,
   type TestCertificate,
 } from '../../harness/index.ts';
-import { create } from './certificates.ts';
+import { caSignedCertificate, certifiedWebhook } from './certificates.ts';
 import { Scene, SLOW } from './scene.ts';
 import { hasCertManager } from './settings.ts';
 import { fingerprint, podServing, Webhook } from './webhook.ts';
@@ -45,8 +45,6 @@ const saysOf = (scene: Scene, object: KubeObject, text: string) =>
     expect(messages).toContainEqual(expect.stringContaining(text));
   }, LONG);
 
-const hurry = (scene: Scene) => scene.kubectl('annotate', 'pods', '--all', '--overwrite', `hurry=${Date.now()}`);
-
 async function store(scene: Scene, name: string, leaf: TestCertificate, ca: TestCertificate, key = leaf.key) {
   const metadata = { name: `${name}-tls`, namespace: scene.name, annotations: { [ALLOW_INJECTION]: 'true' } };
   await scene.api.apply(secret({ 'tls.crt': leaf.cert, 'tls.key': key, 'ca.crt': ca.cert }, metadata));
@@ -58,17 +56,7 @@ test.concurrent(
     const scene = await Scene.open(context);
     const values = { certificateIssuer: { enabled: !hasCertManager() }, monitor: { enabled: true, interval: '10s' } };
     await scene.install({ ...values, restarts: { enabled: true } });
-    await create(scene, 'Issuer', 'self', { selfSigned: {} });
-    await create(scene, 'Certificate', 'ca', {
-      secretName: 'ca',
-      commonName: 'ca',
-      isCA: true,
-      issuerRef: { name: 'self' },
-    });
-    await create(scene, 'Issuer', 'ca', { ca: { secretName: 'ca' } });
-    const spec = { secretName: 'webhook-tls', dnsNames: [`webhook.${scene.name}.svc`], issuerRef: { name: 'ca' } };
-    await create(scene, 'Certificate', 'webhook', spec);
-    await scene.kubectl('wait', '--for=condition=Ready', 'certificate/webhook', `--timeout=${SLOW.timeout}ms`);
+    await caSignedCertificate(scene);
     const surge = { updateStrategy: { rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } };
     const stale = [
       workload(scene, 'Deployment', template('webhook', 'deployment')),
@@ -76,8 +64,7 @@ test.concurrent(
       workload(scene, 'DaemonSet', template('webhook', 'daemonset'), surge),
     ];
     const late = workload(scene, 'Deployment', template('webhook', 'late', { RELOAD_AFTER: '40' }));
-    const annotations = { 'cert-manager.io/inject-ca-from': `${scene.name}/webhook` };
-    const webhook = await new Webhook(scene, 'webhook', annotations).deployAs([...stale, late]);
+    const webhook = await certifiedWebhook(scene).deployAs([...stale, late]);
     const counts = () => Promise.all(stale.map(async (each) => (await restartsOf(scene, each)).length));
 
     async function renewal(number: number, meanwhile: () => Promise<unknown>) {
@@ -240,7 +227,7 @@ test.concurrent('a leftover CA stays while a Pod needs it or cannot be reached, 
     await store(scene, 'webhook', oldLeaf, newCa);
     await eventuallyPasses(async () => expect(await webhook.trusted()).toEqual(both), SLOW);
     await store(scene, 'webhook', await newCa.issue({ hosts }), newCa);
-    await hurry(scene);
+    await scene.hurry();
     await eventually(async () => (await webhook.presented()).length === 2, SLOW);
     await stays(2, 0);
 

@@ -18,6 +18,8 @@ import { image, kubeconfig } from './settings.ts';
 
 export const CHART = join(ROOT, 'charts/cainjector');
 
+const PREFIX = 'cainjector-test';
+
 /** Long enough for a Pod to start, or for a kubelet to update a mounted Secret, on a busy machine. */
 export const SLOW = { timeout: 300_000, interval: 1000 };
 
@@ -26,9 +28,18 @@ async function client(name: 'kubectl' | 'helm', args: string[], input?: object):
   return runOk(await tool(name), args, { env, input: JSON.stringify(input) });
 }
 
+/** Waits for the namespaces of earlier tests to go, and deletes the CRDs that their releases have left. */
+export async function emptyCluster(): Promise<void> {
+  const names = async (kind: string) => (await client('kubectl', ['get', kind, '--output=name'])).split('\n');
+  const isEmpty = async () => !(await names('namespaces')).some((name) => name.startsWith(`namespace/${PREFIX}`));
+  await eventually(isEmpty, { ...SLOW, what: 'the namespaces of earlier tests to go' });
+  const crds = (await names('customresourcedefinitions')).filter((name) => name.endsWith('.cert-manager.io'));
+  if (crds.length > 0) await client('kubectl', ['delete', ...crds]);
+}
+
 /** One test's part of the cluster: a namespace under restricted Pod Security, and a release of the same name. */
 export class Scene {
-  readonly name = uniqueName('cainjector-test');
+  readonly name = uniqueName(PREFIX);
   /** What the release selects its targets by. */
   readonly labels = { 'example.com/scene': this.name };
   api!: Api;
@@ -41,9 +52,16 @@ export class Scene {
       if (task.result?.state === 'fail') console.error(await scene.#describe());
       await scene.#remove();
     }, SLOW.timeout);
-    await scene.kubectl('label', 'namespace', scene.name, 'pod-security.kubernetes.io/enforce=restricted');
     await scene.#connect();
     return scene;
+  }
+
+  /** Removes the scene and our CRDs, and with them every Certificate and Bundle. Then makes the namespace again. */
+  async startOver(): Promise<void> {
+    await this.#remove();
+    await emptyCluster();
+    await client('kubectl', ['create', 'namespace', this.name]);
+    await this.#connect();
   }
 
   kubectl(...args: string[]): Promise<string> {
@@ -68,6 +86,23 @@ export class Scene {
     const args = ['upgrade', '--install', this.name, chart, `--namespace=${this.name}`, '--values=-', ...flags];
     await client('helm', args, all);
     await this.rolledOut('cainjector');
+  }
+
+  /** Upgrades to this checkout's chart and image with the command of docs/install.md, and these further values. */
+  async upgrade(...values: string[]): Promise<void> {
+    const { repository, tag } = image().values;
+    const flags = [
+      `--set-string=image.repository=${repository},image.tag=${tag}`,
+      ...values.map((each) => `--set=${each}`),
+    ];
+    const command = ['upgrade', this.name, CHART, `--namespace=${this.name}`, '--reset-then-reuse-values', '--wait'];
+    await client('helm', [...command, ...flags]);
+    await this.rolledOut('cainjector');
+  }
+
+  /** Has the kubelet update the Pods' mounted Secrets now. */
+  async hurry(): Promise<void> {
+    await this.kubectl('annotate', 'pods', '--all', '--overwrite', `hurry=${Date.now()}`);
   }
 
   /** Waits for a Deployment, and for its old Pods to go. Returns its Pods. */
@@ -105,14 +140,21 @@ export class Scene {
     );
   }
 
+  /** The data of these Secrets, by name. */
+  async dataOf(secrets: string[]): Promise<Record<string, KubeObject>> {
+    const read = async (name: string) => [name, (await this.api.get(ref('Secret', name, this.name))).data];
+    return Object.fromEntries(await Promise.all(secrets.map(read)));
+  }
+
   /** One key of a Secret, as text. */
   async read(secret: string, key: string): Promise<string> {
     const { data } = await this.api.get(ref('Secret', secret, this.name));
     return Buffer.from(data[key], 'base64').toString();
   }
 
-  /** The harness's client takes a token, whichever way the kubeconfig signs in. */
+  /** Restricts the namespace, and signs in. The harness's client takes a token, whichever way the kubeconfig signs in. */
   async #connect() {
+    await this.kubectl('label', 'namespace', this.name, 'pod-security.kubernetes.io/enforce=restricted');
     await this.kubectl('create', 'serviceaccount', 'test');
     const grant = ['--clusterrole=cluster-admin', `--serviceaccount=${this.name}:test`];
     await this.kubectl('create', 'clusterrolebinding', this.name, ...grant);

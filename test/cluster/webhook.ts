@@ -131,6 +131,11 @@ export class Webhook {
     if (failures.length > 0) throw new Error(`Calls failed:\n${failures.slice(0, 5).join('\n')}`);
   }
 
+  /** Likewise for several. */
+  static async whileAllCalled([first, ...others]: Webhook[], action: () => Promise<unknown>): Promise<void> {
+    await (first ? first.whileCalled(() => Webhook.whileAllCalled(others, action)) : action());
+  }
+
   /** Within `whileCalled`: waits until every Pod has answered the API server with a certificate other than this one. */
   movedOnFrom(certificate: string): Promise<void> {
     return this.answeredByAll((presented) => presented !== fingerprint(certificate));
