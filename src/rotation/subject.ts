@@ -1,5 +1,5 @@
 // Finds the Secret that takes a rotation's request, and refuses what cannot be rotated. It changes nothing.
-import { type CertificateObject, readCertificate } from '../api/certificate.ts';
+import { type CertificateObject, isExternal, readCertificate } from '../api/certificate.ts';
 import { type IssuerKind, issuerNameOf, readIssuer, RESOURCES } from '../api/issuer.ts';
 import { CERTIFICATE_NAME } from '../base/annotations.ts';
 import { quote } from '../base/text.ts';
@@ -95,6 +95,8 @@ async function forCertificate(
   const what = `Certificate ${keyOf(name)}`;
   const notOurs = `${what} is not kept by the built-in issuer. "cainjector status certificate" may say why. Under cert-manager, use "cmctl renew".`;
   const certificate = readCertificate(await mustGet(context, 'Certificate', name));
+  const outside = `${what} is signed by a CA outside cainjector. Replace that CA at its issuer, then run "cmctl renew".`;
+  if (isExternal(certificate.issuerRef)) throw new Error(outside);
   if (!canBeOurs(certificate)) throw new Error(notOurs);
   const issuerName = issuerNameOf(certificate);
   const issuer = readIssuer(await mustGet(context, issuerName.kind, issuerName));
@@ -108,6 +110,7 @@ async function forCertificate(
       : 'Rotate the Certificate that writes that Secret. If none does, put a new CA there: it signs once it is trusted.';
     throw new Error(`${what} is signed by the CA in the Secret ${quote(issuer.caSecretName)}. ${fix}`);
   }
+  if (!issuer.isSelfSigned) throw new Error(outside);
   const root = secretOf(certificate);
   const contents = await mustRead(
     context,
@@ -115,7 +118,7 @@ async function forCertificate(
     'Run the controller with --enable-certificate-issuer, which makes it.',
   );
   const { [STATE]: state, [CERTIFICATE_NAME]: owner } = contents.annotations;
-  if (!issuer.isSelfSigned || state === undefined || owner !== name.name) throw new Error(notOurs);
+  if (state === undefined || owner !== name.name) throw new Error(notOurs);
   return { root, isCa: certificate.isCa };
 }
 

@@ -24,7 +24,7 @@ export interface ControllerOptions<Item, State> {
   /** The `controller` label of its metrics. Without one it has none. */
   name?: string;
   workers: number;
-  /** A standby keeps the objects, and reconciles none. */
+  /** A standby keeps the objects, but reconciles none and has no secondary watches. */
   leaderOnly?: boolean;
   /** Its secondary watches, which controllers may share. */
   watches?: Watches<Wake>;
@@ -103,7 +103,14 @@ export class Controller<Item, State> {
     );
     manager.register(this);
     if (this.name) metrics?.controllers.declare(this.name);
-    leadership.onElected(() => this.enqueueAll());
+    const releaseAfter = (term?: AbortSignal): void => {
+      if (term && options.leaderOnly) onAbort(term, () => this.releaseWatches());
+    };
+    releaseAfter(leadership.term());
+    leadership.onElected((term) => {
+      releaseAfter(term);
+      this.enqueueAll();
+    });
     onAbort(signal, () => {
       for (const attempt of this.#attempts.values()) attempt.abort();
       for (const state of this.#states.values()) options.removed?.(state);
@@ -135,13 +142,22 @@ export class Controller<Item, State> {
     if (change !== 'changed') {
       this.#states.delete(key);
       this.#attempts.get(key)?.abort();
-      const wake = this.#wakes.get(key);
-      if (wake && this.#wakes.delete(key)) this.options.watches?.release(wake);
+      this.#release(key);
       if (state !== undefined) this.options.removed?.(state);
       if (item !== undefined) this.#states.set(key, this.options.added(item, key));
     }
     // A removed key gets one more turn too, which cancels its timer.
     this.queue.add(key);
+  }
+
+  /** Ends what the last reconciles keep running, such as a session with Vault. The next ones start it again. */
+  releaseWatches(): void {
+    for (const key of this.#wakes.keys()) this.#release(key);
+  }
+
+  #release(key: string): void {
+    const wake = this.#wakes.get(key);
+    if (wake && this.#wakes.delete(key)) this.options.watches?.release(wake);
   }
 
   #beginReads(key: string): Reads {
@@ -154,7 +170,7 @@ export class Controller<Item, State> {
       get,
       end: (unfinished) => {
         end(unfinished);
-        // The object was removed meanwhile.
+        // The object was removed or released meanwhile.
         if (this.#wakes.get(key) !== wake) watches.release(wake);
       },
     };

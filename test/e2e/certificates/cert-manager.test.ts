@@ -1,5 +1,5 @@
 // cert-manager wins while it is installed. Its signs are made by hand here, just as it leaves them.
-import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import {
   type Controller,
   eventually,
@@ -9,7 +9,16 @@ import {
   ref,
   validatingWebhook,
 } from '../../../harness/vitest.ts';
-import { clusterIssuer, conditionOf, ON, patchStatus, renew, Tenant, useIssuerCluster } from './objects.ts';
+import {
+  clusterIssuer,
+  conditionOf,
+  installCertManagersWebhook,
+  ON,
+  patchStatus,
+  renew,
+  Tenant,
+  useIssuerCluster,
+} from './objects.ts';
 
 const cluster = useIssuerCluster();
 const REQUEST = 'cainjector/rotation-request';
@@ -25,13 +34,6 @@ beforeEach(async () => {
   await tenant.issuer('acme', { acme: { server: 'https://acme.example', privateKeySecretRef: { name: 'account' } } });
 });
 
-async function installItsWebhook(build = validatingWebhook) {
-  const configuration = build();
-  configuration.webhooks[0].name = 'webhook.cert-manager.io';
-  onTestFinished(() => cluster.api.delete(configuration));
-  return cluster.api.create(configuration);
-}
-
 const pausedFor = async (controller: Controller) =>
   (await controller.metrics()).all('cainjector_certificate_issuer_paused').map(({ labels }) => labels.reason);
 const writesSince = async (since: number) => (await cluster.controller.requests(since)).filter(isWrite);
@@ -46,7 +48,7 @@ test.each([validatingWebhook, mutatingWebhook])(
     const first = await cluster.startController(flags);
     await tenant.issued(old);
     await first.stop();
-    const configuration = await installItsWebhook(build);
+    const configuration = await installCertManagersWebhook(cluster.api, build);
     const since = cluster.audit.mark();
     const fresh = await tenant.certificate('fresh');
     const unsupported = await tenant.certificate('unsupported', FROM_ACME);
@@ -78,12 +80,21 @@ test.each([validatingWebhook, mutatingWebhook])(
   },
 );
 
+test.each([FROM_ACME, { issuerRef: { group: 'ca.example.com', kind: 'Signer', name: 'remote' } }])(
+  'rotate says where an outside CA is replaced: %j',
+  async (spec) => {
+    await tenant.certificate('web', spec);
+    const stderr = expect.stringContaining('Replace that CA at its issuer');
+    expect(await cluster.run(['rotate', 'certificate/web', '-n', tenant.name])).toMatchObject({ code: 1, stderr });
+  },
+);
+
 test('rotate takes its request back when cert-manager arrives before the answer', async () => {
   const certificate = await tenant.certificate('web');
   expect((await cluster.run([ON, '--once', `--namespace=${tenant.name}`])).code).toBe(0);
   const rotate = cluster.spawn(['rotate', 'certificate/web', `--namespace=${tenant.name}`]);
   await rotate.waitFor(() => requestOn(certificate));
-  await installItsWebhook();
+  await installCertManagersWebhook(cluster.api);
   expect(await rotate.exited).toMatchObject({ code: 1, stderr: expect.stringContaining('cmctl renew') });
   expect(await requestOn(certificate)).toBeUndefined();
 });

@@ -1,5 +1,5 @@
 // Builders of Certificates and issuers, and ways to look at what came of them.
-import { beforeAll, expect } from 'vitest';
+import { beforeAll, expect, onTestFinished } from 'vitest';
 import { installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import {
   type Api,
@@ -15,6 +15,7 @@ import {
   uniqueName,
   UPSTREAM_PERMISSIONS,
   useCluster,
+  validatingWebhook,
 } from '../../../harness/vitest.ts';
 
 export const ON = '--enable-certificate-issuer';
@@ -52,6 +53,14 @@ export function useIssuerCluster() {
   const cluster = useCluster({ permissions: PERMISSIONS });
   beforeAll(() => installCertificateCrds(cluster.api));
   return cluster;
+}
+
+/** The sign that cert-manager is installed, until the test ends. */
+export function installCertManagersWebhook(api: Api, build = validatingWebhook): Promise<KubeObject> {
+  const configuration = build();
+  configuration.webhooks[0].name = 'webhook.cert-manager.io';
+  onTestFinished(() => api.delete(configuration));
+  return api.create(configuration);
 }
 
 export function conditionOf(object: KubeObject, type = 'Ready'): KubeObject | undefined {

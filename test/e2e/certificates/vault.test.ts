@@ -15,7 +15,16 @@ import {
   tool,
 } from '../../../harness/vitest.ts';
 import { runOk } from '../../../harness/process.ts';
-import { conditionOf, ON, pair, PERMISSIONS, renew, Tenant, useIssuerCluster } from './objects.ts';
+import {
+  conditionOf,
+  installCertManagersWebhook,
+  ON,
+  pair,
+  PERMISSIONS,
+  renew,
+  Tenant,
+  useIssuerCluster,
+} from './objects.ts';
 import { servingIn } from './serving.ts';
 
 const cluster = useIssuerCluster();
@@ -244,6 +253,17 @@ test('a Vault that hangs delays no other issuer', async () => {
   vault.server.process.signal('SIGCONT');
   for (const each of waiting) await tenant.issued(each);
   expect(await signedCount()).toBe(names.length);
+});
+
+test('nothing is asked of Vault any more once cert-manager is installed', async () => {
+  const silent = await listen(createServer((socket) => socket.resume()));
+  onTestFinished(() => silent.stop());
+  await issuer(await tokenAuth(), { server: `https://${silent.authority}` });
+  await start();
+  await eventually(() => silent.sockets.size === 1);
+  await installCertManagersWebhook(cluster.api);
+  // The call itself would time out only after 30 s.
+  await eventually(() => silent.sockets.size === 0, { timeout: 15_000 });
 });
 
 test('a CertificateRequest reaches Vault only once it is approved, and is signed once', async () => {

@@ -4,6 +4,7 @@ import { ApiError } from '../../../src/kube/errors.ts';
 import { Controller, whyUnlisted } from '../../../src/runtime/controller.ts';
 import { Manager } from '../../../src/runtime/manager.ts';
 import { EVENT_REFRESH, Reporter } from '../../../src/runtime/reporter.ts';
+import { Watches } from '../../../src/runtime/watches.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -30,7 +31,7 @@ function election() {
     onElected: (listener) => listeners.push(listener),
     run: (signal) => new Promise((resolve) => signal.addEventListener('abort', resolve)),
     release: async () => void (elector.released = true),
-    win: () => ((term = new AbortController()), listeners.forEach((listener) => listener())),
+    win: () => ((term = new AbortController()), listeners.forEach((listener) => listener(term.signal))),
     lose: () => term.abort(),
   };
   return elector;
@@ -101,6 +102,19 @@ test('a leader-only controller reconciles at each election, and its attempt ends
   expect(signals).toEqual([]);
   for (const step of [elector.win, elector.lose, elector.win]) await (step(), pass());
   expect([signals.map(({ aborted }) => aborted), lines]).toEqual([[true, false], []]);
+});
+
+test('what the reconciles of a leader have started ends with its term', async () => {
+  const elector = election();
+  const { control, stop } = setUp({ elector });
+  const started = [];
+  const session = { id: 'session', start: (_emit, _context, signal) => started.push(signal) };
+  const watches = new Watches({}, (wake) => wake(), stop.signal);
+  control(async (_, { get }) => (get(session), { is: 'wait' }), { leaderOnly: true, watches }).set('a', 1);
+  for (const step of [elector.win, elector.lose]) await (step(), pass());
+  expect(started.map(({ aborted }) => aborted)).toEqual([true]);
+  await (elector.win(), pass());
+  expect(started.map(({ aborted }) => aborted)).toEqual([true, false]);
 });
 
 test.each([

@@ -57,6 +57,8 @@ interface ItemKind<T extends Item> {
   reconcile(context: IssuerContext, item: T, object: KubeObject, memory: Memory): Promise<Reconciled>;
 }
 
+type Follower = Pick<Controller<unknown, unknown>, 'enqueueAll' | 'releaseWatches'>;
+
 const WORKERS = 16;
 
 /** A standby keeps the list of Certificates and issuers, and reads no Secret's data. */
@@ -69,7 +71,7 @@ export class CertificateIssuer implements Component {
   readonly #certificates: Controller<CertificateItem, ItemState<CertificateItem>>;
   readonly #issuers: Controller<IssuerItem, ItemState<IssuerItem>>;
   readonly #standbyListeners: (() => void)[] = [];
-  readonly #followers: { enqueueAll(): void }[] = [];
+  readonly #followers: Follower[] = [];
   /** Aborts when cert-manager starts. */
   #turn = sharedController();
 
@@ -134,7 +136,7 @@ export class CertificateIssuer implements Component {
   }
 
   /** For a controller that reconciles by `inTurn`. */
-  addFollower(controller: { enqueueAll(): void }): void {
+  addFollower(controller: Follower): void {
     this.#followers.push(controller);
   }
 
@@ -186,6 +188,10 @@ export class CertificateIssuer implements Component {
 
   summary(): string {
     return count(this.reports().length, 'Certificate');
+  }
+
+  get #controllers(): Follower[] {
+    return [this.#issuers, this.#certificates, ...this.#followers];
   }
 
   get #active(): boolean {
@@ -250,14 +256,14 @@ export class CertificateIssuer implements Component {
     this.#lostSecrets.follow(this.pause !== undefined);
     for (const state of [...this.#certificates.states.values(), ...this.#issuers.states.values()])
       if (this.#standby.holds(state.item.namespace)) this.#forget(state);
+    if (this.#standby.pause) for (const controller of this.#controllers) controller.releaseWatches();
     for (const listener of this.#standbyListeners) listener();
     this.enqueueAll();
   }
 
   /** After a list has answered, or the standby has changed. */
   enqueueAll(): void {
-    if (this.#active)
-      for (const controller of [this.#issuers, this.#certificates, ...this.#followers]) controller.enqueueAll();
+    if (this.#active) for (const controller of this.#controllers) controller.enqueueAll();
     this.manager.progressed();
   }
 
