@@ -177,14 +177,18 @@ function readKeystores(spec: SpecFields): Pick<CertificateSpec, KeystoreFormat> 
   return wanted;
 }
 
+export function checkIssuerGroup(issuerRef: SpecFields): void {
+  const group = issuerRef.string('group');
+  if (group && !isObjectName(group))
+    invalid(`spec.issuerRef.group is ${quote(group)}. It must be an API group, such as ${GROUP}, with no version.`);
+}
+
 export function readCertificateSpec(value: unknown): ReadSpec<CertificateSpec> {
   return readSpec(value, (spec) => {
     spec.only(CERTIFICATE_FIELDS);
     const issuerRef = spec.object('issuerRef').only(['name', 'kind', 'group']);
     issuerRef.required('name');
-    const group = issuerRef.string('group');
-    if (group && !isObjectName(group))
-      invalid(`spec.issuerRef.group is ${quote(group)}. It must be an API group, such as ${GROUP}, with no version.`);
+    checkIssuerGroup(issuerRef);
     if (isExternal(issuerRefOf(value))) issuerRef.string('kind');
     else issuerRef.oneOf('kind', ['Issuer', 'ClusterIssuer']);
     if ((spec.integer('revisionHistoryLimit') ?? 1) < 1) invalid('spec.revisionHistoryLimit must be at least 1.');

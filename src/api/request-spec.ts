@@ -5,6 +5,7 @@ import { quote } from '../base/text.ts';
 import { type Csr, CsrError, parseCsr } from '../pki/parse/csr.ts';
 import { isExternal, type IssuerRef, issuerRefOf } from './certificate.ts';
 import { bytesAt } from './certificate-request.ts';
+import { checkIssuerGroup } from './certificate-spec.ts';
 import { invalid, SpecFields } from './fields.ts';
 import { checked, type Checked } from './problem.ts';
 import { CERT_SIGN, DEFAULT_USAGES, usageBits, usageName, USAGES } from './usages.ts';
@@ -22,7 +23,9 @@ export interface RequestSpec {
 }
 
 function readIssuerRef(spec: SpecFields, value: unknown): IssuerRef {
-  spec.object('issuerRef').required('name');
+  const fields = spec.object('issuerRef');
+  fields.required('name');
+  checkIssuerGroup(fields);
   const issuerRef = issuerRefOf(value);
   if (isExternal(issuerRef) || ['', 'Issuer', 'ClusterIssuer'].includes(issuerRef.kind)) return issuerRef;
   const must = 'It must be Issuer or ClusterIssuer. For an external issuer, set spec.issuerRef.group too.';

@@ -117,6 +117,7 @@ describe('admission', () => {
     await expect(addCondition(cluster.api, unknown, { type: 'Approved' })).rejects.toThrow(
       'signer resource does not exist',
     );
+    await expect(ask({ issuerRef: { name: 'ca', group: 'cert-manager.io/v1' } })).rejects.toThrow('with no version');
     await expect(ask(REMOTE, 'invalid-csr')).rejects.toThrow(
       'admission webhook "webhook.cert-manager.io" denied the request',
     );
@@ -276,6 +277,36 @@ describe('a request for an issuer of ours', () => {
     await addCondition(cluster.api, await eventually(async () => (await requestsIn(tenant))[0]), { type: 'Approved' });
     const { leaf } = await tenant.issued(ca);
     expect([leaf.raw.includes(keyId), leaf.raw.includes(oid('1.2.840.10045.4.3.4'))]).toEqual([true, true]);
+  });
+
+  test('renews what is served under a CA that Go refuses, and gives nothing new under it', async () => {
+    await serve(MANUAL);
+    const approve = async (name: string) =>
+      addCondition(cluster.api, await requestOf(tenant, name), { type: 'Approved' });
+    const open = draftCa('root');
+    const key = open.key.privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+    await tenant.ownCa('ca', pair({ cert: toPem(signDraft(open)), key }));
+    const spec = { issuerRef: { name: 'ca' }, commonName: 'web' };
+    const certificate = await tenant.certificate('web', spec);
+    await approve('web-1');
+    const before = await tenant.issued(certificate);
+
+    const byDirectoryName = sequence(der(0xa0, sequence(der(0xa4, commonName('web')))));
+    const constraint = { id: EXTENSIONS.nameConstraints, critical: true, value: byDirectoryName };
+    const limited = toPem(signDraft(draftCa('root', { extensions: [...open.extensions, constraint] })));
+    await cluster.api.delete(certificate);
+    for (const request of await requestsIn(tenant)) await cluster.api.delete(request);
+    await cluster.api.patch(tenant.secretRef('ca'), { data: secret({ 'tls.crt': limited }).data });
+    await cluster.api.patch(before.object, { data: secret({ 'ca.crt': limited }).data });
+    const again = await tenant.certificate('web', spec);
+    await waitForEvent(cluster.api, again, 'RefusedByGo');
+    await renew(cluster.api, again);
+    await approve('web-2');
+    await tenant.reissued(again, before);
+
+    const added = await tenant.certificate('new', spec);
+    await approve('new-1');
+    await tenant.refused(added, 'CannotSign');
   });
 
   test('is what every issuance waits for under --auto-approve=false', async () => {

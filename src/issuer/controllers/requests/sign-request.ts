@@ -15,7 +15,7 @@ import { choosePathFrom, isOutside } from '../../lifecycle/outside.ts';
 import { profileAskedBy } from '../../lifecycle/profile.ts';
 import { validityFor } from '../../lifecycle/reissue.ts';
 import { privilegesOf, wasGranted, whyNotPermitted } from '../../lifecycle/shared-ca.ts';
-import { whyUnverifiable } from '../../lifecycle/verify.ts';
+import { isBeyondGo, whyUnverifiable } from '../../lifecycle/verify.ts';
 import type { Signer } from '../../signers/signer.ts';
 import { pendingSecretOf, readStored } from '../../stores/decode-certificate.ts';
 import { type IssuerContext, readSecret } from '../certificates/context.ts';
@@ -183,7 +183,8 @@ async function ask(
   const { certificate } = answer;
   checkAnswer(certificate, spec);
   const cas = isOutside(signer) ? casAmong(certificate, answer.cas, clock.now()) : answer.cas;
-  const why = whyUnverifiable(certificate, cas);
+  // A Certificate judges the answer itself, and under a CA that Go refuses takes it only as a renewal.
+  const why = item.order && isBeyondGo(cas) ? undefined : whyUnverifiable(certificate, cas);
   if (why) fail('CannotSign', `The certificate would not verify: it ${why}`);
   return issued(certificate, cas, signer);
 }
