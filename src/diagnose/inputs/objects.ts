@@ -268,6 +268,8 @@ export interface IssuerFacts {
   problem?: IssuanceProblem;
   /** Of a valid `vault` issuer: the ServiceAccount whose token it logs in with, if any. */
   vault?: { serviceAccount?: string };
+  /** Of a `ca` issuer. */
+  caSecretName?: string;
   ignored: string[];
 }
 
@@ -275,5 +277,5 @@ export function toIssuer({ metadata, spec }: KubeObject): IssuerFacts {
   const { value, problem } = readAnyIssuerSpec(spec);
   const auth = typeof value === 'object' ? value.auth : undefined;
   const vault = auth && { serviceAccount: auth.is === 'serviceAccount' ? auth.name : undefined };
-  return { problem, vault, ignored: ignoredBy(metadata.annotations) };
+  return { problem, vault, caSecretName: stringAt(spec, 'ca', 'secretName'), ignored: ignoredBy(metadata.annotations) };
 }

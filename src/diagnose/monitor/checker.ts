@@ -21,6 +21,7 @@ import { gatherFacts, type GatherOptions } from '../gather.ts';
 import { assessInjection, type InjectionResult } from '../injection/assess.ts';
 import { clusterInputs } from '../inputs/cluster.ts';
 import type { Subject } from '../subject.ts';
+import { withInheritedOverlaps } from './inherited-overlap.ts';
 import { type MonitorResult, toResult, uncheckedResult } from './result.ts';
 
 export interface CheckerContext extends Pick<
@@ -31,6 +32,7 @@ export interface CheckerContext extends Pick<
   clock: Clock;
   log: Log;
   settings: Settings;
+  clusterResourceNamespace: string;
   injector: Pick<Injector, 'conditions'>;
   connect: Connect;
   systemRoots: () => Promise<Trust>;
@@ -96,9 +98,10 @@ export class Checker {
       for (const subject of subjects) {
         const injection = injections.get(subject);
         const result = await gatherFacts(subject, injection, options)
-          .then((facts) => {
+          .then(async (facts) => {
             if (!signal.aborted) seen?.(facts);
-            return toResult(facts, diagnose(facts));
+            const inherited = await withInheritedOverlaps(facts, options.inputs, this.context.clusterResourceNamespace);
+            return toResult(inherited, diagnose(facts));
           })
           .catch((error: unknown) => {
             const message = `It was not checked: ${messageOf(error)}`;

@@ -13,6 +13,7 @@ export const start: StartFeature = (runtime, injector) => {
     // `--once` starts the injector last, so there is nothing to wait for.
     injector: values.once ? { conditions: () => [], settled: () => true, release() {} } : injector,
     overlap: values['ca-overlap'],
+    clusterResourceNamespace: values['cluster-resource-namespace'],
     interval: values['monitor-interval'],
     leaseNamespace: values['leader-election-namespace'],
     certificateIssuer: values['enable-certificate-issuer'],

@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest';
 import { makeCa } from '../../../../harness/index.ts';
 import { MINUTE } from '../../../../src/base/clock.ts';
+import { toCertificate, toIssuer } from '../../../../src/diagnose/inputs/objects.ts';
+import { withInheritedOverlaps } from '../../../../src/diagnose/monitor/inherited-overlap.ts';
 import { LeftoverTimes, unneededCas } from '../../../../src/diagnose/monitor/leftovers.ts';
+import { ApiError } from '../../../../src/kube/errors.ts';
 import { parseCertificate } from '../../../../src/pki/certificate.ts';
 
 /** The minutes at which a CA is released, under an overlap of three. A negative minute is a run in which it was needed. */
@@ -23,7 +26,8 @@ test('a leftover is released after an unbroken overlap of proof', () => {
   expect(released([1, 2, 3], MINUTE)).toEqual([2, 3]);
 });
 
-test("one server's overlap is not that of the object's other server", async () => {
+/** Two servers that do without a leftover. This Certificate issues the first one's Secret. */
+async function factsWith(certificate: object) {
   const [old, ca] = await Promise.all([makeCa(), makeCa()]);
   const leaf = await ca.issue({ hosts: ['a', 'b'] });
   const [leftover, given, served] = [old, ca, leaf].map(({ der }) => parseCertificate(der)!);
@@ -40,12 +44,44 @@ test("one server's overlap is not that of the object's other server", async () =
       intended: { secret: secret(host), chain: [served] },
     };
   };
-  const facts = {
+  return {
     now: Date.now(),
     subject: {},
     injection: { complete: true, status: { certificates: [given] } },
     servers: [server('a'), server('b')],
-    issuances: [{ kind: 'Certificate', secretName: secret('a'), certificate: { overlap: 0 } }],
+    issuances: [{ kind: 'Certificate', secretName: secret('a'), certificate }],
+  } as never;
+}
+
+test("one server's overlap is not that of the object's other server", async () => {
+  expect(unneededCas(await factsWith({ overlap: 0 }))?.map(({ overlap }) => overlap)).toEqual([0, undefined]);
+});
+
+test.each([
+  ['the nearest above it', { middle: '2m', root: '3m' }, 2 * MINUTE],
+  ["the root's, beyond a ClusterIssuer", { root: '3m' }, 3 * MINUTE],
+  ['its own', { leaf: '1m', root: '3m' }, MINUTE],
+  ['the default', {}, undefined],
+  ['the default, if it may not look', { error: new ApiError(403, 'no') }, undefined],
+  ['no end, while a read fails', { error: new ApiError(500, 'no') }, Infinity],
+])("a Certificate's overlap is %s", async (_, given, expected) => {
+  const issuers = { leaf: { name: 'middle' }, middle: { kind: 'ClusterIssuer', name: 'root' }, root: { name: 'self' } };
+  const certificate = ({ namespace, name }) =>
+    toCertificate({
+      metadata: { namespace, name, annotations: { 'cainjector/ca-overlap': given[name] } },
+      spec: { secretName: name, issuerRef: issuers[name] },
+    });
+  const secrets = ['shop/middle', 'system/root'];
+  const inputs = {
+    issuer: async ({ name }) =>
+      given.error ??
+      toIssuer({ metadata: {}, spec: name === 'self' ? { selfSigned: {} } : { ca: { secretName: name } } }),
+    secret: async ({ namespace, name }) =>
+      secrets.includes(`${namespace}/${name}`)
+        ? { annotations: { 'cert-manager.io/certificate-name': name } }
+        : 'missing',
+    certificate: async (name) => certificate(name),
   };
-  expect(unneededCas(facts as never)?.map(({ overlap }) => overlap)).toEqual([0, undefined]);
+  const facts = await factsWith(certificate({ namespace: 'shop', name: 'leaf' }));
+  expect(unneededCas(await withInheritedOverlaps(facts, inputs, 'system'))?.[0].overlap).toBe(expected);
 });
