@@ -57,28 +57,25 @@ export function specFinding(certificate: SurveyedCertificate, survey: Survey, bu
 }
 
 function statusFinding(certificate: SurveyedCertificate, now: number): Finding | undefined {
-  const { ready, heldUp, isIssuing, createdAt, notAfter = Infinity, renewalTime = Infinity } = certificate;
+  const { ready, heldUp, pending, isIssuing, createdAt, notAfter = Infinity, renewalTime = Infinity } = certificate;
   const condition = heldUp ?? (ready?.status === false ? ready : undefined);
   if (condition) {
     const isUnderWay = condition.reason === 'AwaitingTrust' || (isIssuing && now < createdAt + MAX_ISSUING);
-    const says = excerpt(`(${condition.reason}): ${condition.message}`);
+    const says = excerpt(`(${condition.reason}): ${(pending ?? condition).message}`);
     return finding(
       isUnderWay ? 'warning' : 'error',
       codeFor(condition.reason),
       `It is not ${ready?.status ? 'being renewed' : 'ready'} ${says}`,
     );
   }
+  const fix = pending ? excerpt(pending.message) : TURN_ON;
   if (now >= notAfter)
-    return finding(
-      'error',
-      'NotIssued',
-      `It expired at ${timestamp(notAfter)}, and nothing has renewed it. ${TURN_ON}`,
-    );
+    return finding('error', 'NotIssued', `It expired at ${timestamp(notAfter)}, and nothing has renewed it. ${fix}`);
   if (now > renewalTime + HOUR)
     return finding(
       'warning',
       'NotIssued',
-      `It was due at ${timestamp(renewalTime)}, and nothing has renewed it. ${TURN_ON}`,
+      `It was due at ${timestamp(renewalTime)}, and nothing has renewed it. ${fix}`,
     );
   if (ready) return undefined;
   const isNew = isIssuing || notAfter !== Infinity || now < createdAt + MAX_SILENCE;

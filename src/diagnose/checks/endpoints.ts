@@ -15,9 +15,11 @@ function namesOf(endpoints: Endpoint[]): string {
   return pods && ` (${pods})`;
 }
 
-function whyNoneIsReady(endpoints: Endpoint[], port: ServicePort): string {
+function whyNoneIsReady(endpoints: Endpoint[], port: ServicePort, pods: Pod[] = []): string {
   if (endpoints.some(({ ready }) => ready))
     return `has ready endpoints, but none with its port ${port.name ? quote(port.name) : port.port}. ${NAME_A_PORT}`;
+  if (endpoints.length === 0 && pods.length > 0)
+    return `has no endpoints. See why its Pods (${someOf(pods.map(({ name }) => name))}) have not started: "kubectl describe pod" says.`;
   if (endpoints.length === 0) return 'has no endpoints. Start its Pods, or make its selector match their labels.';
   const staying = endpoints.filter(({ terminating }) => !terminating);
   if (staying.length === 0) return `has only terminating Pods${namesOf(endpoints)}, and none takes calls. ${REPLACE}`;
@@ -46,6 +48,6 @@ export function noEndpoints({ server: { service }, route, pods }: ServerFacts, {
   const why =
     is === 'manifests'
       ? pods && whyNoneWillBe(pods, port, complete)
-      : endpoints && routed.length === 0 && whyNoneIsReady(endpoints, port);
+      : endpoints && routed.length === 0 && whyNoneIsReady(endpoints, port, pods);
   return why ? [finding(complete ? 'error' : 'warning', 'NoEndpoints', `Service ${keyOf(service)} ${why}`)] : [];
 }

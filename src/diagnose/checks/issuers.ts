@@ -73,11 +73,11 @@ function serviceProblem(issuance: ServiceIssuance, { is, now }: CheckEnvironment
 }
 
 function statusProblem(issuance: CertificateIssuance): IssuerProblem | undefined {
-  const { ready, heldUp } = issuance.certificate;
+  const { ready, heldUp, pending } = issuance.certificate;
   const condition = heldUp ?? (ready?.status === false ? ready : undefined);
   if (!condition) return undefined;
   const state = ready?.status ? 'is not being renewed' : 'is not ready';
-  const says = excerpt(`(${condition.reason}): ${condition.message}`);
+  const says = excerpt(`(${condition.reason}): ${(pending ?? condition).message}`);
   return { code: codeFor(condition.reason), message: `${describeClaimant(issuance)} ${state} ${says}` };
 }
 

@@ -243,6 +243,20 @@ test('a plain check fails for a Certificate that will not be issued, and for an 
   });
 });
 
+test('a Certificate that waits for its request says so, new or overdue', async () => {
+  const self = { name: 'self', kind: 'ClusterIssuer' };
+  const [first, overdue] = await forThisTest([certificate('first', self), certificate('overdue', self)]);
+  const issuing = { type: 'Issuing', status: 'True', reason: 'Pending', message: 'It waits for approval.' };
+  const conditions = (status: string, reason: string) => [{ type: 'Ready', status, reason, message: 'So.' }, issuing];
+  await patchStatus(cluster.api, first, { conditions: conditions('False', 'DoesNotExist') });
+  await patchStatus(cluster.api, overdue, {
+    conditions: conditions('True', 'Ready'),
+    renewalTime: '2020-01-01T00:00:00Z',
+  });
+  const waiting = (await check([])).findings.filter(({ message }) => message.endsWith(issuing.message));
+  expect(waiting.map(({ name }) => name).sort()).toEqual(['shop/first', 'shop/overdue']);
+});
+
 test('check -f names an Ingress that nothing will serve, and a kind that does not exist', async () => {
   const chart = [
     object('Issuer', shop('ca'), { ca: { secretName: 'ca' } }),

@@ -367,6 +367,10 @@ test('with no ready Pod, the terminating ones that still serve get the calls', a
   expect(verdictsOf(await check(target))).toEqual(['error UnknownAuthority', 'warning NoEndpoints']);
   await setConditions(stopped, stopped);
   expect(await check(target)).toMatchObject([saying('error', 'NoEndpoints', 'has only terminating Pods')]);
+  await cluster.api.patch(slice, [{ op: 'replace', path: '/endpoints', value: [] }]);
+  expect(await check(target), 'Pods that have no address yet').toMatchObject([
+    saying('error', 'NoEndpoints', 'have not started'),
+  ]);
 });
 
 test('a Service that routes only within a node is not verified', async () => {
