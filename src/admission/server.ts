@@ -18,6 +18,7 @@ export interface AdmissionServerOptions {
 
 /** An update has the object twice, and etcd takes 1.5 MiB of each. */
 export const MAX_REVIEW_BYTES = 4 * 1024 * 1024;
+const TOO_LARGE = `the body is larger than ${MAX_REVIEW_BYTES >> 20} MiB`;
 /** Of all the reviews that are being read, since any Pod can reach the port. */
 const MAX_HELD_BYTES = 4 * MAX_REVIEW_BYTES;
 const MAX_CONNECTIONS = 512;
@@ -101,25 +102,27 @@ export class AdmissionServer {
     }
   }
 
-  async #read(request: IncomingMessage): Promise<string> {
-    const tooLarge = (): Error => new BadRequest(413, `the body is larger than ${MAX_REVIEW_BYTES >> 20} MiB`);
-    if (Number(request.headers['content-length']) > MAX_REVIEW_BYTES) throw tooLarge();
+  /** By events, since an async iterator costs a twentieth of a whole call. */
+  #read(request: IncomingMessage): Promise<string> {
     const chunks: Buffer[] = [];
     let size = 0;
-    try {
-      for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    return new Promise<string>((resolve, reject) => {
+      const refuse = (status: number, message: string): void => {
+        request.removeAllListeners('data').pause();
+        reject(new BadRequest(status, message));
+      };
+      if (Number(request.headers['content-length']) > MAX_REVIEW_BYTES) return refuse(413, TOO_LARGE);
+      request.on('error', reject).on('end', () => resolve(Buffer.concat(chunks).toString()));
+      request.on('data', (chunk: Buffer) => {
+        chunks.push(chunk);
         size += chunk.length;
         this.#heldBytes += chunk.length;
-        if (size > MAX_REVIEW_BYTES) throw tooLarge();
+        if (size > MAX_REVIEW_BYTES) refuse(413, TOO_LARGE);
         // A review of the usual size always gets through.
-        if (this.#heldBytes > MAX_HELD_BYTES && size > MAX_HELD_BYTES / MAX_CONNECTIONS)
-          throw new BadRequest(429, 'too many large reviews are being read');
-        chunks.push(chunk);
-      }
-    } finally {
-      this.#heldBytes -= size;
-    }
-    return Buffer.concat(chunks).toString();
+        else if (this.#heldBytes > MAX_HELD_BYTES && size > MAX_HELD_BYTES / MAX_CONNECTIONS)
+          refuse(429, 'too many large reviews are being read');
+      });
+    }).finally(() => (this.#heldBytes -= size));
   }
 
   #mutate(review: AdmissionRequest): [result: string, answer: object] {

@@ -1,4 +1,5 @@
 // The admission webhook for CertificateRequests: its listener, its certificate and its readiness.
+import { setFlagsFromString } from 'node:v8';
 import type { SignerNames } from '../api/signer-names.ts';
 import { SECOND } from '../base/clock.ts';
 import type { Component, Manager } from '../runtime/manager.ts';
@@ -19,6 +20,8 @@ export interface WebhookSettings extends Omit<ServingSettings, 'use'> {
 export async function openWebhook(manager: Manager, settings: WebhookSettings): Promise<{ start(): Component }> {
   const { address, client, names, metrics } = settings;
   const { clock, log, signal } = manager;
+  // The API server waits for each review. V8's baseline compiler, which is otherwise off, shortens that for about 1 MB.
+  setFlagsFromString('--sparkplug');
   const server = new AdmissionServer({ approvers: new Approvers(client, names, clock), metrics, clock, log });
   await bind(server.https, address, '--webhook-listen-address', signal);
   return {

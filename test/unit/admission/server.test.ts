@@ -58,6 +58,25 @@ test('what is no review gets an error, and one that is too large gets it before 
   );
 });
 
+test('a body with no stated length is cut off at the limit, and callers that hang up leave nothing held', async () => {
+  const { port } = server.https.address() as AddressInfo;
+  const begin = (bytes: number) => {
+    const call = request({ host: '127.0.0.1', port, ca, method: 'POST', path: '/validate', agent: false });
+    call.on('error', () => {}).write(Buffer.alloc(bytes, ' '));
+    return call;
+  };
+  const statusOf = async (call) => (await once(call, 'response'))[0].statusCode;
+  expect(await statusOf(begin(MAX_REVIEW_BYTES + 1))).toBe(413);
+
+  const usual = JSON.stringify(review('CREATE', object));
+  const large = async () => (await post('/validate', usual.padEnd(40_000))).status;
+  const stalled = [1, 2, 3, 4].map(() => begin(MAX_REVIEW_BYTES - 1000));
+  await expect.poll(large, { timeout: 8000 }).toBe(429);
+  expect((await post('/validate', usual)).status).toBe(200);
+  for (const call of stalled) call.destroy();
+  await expect.poll(large, { timeout: 8000 }).toBe(200);
+}, 30_000);
+
 test('an approval is refused while the API server cannot say who may approve', async () => {
   whyNot.mockRejectedValue(new Error('no answer'));
   const { body } = await post('/validate?timeout=10s', JSON.stringify(review('UPDATE', approved, object)));
