@@ -1,6 +1,7 @@
 // Whoever issues Certificates in a scenario: our program, or cert-manager's three.
 import { installCertificateCrds } from '../harness/certificate-crds.ts';
 import type { Api } from '../harness/index.ts';
+import { installRequestCrds, installWebhook } from '../harness/requests.ts';
 import { installCertManagerCrds, startCertManager } from './cert-manager.ts';
 import type { CertManager, Options } from './options.ts';
 import { inTurn } from './parallel.ts';
@@ -31,6 +32,17 @@ export function ourIssuer(ours: Contender, ...flags: string[]): Issuer {
       testbed.run(ours, { args, kubeconfig }, ({ startedAt, url, pid }) =>
         use({ startedAt, metricsUrl: `${url}/metrics`, pids: [pid] }),
       ),
+  };
+}
+
+export function withRequests(ours: Contender, ...flags: string[]): Issuer {
+  return {
+    name: 'ours',
+    installCrds: (api) => Promise.all([installCertificateCrds(api), installRequestCrds(api)]),
+    async run(testbed, use) {
+      const webhook = await installWebhook(testbed.cluster.api);
+      return ourIssuer(ours, '--enable-certificate-requests', ...webhook, ...flags).run(testbed, use);
+    },
   };
 }
 

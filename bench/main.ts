@@ -25,10 +25,11 @@ import { rotate } from './scenarios/rotate.ts';
 import { scale } from './scenarios/scale.ts';
 import { sideBySide } from './scenarios/side-by-side.ts';
 import { soak } from './scenarios/soak.ts';
+import { standalone } from './scenarios/standalone.ts';
 import { trustBundleCopies } from './scenarios/trust-bundle.ts';
 
 /** The other scenarios share a cluster, in `sideBySide`. */
-const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section>>> = {
+const SELF_CONTAINED: Partial<Record<Scenario, (options: Options) => Promise<Section>>> = {
   floor,
   scale,
   crds: amongCrds,
@@ -39,6 +40,7 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   ingresses: (options) => bystanders(INGRESSES, options),
   limits,
   certificates,
+  standalone,
   rotate,
   'issuer-requests': issuerRequests,
   'issuer-time': issuerTime,
@@ -52,6 +54,8 @@ const STANDALONE: Partial<Record<Scenario, (options: Options) => Promise<Section
   soak,
   'monitor-soak': monitorSoak,
 };
+
+const WITH_PODS: Scenario[] = ['monitor', 'restarts', 'standalone'];
 
 async function describeMachine(): Promise<string> {
   const version = async (executable: string) => /\d+\.\d+\.\d+/.exec(await runOk(executable, ['--version']))?.[0];
@@ -76,9 +80,9 @@ async function measure(options: Options): Promise<number> {
     console.error(`bench: ${error.message}`);
   };
 
-  if ([...scenarios].some((name) => !STANDALONE[name])) await sideBySide(options, report).catch(fail);
+  if ([...scenarios].some((name) => !SELF_CONTAINED[name])) await sideBySide(options, report).catch(fail);
   if (chart && !failed) writeFileSync(chart, renderChart(sections));
-  for (const name of scenarios) await STANDALONE[name]?.(options).then(report).catch(fail);
+  for (const name of scenarios) await SELF_CONTAINED[name]?.(options).then(report).catch(fail);
   progress('done');
   if (failed) return 2;
   return sections.some(({ rows }) => rows.some((row) => verdictOf(row) === 'MISSED')) ? 1 : 0;
@@ -89,7 +93,7 @@ async function main(options: Options): Promise<number> {
   // This installs the servers if need be, which cannot be done from inside the namespace.
   const machine = await describeMachine();
   const { scenarios, certManager } = options;
-  const needsNamespace = scenarios.has('monitor') || scenarios.has('restarts') || certManager || options.trustManager;
+  const needsNamespace = WITH_PODS.some((name) => scenarios.has(name)) || certManager || options.trustManager;
   if (needsNamespace && !isIsolated()) return rerunIsolated();
   if (options.build) await build();
   console.log(machine);

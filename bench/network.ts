@@ -21,7 +21,9 @@ export function rerunIsolated(): number {
       stdio: 'inherit',
     });
   if (inNamespace(setUp).status !== 0)
-    throw new Error('Cannot make a network namespace with unshare and ip. Leave out --cert-manager and "monitor".');
+    throw new Error(
+      'Cannot make a network namespace with unshare and ip. --help says which options and scenarios need one.',
+    );
   return (
     inNamespace(`${setUp} && exec "$@"`, process.execPath, ...process.execArgv, ...process.argv.slice(1)).status ?? 2
   );

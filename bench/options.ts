@@ -20,6 +20,7 @@ const SCENARIOS = {
   ingresses: 'memory among unrelated Ingresses',
   limits: 'one namespace at every limit',
   certificates: "30 and 300 operators' Certificates",
+  standalone: '30 operators and a Bundle, with everything on',
   rotate: 'rotate --drop-old-ca on 500 and 5,000 leaves',
   'issuer-requests': 'requests to issue and renew 400 leaves',
   'issuer-time': '1,000 leaves, from a start to all Ready',
@@ -43,7 +44,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --peer PATH               another injector to compare with; it must take upstream's flags
   --cert-manager DIR        holds cert-manager's programs: controller, webhook and cainjector
   --cert-manager-crds PATH  its CRDs, as a YAML file or a directory of them
-  --trust-manager PATH      trust-manager's program, for the scenario trust-bundle
+  --trust-manager PATH      trust-manager's program, for the scenarios trust-bundle and standalone
   --scenarios LIST          some of those below (default: all but the soaks)
   --quick                   about five minutes: one round, fewer changes, and by default
                             ${QUICK.join(', ')}
@@ -58,7 +59,7 @@ export const USAGE = `Usage: npm run bench -- [options]
 Scenarios:
 ${NAMES.map((name) => `  ${name.padEnd(17)}${SCENARIOS[name]}`).join('\n')}
 
-With --cert-manager, --trust-manager or the scenario monitor or restarts, it runs in a network namespace of its own, and needs unshare and ip.
+With --cert-manager, --trust-manager or the scenario monitor, restarts or standalone, it runs in a network namespace of its own, and needs unshare and ip.
 Exits 0 when no target is missed, 1 when one is, and 2 when it could not measure.
 `;
 

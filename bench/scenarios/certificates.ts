@@ -17,14 +17,21 @@ type Cost = Record<'time' | 'memory' | 'idle', number>;
 const certificatesOf = (operators: Operator[]): KubeObject[] =>
   operators.flatMap(({ requests }) => requests.filter(({ kind }) => kind === 'Certificate'));
 
+/** What is there before the clock starts: the namespaces and the targets. */
+export async function prepare(testbed: Testbed, operators: Operator[]): Promise<void> {
+  const { api } = testbed.cluster;
+  await inParallel(operators, (each) => api.create(namespace(each.namespace)));
+  await inParallel(
+    operators.flatMap((each) => each.targets),
+    (target) => api.create(target),
+  );
+  await testbed.serverIdle();
+}
+
 /** Milliseconds from the first Issuer's creation until all is issued and injected. */
-async function install(testbed: Testbed, operators: Operator[]): Promise<number> {
+export async function timeToIssued(testbed: Testbed, operators: Operator[]): Promise<number> {
   const { api } = testbed.cluster;
   const targets = operators.flatMap((each) => each.targets);
-  await inParallel(operators, (each) => api.create(namespace(each.namespace)));
-  await inParallel(targets, (target) => api.create(target));
-  await testbed.serverIdle();
-
   const from = performance.now();
   const [injected, ready] = await Promise.all([
     testbed.arrivals.of(targets.map((target): Expectation => [target, 'CERTIFICATE'])),
@@ -41,6 +48,11 @@ async function install(testbed: Testbed, operators: Operator[]): Promise<number>
     if (!bundles.every((bundle) => bundle.includes(ca))) throw new Error(`${namespace} got another CA than its own.`);
   });
   return Math.max(injected, ready) - from;
+}
+
+export async function install(testbed: Testbed, operators: Operator[]): Promise<number> {
+  await prepare(testbed, operators);
+  return timeToIssued(testbed, operators);
 }
 
 function cost(issuer: Issuer, operators: Operator[]): Promise<Cost> {

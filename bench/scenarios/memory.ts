@@ -49,7 +49,8 @@ export function floor(options: Options): Promise<Section> {
       );
       const samples = await inTurn(options.rounds, () => peakAfterStart(testbed, ours));
       const against = { label: 'bare Node', samples: bare };
-      rows.push({ measure: naming('peak RSS', ours), unit: 'MiB', ours: samples, against, atMost: '1.25' });
+      const atMost = ours.nodeVersion.startsWith('24.') ? '1.2' : '1.25';
+      rows.push({ measure: naming('peak RSS', ours), unit: 'MiB', ours: samples, against, atMost });
     }
     return { title: 'Against a bare Node', rows, notes: [`${testbed.workload.targets.length} targets.`] };
   });

@@ -15,19 +15,35 @@ import { addTargets } from './side-by-side.ts';
 const PORT = 9443;
 const RUNS = 3;
 
-/** The Service that a source's targets call, and two Pods behind it that serve a certificate from that source. */
-export async function serve(api: Api, { ca, service: name }: Source, index: number, servers: Server[]): Promise<void> {
-  const { cert, key } = await ca.issue({ hosts: [`${name}.default.svc`] });
+/** A Service, and two Pods behind it that serve this certificate. */
+export async function servePods(
+  api: Api,
+  { namespace, name }: { namespace: string; name: string },
+  { cert, key }: { cert: string; key: string },
+  index: number,
+  servers: Server[],
+): Promise<void> {
   const ports = [{ name: 'https', port: 443, targetPort: PORT }];
-  await api.create({ ...ref('Service', name, 'default'), spec: { selector: { app: name }, ports } });
+  await api.create({ ...ref('Service', name, namespace), spec: { selector: { app: name }, ports } });
   const pods = [0, 1].map((replica) => ({ name: `${name}-${replica}`, address: podAddress(2 * index + replica) }));
   for (const each of pods) {
     const server = createServer({ cert, key }, (socket) => socket.on('error', () => {}).resume());
     servers.push(server);
     await once(server.listen(PORT, each.address), 'listening');
-    await api.create(pod({ name: each.name, namespace: 'default', labels: { app: name } }, PORT));
+    await api.create(pod({ name: each.name, namespace, labels: { app: name } }, PORT));
   }
-  await api.create(endpointSlice({ name, namespace: 'default' }, pods, PORT));
+  await api.create(endpointSlice({ name, namespace }, pods, PORT));
+}
+
+/** The Service that a source's targets call, with a certificate from that source. */
+export async function serve(api: Api, { ca, service: name }: Source, index: number, servers: Server[]): Promise<void> {
+  await servePods(
+    api,
+    { namespace: 'default', name },
+    await ca.issue({ hosts: [`${name}.default.svc`] }),
+    index,
+    servers,
+  );
 }
 
 export const scrape = async ({ url }: Injector): Promise<Metrics> =>

@@ -1,30 +1,19 @@
 // What CertificateRequests cost in memory, how soon they are signed, and how long their webhook takes.
-import { installCertificateCrds } from '../../harness/certificate-crds.ts';
 import { eventually, type Api, type KubeObject } from '../../harness/index.ts';
 import { keyOf as signingKey } from '../../harness/raw-certificates.ts';
-import { certificateRequest, csrFor, installRequestCrds, installWebhook } from '../../harness/requests.ts';
-import { ourIssuer, theirIssuer, totalPeakRss, withCrdsOf, type Issuer } from '../issuers.ts';
+import { certificateRequest, csrFor } from '../../harness/requests.ts';
+import { ourIssuer, theirIssuer, totalPeakRss, withCrdsOf, withRequests, type Issuer } from '../issuers.ts';
 import { allReady, CA, createLeaves, keyOf } from '../leaves.ts';
 import type { Options } from '../options.ts';
 import { inParallel, inTurn, range } from '../parallel.ts';
 import { progress } from '../progress.ts';
 import type { Section } from '../rows.ts';
 import { above, quantile } from '../statistics.ts';
-import type { Contender } from '../testbed.ts';
 
 const DRY_RUN = { dryRun: 'All' };
 const LEAVES = 50;
-
-function withRequests(ours: Contender): Issuer {
-  return {
-    name: 'ours',
-    installCrds: (api) => Promise.all([installCertificateCrds(api), installRequestCrds(api)]),
-    async run(testbed, use) {
-      const flags = await installWebhook(testbed.cluster.api);
-      return ourIssuer(ours, '--enable-certificate-requests', ...flags).run(testbed, use);
-    },
-  };
-}
+/** The tail is the calls during the API server's garbage collections, and one pass meets only three or four. */
+const PASSES = 4;
 
 function requestFor(index: number): KubeObject {
   const csr = csrFor([`web-${index}.example`], { key: signingKey('P-256', index % 10) });
@@ -54,12 +43,12 @@ function cost(issuer: Issuer, count: number) {
       if (count > 0) await eventually(() => api.create(requestFor(0), DRY_RUN));
       await testbed.quiet();
       const idle = totalPeakRss(running);
-      if (count === 0) return { idle, p99: 0, time: 0, busy: idle };
+      if (count === 0) return { idle, p50: 0, p99: 0, time: 0, busy: idle };
 
       const requests = range(count).map(requestFor);
       const latencies: number[] = [];
       await testbed.serverIdle();
-      for (const request of requests) {
+      for (const request of range(PASSES).flatMap(() => requests)) {
         const from = performance.now();
         await api.create(request, DRY_RUN);
         latencies.push(performance.now() - from);
@@ -67,7 +56,13 @@ function cost(issuer: Issuer, count: number) {
       await testbed.serverIdle();
       const from = performance.now();
       const [signed] = await Promise.all([allSigned(api, requests), inParallel(requests, (each) => api.create(each))]);
-      return { idle, p99: quantile(latencies, 0.99), time: signed - from, busy: totalPeakRss(running) };
+      return {
+        idle,
+        p50: quantile(latencies, 0.5),
+        p99: quantile(latencies, 0.99),
+        time: signed - from,
+        busy: totalPeakRss(running),
+      };
     }),
   );
 }
@@ -92,7 +87,8 @@ export async function requests({ ours, certManager, rounds, sized }: Options): P
       { measure: 'added peak RSS, turned on', unit: 'MiB', ours: above(of('on', 'idle'), of('off', 'idle')), limit: 6 },
       { measure: `peak RSS, after ${many}`, unit: 'MiB', ...beside('busy') },
       { measure: `${many} created, approved and signed`, unit: 'ms', ...beside('time'), atMost: '1' },
-      { measure: 'p99 of a dry-run create, through both webhooks', unit: 'ms', ...beside('p99'), atMost: '1' },
+      { measure: 'a dry-run create through both webhooks, p50', unit: 'ms', ...beside('p50') },
+      { measure: 'the same, p99', unit: 'ms', ...beside('p99'), atMost: '1' },
     ],
     notes: [
       `Each program has issued ${LEAVES} Certificates first. The requests are for P-256 keys and one \`ca\` Issuer.`,

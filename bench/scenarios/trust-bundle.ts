@@ -1,19 +1,13 @@
 // One Bundle of public roots, copied to every namespace: by us, by a bare client, and by trust-manager.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import {
   configMap,
   eventually,
-  freePort,
   installCrd,
   isWrite,
-  makeLeaf,
   namespace,
   objectPath,
-  Program,
   ref,
-  tempDir,
   type Api,
   type KubeObject,
 } from '../../harness/index.ts';
@@ -25,9 +19,9 @@ import { publicBundle } from '../public-bundle.ts';
 import { MIB, type Row, type Section } from '../rows.ts';
 import { above } from '../statistics.ts';
 import { EVERYTHING, peakRssOf, withTestbed, type Testbed } from '../testbed.ts';
+import { TRUST, withTrustManager } from '../trust-manager.ts';
 
 const ROOTS = 130;
-const TRUST = 'default';
 const ON = ['--enable-bundles', `--trust-namespace=${TRUST}`];
 const metadataOf = (kind: string) => ({ accept: `application/json;as=${kind};g=meta.k8s.io;v=v1` });
 
@@ -36,6 +30,13 @@ interface Setting {
   namespaces: number;
 }
 
+export async function publicRoots(): Promise<string> {
+  return (await publicBundle()).split(/(?=-----BEGIN)/, ROOTS).join('');
+}
+
+export const addRoots = (api: Api, pem: string): Promise<KubeObject> =>
+  api.create(configMap({ 'ca.crt': pem }, { name: 'roots', namespace: TRUST }));
+
 /** Gives `use` a fresh control plane with so many namespaces, and their names. */
 function withNamespaces<T>({ pem, namespaces }: Setting, use: (testbed: Testbed, names: string[]) => Promise<T>) {
   const prepare = async (testbed: Testbed): Promise<T> => {
@@ -43,7 +44,7 @@ function withNamespaces<T>({ pem, namespaces }: Setting, use: (testbed: Testbed,
     const builtIn = (await api.list('Namespace')).map(({ metadata }) => metadata.name);
     const added = range(Math.max(0, namespaces - builtIn.length)).map((index) => `tenant-${index}`);
     await inParallel(added, (name) => api.create(namespace(name)));
-    await api.create(configMap({ 'ca.crt': pem }, { name: 'roots', namespace: TRUST }));
+    await addRoots(api, pem);
     await testbed.serverIdle();
     return use(testbed, [...builtIn, ...added]);
   };
@@ -51,7 +52,7 @@ function withNamespaces<T>({ pem, namespaces }: Setting, use: (testbed: Testbed,
 }
 
 /** Milliseconds from a Bundle's creation until it is Synced. The copies are looked at afterwards. */
-async function timeToSynced(api: Api, names: string[]): Promise<number> {
+export async function timeToSynced(api: Api, names: string[]): Promise<number> {
   const bundle = trustBundle([{ configMap: { name: 'roots', key: 'ca.crt' } }]);
   const from = performance.now();
   await api.create(bundle);
@@ -116,41 +117,17 @@ function bareTime(setting: Setting, how: 'apply' | 'create'): Promise<number> {
 
 function theirCost(executable: string, setting: Setting) {
   progress('trust-bundle: trust-manager');
-  return withNamespaces(setting, async (testbed, names) => {
-    const { api, controller } = testbed.cluster;
-    const [directory, { cert, key }, probes] = [tempDir(), await makeLeaf(), await freePort()];
-    writeFileSync(join(directory, 'tls.crt'), cert);
-    writeFileSync(join(directory, 'tls.key'), key);
-    const ports = [
-      `--readiness-probe-port=${probes}`,
-      `--metrics-port=${await freePort()}`,
-      `--webhook-port=${await freePort()}`,
-    ];
-    const args = [
-      `--trust-namespace=${TRUST}`,
-      '--leader-elect=false',
-      `--webhook-certificate-dir=${directory}`,
-      ...ports,
-    ];
-    const program = new Program(args, { executable, env: { KUBECONFIG: controller.kubeconfig } });
-    try {
-      await program.waitFor(async () => (await fetch(`http://127.0.0.1:${probes}/readyz`)).ok, {
-        what: 'trust-manager',
-      });
-      await testbed.quiet();
-      return { time: await timeToSynced(api, names), memory: peakRssOf(program.pid) };
-    } finally {
-      await program.kill();
-    }
-  });
+  return withNamespaces(setting, (testbed, names) =>
+    withTrustManager(executable, testbed, async (pid) => ({
+      time: await timeToSynced(testbed.cluster.api, names),
+      memory: peakRssOf(pid),
+    })),
+  );
 }
 
 export async function trustBundleCopies(options: Options): Promise<Section> {
   const { rounds, sized, trustManager } = options;
-  const pem = (await publicBundle())
-    .split(/(?=-----BEGIN)/)
-    .slice(0, ROOTS)
-    .join('');
+  const pem = await publicRoots();
   const [few, many] = [500, 5000].map((count) => ({ pem, namespaces: sized(count) }));
   const ours = await inTurn(rounds, () => ourCost(options, few));
   const applies = await inTurn(rounds, () => bareTime(few, 'apply'));
