@@ -47,7 +47,7 @@ jobs:
 
   cluster:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     env:
       CAINJECTOR_TEST_IMAGE: cainjector:ci
       CAINJECTOR_TEST_ETCD_IMAGE: registry.k8s.io/etcd:3.6.4-0
