@@ -233,13 +233,17 @@ describe('a credential plugin', () => {
       },
     });
     await expectBothToBe(context, 'cainjector', env);
-    const infos = readFileSync(log, 'utf8')
-      .split('\n')
-      .filter(Boolean)
-      .map((line) => JSON.parse(line));
-    expect(infos).toHaveLength(2);
-    expect(infos[1]).toEqual(infos[0]);
-    expect(infos[1].spec.cluster.config).toEqual({ audience: 'shop' });
+    const infos = () =>
+      readFileSync(log, 'utf8')
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line));
+    // kubectl 1.29 runs the plugin twice, so ours is counted alone.
+    const [kubectls] = infos();
+    writeFileSync(log, '');
+    await status({ env });
+    expect(infos()).toEqual([kubectls]);
+    expect(kubectls.spec.cluster.config).toEqual({ audience: 'shop' });
   });
 });
 
