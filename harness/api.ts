@@ -139,6 +139,11 @@ export class Api {
     if (response.statusCode! < 400) return response;
     throw new ApiError(response.statusCode!, messageOf(await text(response)));
   }
+
+  /** 34 for Kubernetes 1.34. */
+  async minorVersion(): Promise<number> {
+    return parseInt((await this.request('GET', '/version')).minor);
+  }
 }
 
 function messageOf(body: string): string {

@@ -9,10 +9,14 @@ export function certificateCrds(): KubeObject[] {
   return loadAll(readFileSync(new URL('../config/certificates/crds.yaml', import.meta.url), 'utf8')) as KubeObject[];
 }
 
-/** Installs them, and waits until their objects are served. Like the chart, it leaves out what 1.29 does not know. */
+/** Like the chart, it leaves out what 1.29 does not know. */
+export async function fittedTo(api: Api, definitions: KubeObject[]): Promise<KubeObject[]> {
+  if ((await api.minorVersion()) < 30) for (const { spec } of definitions) delete spec.versions[0].selectableFields;
+  return definitions;
+}
+
+/** Installs them, and waits until their objects are served. */
 export async function installCertificateCrds(api: Api): Promise<void> {
-  const definitions = certificateCrds();
-  const { minor } = await api.request('GET', '/version');
-  if (parseInt(minor) < 30) for (const { spec } of definitions) delete spec.versions[0].selectableFields;
+  const definitions = await fittedTo(api, certificateCrds());
   await Promise.all(definitions.map((definition) => installCrd(api, definition)));
 }

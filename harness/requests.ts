@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
 import type { Api } from './api.ts';
+import { fittedTo } from './certificate-crds.ts';
 import { installCrd } from './crds.ts';
 import { ref, type KubeObject } from './kinds.ts';
 import { base64, uniqueName } from './objects.ts';
@@ -13,11 +14,8 @@ const shipped = (file: string) =>
 
 export const requestCrds = () => shipped('crds/crds.yaml');
 
-/** Like the chart, it leaves out what 1.29 does not know. */
 export async function installRequestCrds(api: Api): Promise<void> {
-  const definitions = requestCrds();
-  const { minor } = await api.request('GET', '/version');
-  if (parseInt(minor) < 30) for (const { spec } of definitions) delete spec.versions[0].selectableFields;
+  const definitions = await fittedTo(api, requestCrds());
   await Promise.all(definitions.map((definition) => installCrd(api, definition)));
 }
 

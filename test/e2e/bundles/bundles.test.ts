@@ -433,7 +433,7 @@ test('a ClusterTrustBundle is a target of a Bundle, and a source of any target',
   await waitForBundle(api, webhook, [a, b]);
 
   await api.annotate(bundle, { 'cainjector/cluster-trust-bundle': renamed });
-  const minor = parseInt((await api.request('GET', '/version')).minor);
+  const minor = await api.minorVersion();
   const version = minor >= 37 ? 'v1' : minor >= 33 ? 'v1beta1' : 'v1alpha1';
   await eventuallyPasses(async () => {
     const all = await api.list(

@@ -21,7 +21,6 @@ import { findingsOf, verdictsOf } from './verdicts.ts';
 
 const cluster = useCluster();
 const ca = await makeCa();
-const minorOf = async (): Promise<number> => parseInt((await cluster.api.request('GET', '/version')).minor);
 
 interface Client {
   /** Makes an object that has the API server call the server. */
@@ -140,7 +139,7 @@ test.for([
   expect(verified).toBe(accepted.length);
   // Agreement would be worth little if nearly all went one way.
   expect(Math.min(accepted.length, names.length - accepted.length)).toBeGreaterThan(names.length / 5);
-  const hasHttp2 = client === 'aggregated' || (client === 'loopback' && (await minorOf()) >= 30);
+  const hasHttp2 = client === 'aggregated' || (client === 'loopback' && (await cluster.api.minorVersion()) >= 30);
   expect(accepted.includes('HTTP/2 only')).toBe(hasHttp2);
   expect(accepted.includes('a required client certificate')).toBe(client === 'aggregated');
   if (client !== 'admission') return;
@@ -192,7 +191,9 @@ test("its ClientHello offers what the API server's does, less what this Node lac
   await cluster.run(['check', `vwc/${object.metadata.name}`]);
   const [theirs, ours] = [hellos[0], hellos.at(-1)!].map(listsIn);
   expect(hellos.length).toBeGreaterThan(1);
-  expect(theirs.groups).toHaveLength(offerTo({ role: 'admission webhook', host: '' }, await minorOf()).groups.length);
+  expect(theirs.groups).toHaveLength(
+    offerTo({ role: 'admission webhook', host: '' }, await cluster.api.minorVersion()).groups.length,
+  );
   // ML-KEM and ML-DSA need OpenSSL 3.5, and 3DES is in few builds of it.
   const mayLack = /^(?:11e[b-d]|090[4-6]|c012|000a)$/;
   for (const [list, values] of Object.entries(theirs))

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { certificateCrds, installCertificateCrds } from '../../../harness/certificate-crds.ts';
+import { certificateCrds, fittedTo, installCertificateCrds } from '../../../harness/certificate-crds.ts';
 import { requestCrds } from '../../../harness/requests.ts';
 import {
   admissionCall,
@@ -215,7 +215,7 @@ describe('the CRDs', () => {
     const chart = tempDir();
     mkdirSync(join(chart, 'templates'));
     writeFileSync(join(chart, 'Chart.yaml'), JSON.stringify({ apiVersion: 'v2', name: 'other', version: '1.0.0' }));
-    for (const definition of certificateCrds()) {
+    for (const definition of await fittedTo(cluster.api, certificateCrds())) {
       definition.metadata = { name: definition.metadata.name };
       definition.spec.versions[0].schema.openAPIV3Schema.description = 'theirs';
       writeFileSync(join(chart, 'templates', `${definition.metadata.name}.yaml`), JSON.stringify(definition));

@@ -107,10 +107,13 @@ test("the error for a CRD's bundle that the API server rejects gives the cause",
   await installCrd(cluster.api, crd);
   const resource = { group: 'apiextensions.k8s.io', version: 'v1', plural: 'customresourcedefinitions' };
   const path = '/spec/conversion/webhook/clientConfig/caBundle';
+  const minor = await cluster.api.minorVersion();
   const patching = client.patch({ resource, name: crd.metadata.name }, [
     { op: 'add', path, value: btoa('no PEM '.repeat(100_000)) },
   ]);
-  await expect(patching).rejects.toThrow(/caBundle: Invalid value: .{3,10}: unable to load root certificates/);
+  // Older API servers store any bundle in a CRD.
+  if (minor < 31) await expect(patching).resolves.toBeDefined();
+  else await expect(patching).rejects.toThrow(/caBundle: Invalid value: .{3,10}: unable to load root certificates/);
 });
 
 test('a write that is under way when etcd is killed is made once etcd is back', async (context) => {

@@ -29,7 +29,7 @@ let minor: number;
 beforeAll(async () => {
   server = await cluster.startWebhook();
   hosts = { name: server.hosts[0], address: server.address };
-  minor = parseInt((await cluster.api.request('GET', '/version')).minor);
+  minor = await cluster.api.minorVersion();
 });
 
 /** `accepted`, or the API server's error. */
@@ -75,8 +75,18 @@ async function compare(recipes: Recipe[]) {
   return results;
 }
 
+/** Newer OpenSSL cannot serve a date with no seconds. In the bundle it is still tried. */
+function canBeServed(recipe: Recipe): boolean {
+  if (!recipe.twists.some(([twist]) => twist === 'a date with no seconds')) return true;
+  try {
+    return Boolean(tls.createSecureContext(makeChain(recipe, hosts)));
+  } catch {
+    return false;
+  }
+}
+
 async function expectAgreement(recipes: Recipe[]) {
-  const results = await compare(recipes);
+  const results = await compare(recipes.filter(canBeServed));
   const accepted = results.filter(({ theirs }) => theirs === 'accepted');
   const refused = results.filter(({ theirs }) => theirs !== 'accepted');
   const unjudged = results.filter(({ ours }) => ours === 'unjudged');
