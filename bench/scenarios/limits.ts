@@ -17,7 +17,8 @@ const FLAGS = ['--enable-configmaps-injectable', '--enable-issuer', '--enable-ce
 const SECONDS = 30;
 
 function chartLimit(): number {
-  const { resources } = parse(readFileSync(`${ROOT}charts/cainjector/values.yaml`, 'utf8'));
+  const deployment = parse(readFileSync(`${ROOT}config/default/deployment.yaml`, 'utf8'));
+  const [{ resources }] = deployment.spec.template.spec.containers;
   return Number(/^(\d+)Mi$/.exec(resources.limits.memory)![1]);
 }
 

@@ -31,7 +31,10 @@ export interface CopyRequest {
 /** The object is someone else's. The message completes a sentence about it. */
 export class ForeignObject extends Error {}
 
-/** Server-side apply. It answers with the metadata. */
+/**
+ * Server-side apply. It answers with the metadata. A create costs the API server less, but a later apply could not
+ * remove its keys, and RBAC cannot limit it to a Secret's name.
+ */
 async function apply(
   { client, address, signal }: CopyRequest,
   body: Buffer | KubeObject,

@@ -81,7 +81,7 @@ other, since the API server refuses a request above the limit.
 */}}
 {{- define "cainjector.resources" -}}
 {{- $sum := 80 }}
-{{- range $feature, $mebibytes := dict "certificateIssuer" 4 "certificateRequests" 2 "bundles" 12 "monitor" 12 }}
+{{- range $feature, $mebibytes := dict "certificateIssuer" 4 "certificateRequests" 3 "bundles" 12 "monitor" 12 }}
 {{- if (include (print "cainjector." $feature) $ | fromJson).enabled }}{{ $sum = add $sum $mebibytes }}{{ end }}
 {{- end }}
 {{- $request := div (add $sum 15) 16 | mul 16 | max 96 }}
