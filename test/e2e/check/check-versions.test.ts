@@ -135,7 +135,7 @@ describe('a server that takes only X25519MLKEM768', () => {
     const target = await webhook();
     const lacking = notVerified('warning', 'Unreachable', 'the key exchange X25519MLKEM768, which Node');
     expect(await check(target, 34)).toMatchObject(HAS_ML_KEM ? VERIFIED : lacking);
-    const minor = parseInt((await cluster.api.request('GET', '/version')).minor);
+    const minor = await cluster.api.minorVersion();
     if (HAS_ML_KEM && minor >= 33) await eventuallyPasses(() => admissionCall(cluster.api, target));
   });
 

@@ -31,8 +31,8 @@ beforeAll(async () => {
 beforeEach(async (context) => {
   await toolOrSkip('helm', context);
   await toolOrSkip('kubectl', context);
-  const { minor } = await cluster.api.request('GET', '/version');
-  if (parseInt(minor) < 30) context.skip('Admission policies need Kubernetes 1.30.');
+  const minor = await cluster.api.minorVersion();
+  if (minor < 30) context.skip('Admission policies need Kubernetes 1.30.');
 });
 
 const refusal = () => refusalOf(cluster.api.create(certificateWith({ duration: '90d' }), { dryRun: 'All' }));

@@ -131,8 +131,7 @@ test('kubectl explains a field', async (context) => {
 });
 
 test('Certificates can be selected by their issuer', async ({ skip }) => {
-  if (parseInt((await cluster.api.request('GET', '/version')).minor) < 31)
-    skip('Field selectors need Kubernetes 1.31.');
+  if ((await cluster.api.minorVersion()) < 31) skip('Field selectors need Kubernetes 1.31.');
   const issuerRef = { name: 'selected', kind: 'Selected', group: 'selected.example' };
   const wanted = await cluster.api.create(certificateWith({ issuerRef }));
   for (const [key, value] of Object.entries(issuerRef))

@@ -66,7 +66,7 @@ describe.for(mistakes)('a Certificate that was stored with $bad', ({ bad, good, 
 
 test.for(held)('a Certificate that was stored with $bad can lose its finalizer', async ({ object }, { skip }) => {
   const { api } = cluster;
-  if (parseInt((await api.request('GET', '/version')).minor) < 30) skip('Kubernetes 1.29 checks unchanged fields too.');
+  if ((await api.minorVersion()) < 30) skip('Kubernetes 1.29 checks unchanged fields too.');
   await api.delete(object);
   await api.patch(object, { metadata: { finalizers: null } });
   expect(await api.find(object)).toBeUndefined();

@@ -15,8 +15,8 @@ export const helm = (cluster: TestCluster | undefined, args: string[], values?: 
 
 /** The flag that docs/install.md gives for applying our CRDs on Kubernetes 1.29. */
 export async function validationFlag(cluster: TestCluster) {
-  const { minor } = await cluster.api.request('GET', '/version');
-  return `--validate=${parseInt(minor) < 30 ? 'warn' : 'strict'}`;
+  const minor = await cluster.api.minorVersion();
+  return `--validate=${minor < 30 ? 'warn' : 'strict'}`;
 }
 
 export const applyKustomization = async (cluster: TestCluster, directory: string) =>
